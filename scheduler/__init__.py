@@ -1,0 +1,1 @@
+"""Berth, a Kubernetes scheduler. The packages below this one are internal."""

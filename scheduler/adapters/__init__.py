@@ -1,0 +1,1 @@
+"""All outbound I/O: the API server and files."""

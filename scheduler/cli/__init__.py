@@ -1,0 +1,1 @@
+"""The berth command: wiring, flags and output, one file per command."""

@@ -1,0 +1,23 @@
+"""The entry point. Commands import their heavy dependencies only when they run."""
+
+import sys
+
+import typer
+
+from scheduler.model.errors import BerthError
+
+app = typer.Typer(
+    name="berth",
+    help="A Kubernetes scheduler that reaches kube-scheduler's decisions, faster.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="berth")
+    except BerthError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

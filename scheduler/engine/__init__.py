@@ -1,0 +1,1 @@
+"""The queue and the cycle: events in, actions out, with no I/O and no clock."""

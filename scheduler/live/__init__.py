@@ -1,0 +1,1 @@
+"""Keeps an engine fed from a cluster, and performs its actions."""

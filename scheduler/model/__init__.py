@@ -1,0 +1,1 @@
+"""Kubernetes objects as typed structs: quantities, selectors, requests."""

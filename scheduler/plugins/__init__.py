@@ -1,0 +1,1 @@
+"""The built-in policies, one file or folder each."""

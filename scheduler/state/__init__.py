@@ -1,0 +1,1 @@
+"""The cluster as columns and indexes, and trial changes to it."""
