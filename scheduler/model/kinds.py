@@ -1,0 +1,15 @@
+"""The kinds that Berth watches."""
+
+from scheduler.model import groupings
+from scheduler.model.kind import Kind
+from scheduler.model.node import parse_node
+from scheduler.model.pod import parse_pod
+
+POD = Kind("v1", "pods", parse_pod)
+NODE = Kind("v1", "nodes", parse_node)
+NAMESPACE = Kind("v1", "namespaces", groupings.parse_namespace)
+SERVICE = Kind("v1", "services", groupings.parse_selecting_by_map)
+REPLICATION_CONTROLLER = Kind("v1", "replicationcontrollers", groupings.parse_selecting_by_map)
+REPLICA_SET = Kind("apps/v1", "replicasets", groupings.parse_selecting)
+STATEFUL_SET = Kind("apps/v1", "statefulsets", groupings.parse_selecting)
+DISRUPTION_BUDGET = Kind("policy/v1", "poddisruptionbudgets", groupings.parse_disruption_budget)

@@ -1,0 +1,99 @@
+"""The fields of a pod that scheduling reads, as the API server sends them.
+
+Parts that replicas share stay raw JSON, which keys the caches of their parsers.
+"""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Raw
+
+from scheduler.model.wire import ABSENT, Metadata, Wire
+
+
+class Port(Wire, frozen=True):
+    host_port: int = 0
+    protocol: str = ""
+    host_ip: str = msgspec.field(default="", name="hostIP")
+
+
+class Container(Wire, frozen=True):
+    name: str = ""
+    image: str = ""
+    restart_policy: str | None = None
+    resources: Raw = ABSENT
+    ports: tuple[Port, ...] | None = None
+
+
+class Present(Wire, frozen=True):
+    """An object whose presence is all that matters."""
+
+
+class Named(Wire, frozen=True):
+    name: str = ""
+
+
+class Volume(Wire, frozen=True):
+    """Only the sources that limit where a pod can run."""
+
+    name: str = ""
+    persistent_volume_claim: Present | None = None
+    ephemeral: Present | None = None
+    aws_elastic_block_store: Present | None = None
+    azure_disk: Present | None = None
+    azure_file: Present | None = None
+    cinder: Present | None = None
+    gce_persistent_disk: Present | None = None
+    iscsi: Present | None = None
+    portworx_volume: Present | None = None
+    rbd: Present | None = None
+    vsphere_volume: Present | None = None
+
+
+class Spec(Wire, frozen=True):
+    containers: tuple[Container, ...] | None = None
+    init_containers: tuple[Container, ...] | None = None
+    resources: Raw = ABSENT
+    overhead: Raw = ABSENT
+    node_name: str = ""
+    scheduler_name: str = ""
+    priority: int | None = None
+    preemption_policy: str | None = None
+    scheduling_gates: tuple[Named, ...] | None = None
+    node_selector: Raw = ABSENT
+    affinity: Raw = ABSENT
+    tolerations: Raw = ABSENT
+    topology_spread_constraints: Raw = ABSENT
+    volumes: tuple[Volume, ...] | None = None
+    resource_claims: tuple[Named, ...] | None = None
+    workload_ref: Present | None = None
+    scheduling_group: Present | None = None
+
+
+class Condition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    observed_generation: int = 0
+
+
+class ContainerStatus(Wire, frozen=True):
+    name: str = ""
+    resources: Raw = ABSENT
+    allocated_resources: Raw = ABSENT
+
+
+class Status(Wire, frozen=True):
+    phase: str = ""
+    start_time: datetime | None = None
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] | None = None
+    container_statuses: tuple[ContainerStatus, ...] | None = None
+    init_container_statuses: tuple[ContainerStatus, ...] | None = None
+
+
+class WirePod(Wire, frozen=True):
+    metadata: Metadata
+    spec: Spec = Spec()
+    status: Status = Status()
