@@ -1,1 +1,1 @@
-"""A real control plane on loopback, with simulated nodes."""
+"""A local control plane with simulated nodes, for trying Berth and for testing it."""

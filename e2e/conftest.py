@@ -1,0 +1,93 @@
+"""One real control plane for the whole run, handed to each test empty."""
+
+from contextlib import closing, contextmanager
+
+import pytest
+
+from e2e.support.api import Api, RequestError
+from scheduler.sandbox.control_plane import ControlPlane
+
+# Namespaces go last: nothing may be left in one when it is finalized.
+EMPTIED = """
+    validatingwebhookconfigurations mutatingwebhookconfigurations
+    validatingadmissionpolicybindings validatingadmissionpolicies
+    pods nodes poddisruptionbudgets services replicationcontrollers replicasets statefulsets
+    deployments daemonsets jobs persistentvolumeclaims persistentvolumes storageclasses
+    resourceclaims resourcequotas limitranges runtimeclasses priorityclasses serviceaccounts
+    rolebindings roles clusterrolebindings clusterroles leases events namespaces
+""".split()  # noqa: SIM905
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    """etcd and kube-apiserver, with no controllers, scheduler or kubelet."""
+    directory = tmp_path_factory.mktemp("control-plane")
+    flags = ["--delete-collection-workers=8"]
+    with ControlPlane(directory, controllers=False, api_server_flags=flags, pinned=True) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def empty_cluster(control_plane):
+    """A function that returns the plane to its first state, and returns a client for it."""
+    with closing(Api(control_plane)) as api:
+        built_in = {item["metadata"]["uid"] for kind in EMPTIED for item in api.list(kind)}
+
+        def empty():
+            if control_plane.api_server.process.poll() is not None:
+                control_plane.start_api_server()
+            for resource in EMPTIED:
+                remove_all(api, resource, built_in)
+            labels = [{"op": "replace", "path": "/metadata/labels", "value": {}}]
+            api.patch("namespaces", "default", labels, kind="json")
+            return api
+
+        yield empty
+
+
+@pytest.fixture
+def cluster(empty_cluster):
+    """An `Api` for the shared plane, emptied. It has `.kubeconfig` and `.plane` too."""
+    return empty_cluster()
+
+
+def remove_all(api, resource, built_in):
+    def leftovers():
+        found = [item["metadata"] for item in api.list(resource)]
+        return [meta for meta in found if meta["uid"] not in built_in and not is_system(meta)]
+
+    found = leftovers()
+    if found and resource in ("pods", "nodes", "events"):
+        for namespace in {meta.get("namespace") for meta in found}:
+            path = api.path(resource, namespace=namespace)
+            api.request("DELETE", path, {"gracePeriodSeconds": 0})
+        found = leftovers()
+    for meta in found:
+        name, namespace = meta["name"], meta.get("namespace")
+        with suppress_not_found():
+            if meta.get("finalizers"):
+                api.patch(resource, name, {"metadata": {"finalizers": None}}, namespace)
+            api.delete(resource, name, namespace)
+            if resource == "namespaces":
+                # No controller runs to do this.
+                finalized = {**api.get(resource, name), "spec": {"finalizers": []}}
+                api.request("PUT", api.path(resource, name, subresource="finalize"), finalized)
+
+
+def is_system(meta):
+    """The API server may create these after it reports ready."""
+    name = meta["name"]
+    return (
+        name in ("kube-system", "kube-public", "kube-node-lease")
+        or (name, meta.get("namespace")) == ("kubernetes", "default")
+        or "apiserver.kubernetes.io/identity" in meta.get("labels", {})
+    )
+
+
+@contextmanager
+def suppress_not_found():
+    try:
+        yield
+    except RequestError as error:
+        if error.status != 404:
+            raise
