@@ -1,0 +1,114 @@
+"""Requests to the API server. One is repeated only if the server says that it did not run it."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+from scheduler.adapters.kube.credentials import Credentials
+from scheduler.adapters.kube.errors import ApiError, failure, one_line, read_status
+from scheduler.adapters.kube.renewal import Renewal
+from scheduler.adapters.kube.throttle import TokenBucket
+from scheduler.adapters.kube.transport import Read, Reply, Transport
+
+MAX_REPEATS = 10
+MAX_RETRY_AFTER_SECONDS = 60.0
+_JSON = "application/json"
+
+
+class ApiClient:
+    """Use it with `async with`. A `qps` of None, zero or less sets no limit."""
+
+    def __init__(
+        self, credentials: Credentials, *, qps: float | None = None, burst: int | None = None
+    ) -> None:
+        self._credentials = credentials
+        self._renewal = Renewal(credentials)
+        self._bucket = None
+        if qps is not None and 0 < qps < math.inf:
+            self._bucket = TokenBucket(qps, burst if burst and burst > 0 else math.ceil(qps))
+
+    async def __aenter__(self) -> Self:
+        self._transport = Transport(self._credentials)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._renewal.close()
+        await self._transport.close()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        *,
+        content_type: str = _JSON,
+        accept: str | None = None,
+        throttled: bool = True,
+    ) -> bytes:
+        """The body of a 2xx reply, or an ApiError. `path` has any query and is already escaped.
+
+        Cancelling this leaves the outcome unknown.
+        """
+        repeats = 0
+        renewed = False
+        while True:
+            if throttled and self._bucket is not None:
+                await self._bucket.take()
+            proof = await self._renewal.current()
+            reply = await self._transport.send(
+                proof, method, path, body, content_type, accept or _JSON
+            )
+            if 200 <= reply.code < 300:
+                return reply.body
+            if reply.code == 401 and not renewed and await self._renewal.instead_of(proof) != proof:
+                renewed = True
+                continue
+            error = self._failure(method, path, reply)
+            if error.retry_after:
+                await asyncio.sleep(error.retry_after)
+            if reply.code != 429 or repeats == MAX_REPEATS:
+                raise error
+            repeats += 1
+
+    @asynccontextmanager
+    async def stream(self, path: str, *, silence: float) -> AsyncIterator[Read]:
+        """An unthrottled GET. Gives a function that reads what has come, or b"" at the end.
+
+        It fails after `silence` seconds without data. The caller must honour an error's
+        `retry_after`: waiting here would hide the outage from it.
+        """
+        proof = await self._renewal.current()
+        for may_renew in (True, False):
+            async with self._transport.stream(proof, path, silence) as reply:
+                if not isinstance(reply, Reply):
+                    yield reply
+                    return
+            rejected = proof
+            if reply.code == 401 and may_renew:
+                proof = await self._renewal.instead_of(rejected)
+            if proof == rejected:
+                raise self._failure("GET", path, reply)
+
+    def _failure(self, method: str, path: str, reply: Reply) -> ApiError:
+        request = f"{method} {one_line(path.partition('?')[0])}"
+        error = failure(request, reply.code, read_status(reply.body), self._credentials.origin)
+        error.retry_after = _seconds(reply.retry_after, default=1.0 if reply.code == 429 else 0.0)
+        return error
+
+
+def _seconds(retry_after: str | None, default: float) -> float:
+    """The header holds seconds or, from some proxies, a date."""
+    if retry_after is None:
+        return default
+    try:
+        if retry_after.isdecimal():
+            seconds = float(retry_after)
+        else:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return default
+    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)

@@ -1,0 +1,69 @@
+"""TLS settings from PEM text. Python loads a private key only by path, so it is lent one."""
+
+import os
+import ssl
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scheduler.model.errors import BerthError
+
+
+@dataclass(frozen=True)
+class Tls:
+    """With no `authority`, the system's are trusted."""
+
+    verify: bool = True
+    authority: str = field(default="", repr=False)
+    certificate: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+
+
+def make_context(tls: Tls, origin: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Like Go, trust every certificate in the bundle, not only self-signed ones.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not tls.verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif not tls.authority:
+        context.load_default_certs()
+    else:
+        try:
+            context.load_verify_locations(cadata=tls.authority.encode("ascii", "ignore").decode())
+        except (ssl.SSLError, ValueError):
+            raise BerthError(f"{origin}: the certificate authority is not PEM text") from None
+    if tls.certificate:
+        _load_client_certificate(context, tls, origin)
+    return context
+
+
+def _load_client_certificate(context: ssl.SSLContext, tls: Tls, origin: str) -> None:
+    def refuse_password() -> str:
+        raise BerthError(f"{origin}: the client key is encrypted; decrypt it with `openssl pkey`")
+
+    try:
+        with _fleeting_file(f"{tls.key}\n{tls.certificate}\n".encode()) as path:
+            context.load_cert_chain(path, password=refuse_password)
+    except ssl.SSLError as error:
+        fault = "do not match" if "MISMATCH" in str(error) else "are not a usable PEM pair"
+        raise BerthError(f"{origin}: the client certificate and key {fault}") from None
+    except OSError as error:
+        raise BerthError(f"{origin}: cannot load the client key: {error.strerror}") from None
+
+
+@contextmanager
+def _fleeting_file(content: bytes) -> Iterator[Path]:
+    """In memory on Linux; elsewhere in a private folder that is removed at once."""
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        with os.fdopen(os.memfd_create("berth-key"), "wb", buffering=0) as file:
+            file.write(content)
+            yield Path(f"/proc/self/fd/{file.fileno()}")
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "key.pem")
+            path.write_bytes(content)
+            yield path

@@ -1,0 +1,226 @@
+"""Keeps a sink up to date with every object of one kind: list, watch, and mend as needed."""
+
+import asyncio
+import logging
+import random
+import time
+from typing import Any, Generic, NoReturn, Protocol, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.envelopes import Event, EventReader, Garbled, read_page, read_stub
+from scheduler.adapters.kube.errors import (
+    ApiError,
+    OutcomeUnknown,
+    Refused,
+    TooLarge,
+    failure,
+    read_status,
+)
+from scheduler.adapters.kube.outage import Outage
+from scheduler.adapters.kube.transport import Read
+from scheduler.model.kind import Kind, Object
+
+log = logging.getLogger(__name__)
+
+PAGE_SIZE = 500
+WATCH_SECONDS = (30, 45)
+"""The server is asked to end each watch this soon, so a longer silence means a dead connection."""
+SILENCE_GRACE_SECONDS = 10.0
+CATCH_UP_SECONDS = 0.25
+"""How long a reopened watch gets to deliver what was missed, or to say that it cannot."""
+
+T = TypeVar("T", bound=Object)
+_UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
+
+
+class Sink(Protocol):
+    """Told of every change, in order. An exception from a method ends `follow`."""
+
+    def listing(self, kind: Kind[Any], /) -> None:
+        """A list begins. If it fails midway, this is called again before any `listed`."""
+
+    def seen(self, kind: Kind[Any], obj: Any, /) -> None:
+        """Listed, added or modified. After a gap, it may replace a namesake with another UID."""
+
+    def listed(self, kind: Kind[Any], /) -> None:
+        """The list is whole: whatever was not reported since `listing` has been deleted."""
+
+    def gone(self, kind: Kind[Any], obj: Any, /) -> None:
+        """Deleted. If its last state is unreadable, `obj` has only its name, UID and version."""
+
+    def unreadable(self, kind: Kind[Any], key: str, error: Exception, /) -> None:
+        """The object exists, but `kind.parse` cannot read its present state."""
+
+    def interrupted(self, kind: Kind[Any], /) -> None:
+        """Changes are being missed. Called once, and only after the first `listed`."""
+
+    def resumed(self, kind: Kind[Any], /) -> None:
+        """The watch works again, after a new list if one was needed."""
+
+
+async def follow(client: ApiClient, kind: Kind[T], sink: Sink) -> NoReturn:
+    """Runs until cancelled. Raises a BerthError only if it cannot get started."""
+    await _Follower(client, kind, sink).run()
+
+
+class _Follower(Generic[T]):
+    def __init__(self, client: ApiClient, kind: Kind[T], sink: Sink) -> None:
+        self._client = client
+        self._kind = kind
+        self._sink = sink
+        self._outage = Outage(f"watch {kind.plural}")
+        self._page_size = PAGE_SIZE
+        self._version: str | None = None  # None calls for a list.
+        self._has_listed = False
+        self._has_watched = False
+        self._interrupted = False
+
+    async def run(self) -> NoReturn:
+        while True:
+            try:
+                fresh = self._version is None
+                if fresh:
+                    await self._list()
+                await self._watch(0.0 if fresh else CATCH_UP_SECONDS)
+            except (ApiError, Garbled) as error:
+                await self._recover(error)
+
+    async def _recover(self, error: ApiError | Garbled) -> None:
+        expired = _is_expired(error)
+        if not expired and not self._has_listed:
+            self._outage.raise_unless_passing(error)
+        if not expired and not self._has_watched and _is_lasting_refusal(error):
+            raise error
+        if expired or isinstance(error, Garbled):
+            self._version = None
+        if self._has_listed and not self._interrupted:
+            self._interrupted = True
+            self._sink.interrupted(self._kind)
+        if expired:
+            log.info("listing %s again: %s", self._kind.plural, error)
+        else:
+            self._outage.report(error)
+        await asyncio.sleep(self._outage.next_delay(error))
+
+    async def _list(self) -> None:
+        kind, sink = self._kind, self._sink
+        sink.listing(kind)
+        token = ""
+        while True:
+            query = f"limit={self._page_size}" + (f"&continue={_escape(token)}" if token else "")
+            try:
+                page = read_page(await self._client.request("GET", f"{kind.path}?{query}"))
+            except TooLarge:
+                if self._page_size == 1:
+                    raise
+                self._page_size = max(1, self._page_size // 4)
+                continue
+            except Refused as error:
+                if error.code == 410 and token:
+                    # The snapshot expired between pages. Fewer pages will finish sooner.
+                    self._page_size *= 2
+                raise
+            for item in page.items or ():
+                self._deliver(item)
+            if not (token := page.metadata.next_page):
+                break
+        self._version = page.metadata.resource_version
+        self._has_listed = True
+        sink.listed(kind)
+
+    async def _watch(self, catch_up: float) -> None:
+        assert self._version is not None
+        start, started_at = self._version, time.monotonic()
+        seconds = random.randint(*WATCH_SECONDS)
+        path = (
+            f"{self._kind.path}?watch=true&allowWatchBookmarks=true"
+            f"&resourceVersion={_escape(start)}&timeoutSeconds={seconds}"
+        )
+        events = EventReader()
+        async with self._client.stream(path, silence=seconds + SILENCE_GRACE_SECONDS) as read:
+            self._has_watched = True
+            if not self._interrupted or await self._catch_up(read, events, catch_up):
+                self._resume()
+                await self._consume(read, events)
+        if self._version == start and time.monotonic() - started_at < 0.5:
+            raise OutcomeUnknown(f"the watch of {self._kind.plural} was closed as it opened")
+
+    async def _catch_up(self, read: Read, events: EventReader, seconds: float) -> bool:
+        """Whether the stream stays open. An expired version is reported only after the 200."""
+        deadline = asyncio.timeout(seconds)
+        try:
+            async with deadline:
+                await self._consume(read, events)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+        return deadline.expired()
+
+    def _resume(self) -> None:
+        self._outage.end()
+        if self._interrupted:
+            self._interrupted = False
+            self._sink.resumed(self._kind)
+
+    async def _consume(self, read: Read, events: EventReader) -> None:
+        while chunk := await read():
+            for event in events.feed(chunk):
+                self._apply(event)
+
+    def _apply(self, event: Event) -> None:
+        match event.type:
+            case "MODIFIED" | "ADDED":
+                self._version = self._deliver(event.object)
+            case "DELETED":
+                last = self._last_state(event.object)
+                self._sink.gone(self._kind, last)
+                self._version = last.version
+            case "BOOKMARK":
+                self._version = read_stub(event.object).metadata.resource_version
+            case "ERROR":
+                status = read_status(event.object)
+                request = f"the watch of {self._kind.plural}"
+                raise failure(request, status.code or 500, status, "the kubeconfig")
+            case _:
+                raise Garbled(f"a watch event has the unknown type {event.type[:40]!r}")
+
+    def _deliver(self, raw: msgspec.Raw) -> str:
+        """Returns the object's version."""
+        try:
+            obj = self._kind.parse(raw)
+        except _UNREADABLE as error:
+            metadata = read_stub(raw).metadata
+            key = f"{metadata.namespace}/{metadata.name}" if metadata.namespace else metadata.name
+            self._sink.unreadable(self._kind, key, error)
+            return metadata.resource_version
+        self._sink.seen(self._kind, obj)
+        return obj.version
+
+    def _last_state(self, raw: msgspec.Raw) -> T:
+        try:
+            return self._kind.parse(raw)
+        except _UNREADABLE:
+            stub = msgspec.json.encode(read_stub(raw))
+        try:
+            return self._kind.parse(stub)
+        except _UNREADABLE as error:
+            # Only a new list can tell the sink now.
+            raise Garbled(f"a deleted object is unreadable: {error}") from None
+
+
+def _is_expired(error: Exception) -> bool:
+    """Whether the server cannot go on from our version: it is too old, or ahead of a restore."""
+    if isinstance(error, Refused):
+        return error.code == 410
+    return isinstance(error, OutcomeUnknown) and "Too large resource version" in error.message
+
+
+def _is_lasting_refusal(error: Exception) -> bool:
+    return isinstance(error, Refused) and error.code not in (408, 429)
+
+
+def _escape(text: str) -> str:
+    return quote(text, safe="")
