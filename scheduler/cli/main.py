@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from scheduler.cli import sandbox
 from scheduler.model.errors import BerthError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(sandbox.app, name="sandbox")
 
 
 def main() -> None:

@@ -106,10 +106,11 @@ def _install(prefix: Path, *, downloads: Path) -> None:
         )
 
     print(f"Installing Kubernetes {KUBERNETES_VERSION} and etcd in {prefix}", file=sys.stderr)
-    # Whatever is here was left by an interrupted install.
+    # Whatever is here was left by an install that was killed.
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(solve_and_install())
+        (prefix / ".complete").touch()
     except Exception as error:  # py-rattler's exceptions share no base class.
         raise BerthError(
             f"cannot install Kubernetes from {_CHANNEL}: {' '.join(str(error).split())}. "
@@ -117,4 +118,5 @@ def _install(prefix: Path, *, downloads: Path) -> None:
         ) from None
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
-    (prefix / ".complete").touch()
+        if not _is_complete(prefix):
+            shutil.rmtree(prefix, ignore_errors=True)

@@ -16,7 +16,7 @@ from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.certificates import Authority, KeyPair, write_key, write_private
 from scheduler.sandbox.client import Client
-from scheduler.sandbox.processes import Child, ProcessGroup
+from scheduler.sandbox.processes import Child, ProcessGroup, scratch_path
 
 _RAM_DISK = Path("/dev/shm")
 # etcd preallocates 128 MiB of log, twice the whole /dev/shm of a default Docker container.
@@ -29,19 +29,22 @@ _NEED_CONTROLLERS = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProt
 class ControlPlane:
     """A context manager: ready on entry, gone on exit or when this process dies.
 
-    `directory` receives the credentials and one log per program. `token` and `kubeconfig` are an
-    administrator's. With `pinned`, only the pinned version of Kubernetes is used.
+    `directory` receives the credentials and one log per program; None means a temporary one.
+    `token` and `kubeconfig` are an administrator's. With `pinned`, only the pinned version of
+    Kubernetes is used.
     """
 
     def __init__(
         self,
-        directory: Path,
+        directory: Path | None,
         *,
         controllers: bool,
         api_server_flags: Sequence[str] = (),
+        controller_flags: Sequence[str] = (),
         pinned: bool = False,
     ) -> None:
-        self.directory = directory.absolute()
+        self._temporary = directory is None
+        self.directory = scratch_path() if directory is None else directory.absolute()
         self.kubeconfig = self.directory / "kubeconfig"
         self.ca_file = self.directory / "ca.crt"
         self.token = secrets.token_hex(24)
@@ -50,14 +53,17 @@ class ControlPlane:
         self.processes = ProcessGroup()
         self._controllers = controllers
         self._api_server_flags = api_server_flags
+        self._controller_flags = controller_flags
         self._pinned = pinned
 
     def __enter__(self) -> Self:
         names = ["etcd", "kube-apiserver", *["kube-controller-manager"] * self._controllers]
         self._programs = {name: find_binary(name, pinned=self._pinned) for name in names}
-        self._write_credentials()
         with ExitStack() as stack:
             stack.enter_context(self.processes)
+            if self._temporary:
+                self.processes.make_scratch(self.directory)
+            self._write_credentials()
             self._start_etcd()
             self.start_api_server()
             if self._controllers:
@@ -171,7 +177,7 @@ class ControlPlane:
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         ]
-        controllers = self._start("kube-controller-manager", flags)
+        controllers = self._start("kube-controller-manager", [*flags, *self._controller_flags])
         # Pods are refused until a controller has made their service account.
         self._wait_for(controllers, "/api/v1/namespaces/default/serviceaccounts/default")
 

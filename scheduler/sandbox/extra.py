@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from scheduler.model.errors import BerthError
 
-_DISTRIBUTIONS = {"cryptography": "cryptography", "psutil": "psutil", "rattler": "py-rattler"}
+_DISTRIBUTIONS = {"cryptography": "cryptography", "rattler": "py-rattler"}
 
 
 @contextmanager

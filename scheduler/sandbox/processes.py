@@ -1,20 +1,27 @@
 """Child processes and scratch directories that cannot outlive their owner."""
 
+import ctypes
 import os
+import re
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from scheduler.model.errors import BerthError
 
 _WARDEN = Path(__file__).with_name("warden.py")
-_LOG_TAIL_BYTES = 8192
+_PR_SET_PDEATHSIG = 1
+_COMPLAINT = re.compile(r"[ |]*([\w.]*Error|error|panic):|flag ")
+_LOG_TAIL_BYTES = 16384
 _CAUSE_CHARACTERS = 400
 
 
@@ -28,15 +35,28 @@ class Child:
         self.process.kill()
         self.process.wait()
 
-    def last_words(self) -> str:
-        """The line of the log most likely to say what went wrong, safe for a terminal."""
-        with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - _LOG_TAIL_BYTES))
-            lines = log.read().decode(errors="replace").strip().splitlines()
-        # etcd prints its usage after a complaint about a flag, and Go a stack after a panic.
-        complaints = [line for line in lines if line.startswith(("Error:", "flag ", "panic:"))]
-        line = (complaints or lines or ["it printed nothing"])[-1].strip()
-        return "".join(c if c.isprintable() else " " for c in line[:_CAUSE_CHARACTERS])
+
+def last_words(log: Path) -> str:
+    """The line of a log most likely to say what went wrong, safe for a terminal."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+        lines = file.read().decode(errors="replace").strip().splitlines()
+    # A complaint may be followed by usage, a stack or the border of an exception group.
+    complaints = [line for line in lines if _COMPLAINT.match(line)]
+    line = (complaints or lines or ["it printed nothing"])[-1].strip(" |")
+    return "".join(c if c.isprintable() else " " for c in line[:_CAUSE_CHARACTERS])
+
+
+def scratch_path(parent: Path | None = None) -> Path:
+    """An unused name, in the system's temporary directory unless told otherwise."""
+    return (parent or Path(tempfile.gettempdir())).absolute() / f"berth-{secrets.token_hex(6)}"
+
+
+def _die_with_parent() -> Callable[[], object] | None:
+    """Linux can kill a child even if the warden dies too, but does so when its *thread* ends."""
+    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+        return None
+    return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 class ProcessGroup:
@@ -61,15 +81,19 @@ class ProcessGroup:
 
     def __exit__(self, *_: object) -> None:
         try:
-            while self._children:
-                self._children.pop().kill()
+            for child in self._children:
+                child.process.kill()
+            for child in self._children:
+                child.process.wait()
         finally:
             # The warden's output stays open until the last path is gone.
             self._warden.communicate()
 
     def scratch_directory(self, parent: Path | None = None) -> Path:
-        """A new private directory, in the system's temporary one unless told otherwise."""
-        path = (parent or Path(tempfile.gettempdir())).absolute() / f"berth-{secrets.token_hex(6)}"
+        return self.make_scratch(scratch_path(parent))
+
+    def make_scratch(self, path: Path) -> Path:
+        """Create a private directory at a path from `scratch_path`."""
         # The warden hears first, so there is no moment at which a kill would leak the directory.
         assert self._warden.stdin is not None
         self._warden.stdin.write(os.fsencode(path) + b"\0")
@@ -93,6 +117,7 @@ class ProcessGroup:
                     stderr=subprocess.STDOUT,
                     env=environment,
                     process_group=self._warden.pid,
+                    preexec_fn=_die_with_parent(),  # noqa: PLW1509 (it takes no lock)
                 )
             except OSError as error:
                 raise BerthError(f"cannot run {name} ({command[0]}): {error.strerror}") from None
@@ -109,7 +134,7 @@ class ProcessGroup:
         for child in self._children:
             if (status := child.process.poll()) is not None:
                 how = f"exited with status {status}" if status >= 0 else f"died of signal {-status}"
-                raise BerthError(f"{child.name} {how}: {child.last_words()}")
+                raise BerthError(f"{child.name} {how}: {last_words(child.log)}")
 
     def wait_until_ready(
         self, child: Child, is_ready: Callable[[], object], *, timeout: float = 120
@@ -119,6 +144,6 @@ class ProcessGroup:
             self.check()
             if time.monotonic() > deadline:
                 raise BerthError(
-                    f"{child.name} was not ready after {timeout:.0f} s: {child.last_words()}"
+                    f"{child.name} was not ready after {timeout:.0f} s: {last_words(child.log)}"
                 )
             time.sleep(0.05)

@@ -1,0 +1,68 @@
+"""`berth sandbox up` and `berth sandbox down`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="A local control plane with simulated nodes.", no_args_is_help=True)
+
+Directory = Annotated[
+    Path | None,
+    typer.Option(
+        help="Where the sandbox keeps its kubeconfig and logs.",
+        show_default="~/.local/state/berth/sandbox",
+    ),
+]
+Nodes = Annotated[
+    int | None, typer.Option(min=0, max=5000, help="How many simulated nodes.", show_default="6")
+]
+
+
+@app.command()
+def up(nodes: Nodes = None, directory: Directory = None) -> None:
+    """Start the sandbox in the background, and print how to use it."""
+    from scheduler.sandbox import background
+    from scheduler.sandbox.binaries import find_binary
+    from scheduler.sandbox.signals import unwind_on_signals
+
+    unwind_on_signals()
+    sandbox = background.sandbox_directory(directory)
+    kubectl = find_binary("kubectl")
+    background.start(sandbox, nodes, _tell)
+
+    # Standard output holds only shell code, for eval "$(berth sandbox up)".
+    _tell("\nTo use it in this shell:")
+    print(f"  export KUBECONFIG={_quote(sandbox.kubeconfig)}", flush=True)
+    if shutil.which("kubectl") is None:
+        print(f'  export PATH="$PATH":{_quote(kubectl.parent)}', flush=True)
+    where = "" if directory is None else f" --directory {_quote(sandbox.path)}"
+    _tell(
+        f"\nkubectl is {_quote(kubectl)}\n"
+        "\nNo scheduler runs yet. To place pods, whether they name berth or no scheduler:\n"
+        f"  berth run --config {_quote(sandbox.scheduler_config)}\n"
+        f"\nTo stop the sandbox and discard everything in it:\n  berth sandbox down{where}"
+    )
+
+
+@app.command()
+def down(directory: Directory = None) -> None:
+    """Stop the sandbox and discard everything in it."""
+    from scheduler.sandbox import background
+
+    sandbox = background.sandbox_directory(directory)
+    if background.stop(sandbox, _tell):
+        _tell("The sandbox is stopped and removed")
+    else:
+        _tell(f"No sandbox is running in {_quote(sandbox.path)}")
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _quote(path: Path) -> str:
+    return shlex.quote(str(path))

@@ -1,0 +1,42 @@
+"""A whole sandbox: a control plane with its controllers, and simulated nodes."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from scheduler.sandbox.control_plane import ControlPlane
+from scheduler.sandbox.simulation.nodes import is_usable, simulated_node
+
+# Simulated nodes send no heartbeats, which would keep a large sandbox busy and lapse whenever a
+# laptop sleeps. The controller manager waits a year for one instead.
+_CONTROLLER_FLAGS = ["--node-monitor-grace-period=8760h"]
+
+
+def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
+    """A command. With -P, a `scheduler` in the working directory cannot stand in for this one."""
+    return [sys.executable, "-P", "-m", name, *arguments]
+
+
+@contextmanager
+def simulated_cluster(directory: Path | None, nodes: int) -> Iterator[ControlPlane]:
+    """Yields once every node can take pods. No scheduler runs."""
+    with (
+        ControlPlane(directory, controllers=True, controller_flags=_CONTROLLER_FLAGS) as plane,
+        closing(plane.client()) as client,
+    ):
+        simulation = plane.processes.start(
+            "the node simulation",
+            python_module("scheduler.sandbox.simulation", plane.kubeconfig),
+            log=plane.directory / "simulation.log",
+        )
+        created = [
+            client.request("POST", "/api/v1/nodes", simulated_node(number))["metadata"]["name"]
+            for number in range(1, nodes + 1)
+        ]
+        for name in created:
+            plane.processes.wait_until_ready(
+                simulation,
+                lambda: is_usable(client.request("GET", f"/api/v1/nodes/{name}")),  # noqa: B023
+            )
+        yield plane
