@@ -9,10 +9,10 @@ from email.utils import parsedate_to_datetime
 from typing import Self
 
 from scheduler.adapters.kube.credentials import Credentials
-from scheduler.adapters.kube.errors import ApiError, failure, one_line, read_status
+from scheduler.adapters.kube.errors import ApiError, failure, name_request, read_status
 from scheduler.adapters.kube.renewal import Renewal
 from scheduler.adapters.kube.throttle import TokenBucket
-from scheduler.adapters.kube.transport import Read, Reply, Transport
+from scheduler.adapters.kube.transport import Failed, Read, Transport
 
 MAX_REPEATS = 10
 MAX_RETRY_AFTER_SECONDS = 60.0
@@ -60,10 +60,10 @@ class ApiClient:
                 await self._bucket.take()
             proof = await self._renewal.current()
             reply = await self._transport.send(
-                proof, method, path, body, content_type, accept or _JSON
+                proof, method, path, accept or _JSON, content_type, body or b""
             )
-            if 200 <= reply.code < 300:
-                return reply.body
+            if not isinstance(reply, Failed):
+                return reply
             if reply.code == 401 and not renewed and await self._renewal.instead_of(proof) != proof:
                 renewed = True
                 continue
@@ -84,7 +84,7 @@ class ApiClient:
         proof = await self._renewal.current()
         for may_renew in (True, False):
             async with self._transport.stream(proof, path, silence) as reply:
-                if not isinstance(reply, Reply):
+                if not isinstance(reply, Failed):
                     yield reply
                     return
             rejected = proof
@@ -93,8 +93,8 @@ class ApiClient:
             if proof == rejected:
                 raise self._failure("GET", path, reply)
 
-    def _failure(self, method: str, path: str, reply: Reply) -> ApiError:
-        request = f"{method} {one_line(path.partition('?')[0])}"
+    def _failure(self, method: str, path: str, reply: Failed) -> ApiError:
+        request = name_request(method, path)
         error = failure(request, reply.code, read_status(reply.body), self._credentials.origin)
         error.retry_after = _seconds(reply.retry_after, default=1.0 if reply.code == 429 else 0.0)
         return error

@@ -87,6 +87,10 @@ def _grant(denial: re.Match[str]) -> str:
     return f"grant that user {denial['verb']} on {resource} with {role}ClusterRole"
 
 
+def name_request(method: str, path: str) -> str:
+    return f"{method} {one_line(path.partition('?')[0])}"
+
+
 def one_line(text: str) -> str:
     """Someone else's text, made short and harmless to a terminal."""
     printable = "".join(c if c.isprintable() else " " for c in text[:_MAX_QUOTED])
