@@ -1,0 +1,1 @@
+"""Seeded random clusters, pods and configurations that a real API server accepts."""

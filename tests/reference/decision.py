@@ -1,0 +1,103 @@
+"""Every right answer for one pod, and how a scheduler's answer departs from them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tests.reference import node_rules, plugins, preemption
+from tests.reference.attempt import Attempt, hopeless
+from tests.reference.cluster import name, nominated_node
+from tests.reference.profile import Profile
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one scheduler did. `feasible` and `scores` are None where they cannot be seen."""
+
+    node: str | None = None
+    feasible: frozenset | None = None
+    scores: dict | None = None
+    refusal: str | None = None  # the first sentence of the message
+    evict_on: str | None = None
+    victims: frozenset = frozenset()
+
+
+@dataclass(frozen=True)
+class Decision:
+    feasible: frozenset = frozenset()
+    scores: dict = field(default_factory=dict)  # empty unless several nodes are feasible
+    refusal: str | None = None
+    evictions: dict = field(default_factory=dict)
+
+    def best_nodes(self, leaving_out=None):
+        counted = [by_node for plugin, by_node in self.scores.items() if plugin != leaving_out]
+        totals = {node: sum(by_node[node] for by_node in counted) for node in self.feasible}
+        return {node for node, total in totals.items() if total == max(totals.values())}
+
+    def best_evictions(self):
+        """(node, victims) for each eviction that wins under some way of breaking ties."""
+        worst = [max(option.cost for option in options) for options in self.evictions.values()]
+        return {
+            (node, option.victims)
+            for node, options in self.evictions.items()
+            for option in options
+            if option.cost <= min(worst)
+        }
+
+    def objections(self, answer):
+        found = []
+        if answer.node not in (self.best_nodes() or {None}):
+            found.append(f"node: {answer.node}, not one of {sorted(self.best_nodes())}")
+        if answer.refusal != self.refusal:
+            found.append(f"refusal: {answer.refusal!r}, not {self.refusal!r}")
+        best = self.best_evictions()
+        if (answer.evict_on, answer.victims) not in (best or {(None, frozenset())}):
+            right = sorted((node, sorted(victims)) for node, victims in best)
+            found.append(f"victims: {sorted(answer.victims)} on {answer.evict_on}, not {right}")
+        if answer.feasible not in (None, self.feasible):
+            found.append(f"feasible: {sorted(answer.feasible)}, not {sorted(self.feasible)}")
+        elif answer.scores is not None and len(self.feasible) > 1:
+            found += self._score_objections(answer.scores)
+        return found
+
+    def _score_objections(self, scores):
+        for plugin in sorted({*scores, *self.scores}):
+            given, right = (
+                {node: side.get(plugin, {}).get(node, 0) for node in sorted(self.feasible)}
+                for side in (scores, self.scores)
+            )
+            if given != right:
+                yield f"{plugin} score: {given}, not {right}"
+
+
+def first_sentence(message):
+    return message.split(". ")[0].removesuffix(".")
+
+
+def decide(cluster, config, pod, quirks=(), max_orders=None):
+    """`max_orders` bounds how many orders of equally important victims are tried per node."""
+    profile = Profile(config, pod["spec"]["schedulerName"])
+    attempt = Attempt(cluster, profile, pod, frozenset(quirks))
+    if not attempt.nodes:
+        return Decision(refusal="no nodes available to schedule pods")
+    opening = f"0/{len(attempt.nodes)} nodes are available: "
+    named = node_rules.named_nodes(pod) if profile.runs("NodeAffinity") else None
+    if named == set():
+        return Decision(refusal=opening + "pod affinity terms conflict")
+
+    refusals = {
+        name(node): plugins.refusal(attempt, node)
+        if named is None or name(node) in (*named, nominated_node(pod))
+        else hopeless("node(s) didn't satisfy plugin(s) [NodeAffinity]")
+        for node in attempt.nodes
+    }
+    feasible = [node for node in attempt.nodes if refusals[name(node)] is None]
+    if nominated_node(pod) in map(name, feasible):
+        return Decision(frozenset([nominated_node(pod)]))
+    if feasible:
+        scores = plugins.scores(attempt, feasible) if len(feasible) > 1 else {}
+        return Decision(frozenset(map(name, feasible)), scores)
+    counts = Counter(reason for refusal in refusals.values() for reason in refusal.reasons)
+    return Decision(
+        refusal=opening + ", ".join(sorted(f"{n} {reason}" for reason, n in counts.items())),
+        evictions=preemption.evictions(attempt, refusals, max_orders),
+    )
