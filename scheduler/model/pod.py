@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
@@ -28,8 +29,9 @@ class HostPort(NamedTuple):
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
-    # These three change without the pod changing for the scheduler; see `same_inputs`.
+    # These four come first because `same_inputs` skips them.
     version: str
+    node_name: str
     nominated_node: str
     unscheduled: Condition | None  # PodScheduled, while it is not True
 
@@ -42,7 +44,6 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     owner: Owner | None  # its controller
     terminating: bool
     scheduler_name: str
-    node_name: str
     priority: int
     may_preempt: bool
     gates: tuple[str, ...]
@@ -62,8 +63,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     problem: str  # what Berth cannot evaluate in it
 
     def same_inputs(self, other: "Pod") -> bool:
-        """Whether the two differ only in their version and in what schedulers report."""
-        return msgspec.structs.astuple(self)[3:] == msgspec.structs.astuple(other)[3:]
+        """Whether the two differ only in their version and in what schedulers write."""
+        return msgspec.structs.astuple(self)[4:] == msgspec.structs.astuple(other)[4:]
 
 
 _decode = msgspec.json.Decoder(WirePod).decode
@@ -115,7 +116,7 @@ def parse_pod(json: Json) -> Pod:
         inline_disks=inline_disks,
         device_claims=tuple([claim.name for claim in spec.resource_claims or ()]),
         finished=status.phase in ("Succeeded", "Failed"),
-        start_time=status.start_time.timestamp() if status.start_time else math.inf,
+        start_time=_timestamp(status.start_time),
         preempted=disruption is not None
         and (disruption.status, disruption.reason) == ("True", PREEMPTION_REASON),
         problem=requests.problem
@@ -174,6 +175,13 @@ def _controller(owners: tuple[Owner, ...] | None) -> Owner | None:
 @lru_cache(maxsize=1024)
 def _node_selector(json: bytes) -> Selector:
     return Selector.of(parse_labels(json))
+
+
+def _timestamp(text: str | None) -> float:
+    try:
+        return datetime.fromisoformat(text).timestamp() if text else math.inf
+    except ValueError:  # the API server accepts the year 0, and Python does not
+        return 0.0
 
 
 def _gang_problem(spec: Spec) -> str:

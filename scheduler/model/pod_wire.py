@@ -3,8 +3,6 @@
 Parts that replicas share stay raw JSON, which keys the caches of their parsers.
 """
 
-from datetime import datetime
-
 import msgspec
 from msgspec import Raw
 
@@ -86,7 +84,7 @@ class ContainerStatus(Wire, frozen=True):
 
 class Status(Wire, frozen=True):
     phase: str = ""
-    start_time: datetime | None = None
+    start_time: str | None = None
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] | None = None
     container_statuses: tuple[ContainerStatus, ...] | None = None

@@ -51,7 +51,7 @@ class Envelope(Wire, frozen=True):
 def decode_noting_unknown(json: Json, shape: type[T], path: str) -> tuple[T | None, str]:
     """Decodes what is known of a Strict shape, and names the first field that is not."""
     try:
-        return msgspec.json.decode(json, type=shape | None), ""  # type: ignore[call-overload]
+        return msgspec.json.decode(json, type=shape | None), ""
     except msgspec.ValidationError:
         unknown: list[str] = []
         known = _prune(msgspec.json.decode(json), inspect.type_info(shape), path, unknown)

@@ -1,0 +1,56 @@
+"""What the engine asks for. Every Write must be answered with Done, Refused or Unsure."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scheduler.model.pod import Pod
+
+UNSCHEDULABLE, SCHEDULER_ERROR = "Unschedulable", "SchedulerError"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bind:
+    """Only if the pod still has this UID and version."""
+
+    pod: Pod
+    node: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fence:
+    """Changes the pod if it still has this version, so that a bind under way can never land."""
+
+    pod: Pod
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Report:
+    """Sets `PodScheduled=False` and the nomination, if the pod still has this version."""
+
+    pod: Pod
+    reason: str
+    message: str
+    nominated_node: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evict:
+    """Marks the pod as preempted and deletes it gracefully, if it still has this UID."""
+
+    pod: Pod
+    preemptor: Pod
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class Announce:
+    """A Kubernetes Event. It gets no answer."""
+
+    pod: Pod
+    reason: Literal["Scheduled", "FailedScheduling", "Preempted"]
+    note: str
+    related: Pod | None = None
+
+
+Write = Bind | Fence | Report | Evict
+Action = Write | Announce

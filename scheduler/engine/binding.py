@@ -1,0 +1,124 @@
+"""From a decision to a bound pod, without ever giving away room that a bind might still take.
+
+A bind names the pod's version, so it can land only while the pod has that version. Its room is
+given back on a refusal, or once the pod is known to be unbound at a later version.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scheduler.engine.actions import Announce, Bind, Fence
+from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.pending import Pending
+from scheduler.engine.reporting import is_conflict
+from scheduler.engine.timers import Timers
+from scheduler.engine.view import View
+from scheduler.model.pod import Pod
+
+_FIRST_FENCE_RETRY, _LAST_FENCE_RETRY = 0.25, 10.0
+
+
+@dataclass(slots=True)
+class _Assumption:
+    node: str
+    sent: Bind | None = None
+    confirmed: bool = False
+    doubt: str | None = None  # why the bind's outcome is unknown
+    fence_retry: float = _FIRST_FENCE_RETRY
+
+
+class Binding:
+    def __init__(
+        self, view: View, outbox: Outbox, timers: Timers, fail: Callable[[Pending, str], None]
+    ) -> None:
+        self._view, self._outbox, self._timers, self._fail = view, outbox, timers, fail
+        self._assumed: dict[Pending, _Assumption] = {}
+
+    def __contains__(self, pending: Pending) -> bool:
+        return pending in self._assumed
+
+    def any_in_doubt(self) -> bool:
+        return any(each.sent and not each.confirmed for each in self._assumed.values())
+
+    def assume(self, pending: Pending, row: int) -> None:
+        self._assumed[pending] = _Assumption(self._view.cluster.nodes.names[row])
+        self._view.place(pending.pod, row)
+        self.resume(pending)
+
+    def resume(self, pending: Pending) -> None:
+        """Sends the bind, once any earlier write to the pod has been answered."""
+        assumption = self._assumed.get(pending)
+        if assumption is not None and assumption.sent is None and pending.writing is None:
+            assumption.sent = Bind(pending.pod, assumption.node)
+            self._outbox.send(assumption.sent, pending)
+
+    def answered(self, pending: Pending, bind: Bind, answer: Answer) -> None:
+        if isinstance(answer, Done) or (not isinstance(answer, Refused) and self._landed(bind)):
+            self._announce(bind)
+        assumption = self._assumed.get(pending)
+        if assumption is None or assumption.sent is not bind:
+            return  # the watch was quicker
+        if isinstance(answer, Done):
+            assumption.confirmed = True
+        elif isinstance(answer, Refused):
+            self._give_back(pending)
+            self._fail(pending, _failure(answer.message))
+            pending.awaits_version = is_conflict(answer)
+        else:
+            assumption.doubt = answer.message
+            self._fence(pending)
+
+    def fenced(self, pending: Pending, fence: Fence, answer: Answer) -> None:
+        pod = fence.pod
+        if isinstance(answer, Done):
+            pending.wrote(pod, answer.version, pod.unscheduled, pod.nominated_node)
+        assumption = self._assumed.get(pending)
+        if assumption is None or assumption.doubt is None:
+            return
+        if pending.pod.version != pod.version:
+            self.outdate(pending)
+        else:
+            # A conflict means that the watch is about to settle it, but a webhook may say so too.
+            self._timers.set(self._timers.now + assumption.fence_retry, self._fence, pending)
+            assumption.fence_retry = min(2 * assumption.fence_retry, _LAST_FENCE_RETRY)
+
+    def survives_update(self, pending: Pending, old: Pod) -> bool:
+        """A bind that is not yet sent can carry the new version, if nothing else changed."""
+        return self._assumed[pending].sent is None and old.same_inputs(pending.pod)
+
+    def outdate(self, pending: Pending) -> bool:
+        """The pod is unbound at a later version. Says whether that counted as a failure."""
+        doubt = self._give_back(pending).doubt
+        if doubt is not None:
+            self._fail(pending, _failure(doubt))
+        return doubt is not None
+
+    def settle(self, pending: Pending, node: str) -> None:
+        """The watch shows the pod on this node, or gone. Its room is the watch's from here."""
+        assumption = self._assumed.pop(pending, None)
+        if assumption is not None and assumption.doubt is not None:
+            self._timers.cancel(self._fence, pending)
+            if assumption.sent is not None and node == assumption.node:
+                self._announce(assumption.sent)
+
+    def _give_back(self, pending: Pending) -> _Assumption:
+        self._timers.cancel(self._fence, pending)
+        assumption = self._assumed.pop(pending)
+        self._view.unplace(pending.pod.key)
+        return assumption
+
+    def _fence(self, pending: Pending) -> None:
+        self._outbox.send(Fence(pending.pod), pending)
+
+    def _landed(self, bind: Bind) -> bool:
+        placed = self._view.cluster.pods.by_key.get(bind.pod.key)
+        return placed is not None and (placed.uid, placed.node_name) == (bind.pod.uid, bind.node)
+
+    def _announce(self, bind: Bind) -> None:
+        note = f"Successfully assigned {bind.pod.key} to {bind.node}"
+        self._outbox.announce(Announce(bind.pod, "Scheduled", note))
+
+
+def _failure(message: str) -> str:
+    return f'running Bind plugin "DefaultBinder": {message}'

@@ -1,0 +1,155 @@
+"""The life of a pending pod: each attempt, and what follows from it and from its writes."""
+
+from scheduler.engine.actions import SCHEDULER_ERROR, UNSCHEDULABLE, Bind, Evict, Fence, Report
+from scheduler.engine.binding import Binding
+from scheduler.engine.events import Answer, Done
+from scheduler.engine.evictions import Evictions
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.pending import Pending
+from scheduler.engine.queue import Queue
+from scheduler.engine.reporting import Reporting, is_conflict
+from scheduler.engine.timers import Timers
+from scheduler.engine.view import View
+from scheduler.framework.change import Standing
+from scheduler.framework.decider import Fits, Held, NoRoom
+from scheduler.framework.plugin import PodError
+from scheduler.framework.post_filter import Plan
+from scheduler.model.pod import Pod
+
+
+class Cycle:
+    def __init__(self, view: View, queue: Queue, outbox: Outbox, timers: Timers) -> None:
+        self._view, self._queue, self._outbox, self._timers = view, queue, outbox, timers
+        self.pending: dict[str, Pending] = {}
+        self.reporting = Reporting(view, outbox, timers)
+        self.binding = Binding(view, outbox, timers, self._bind_failed)
+        # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
+        self.evictions = Evictions(view.cluster, outbox, self._fail)
+
+    def admit(self, pending: Pending) -> None:
+        pod = pending.pod
+        self.pending[pod.key] = pending
+        if pod.nominated_node:
+            self._view.hold(pod, pod.nominated_node)
+        self._queue.add(pending)
+
+    def update(self, pending: Pending, pod: Pod) -> None:
+        """The watch shows the pod, still unbound."""
+        if not pending.is_news(pod):
+            return
+        old, pending.pod = pending.pod, pod
+        if pending in self.binding:
+            if not self.binding.survives_update(pending, old):
+                self.evictions.forget(pod.key)
+                if not self.binding.outdate(pending):
+                    self._queue.activate(pending)
+            return
+        self.reporting.retry(pending)
+        nominated_by_another = pod.nominated_node != old.nominated_node and pending.writing is None
+        if nominated_by_another or not old.same_inputs(pod):
+            self.evictions.abandon(pending)
+            node = pod.nominated_node if nominated_by_another else self._view.held_node(pod.key)
+            self._view.hold(pod, node)
+            self._queue.activate(pending)
+        elif pending.awaits_version:
+            self._queue.activate(pending)
+
+    def dismiss(self, pending: Pending, bound_to: str = "") -> None:
+        """The pod is bound, or gone, or no longer to be scheduled."""
+        pending.gone = True
+        del self.pending[pending.pod.key]
+        self._queue.remove(pending)
+        self.binding.settle(pending, bound_to)
+        self.reporting.forget(pending)
+        self._drop_nomination(pending)
+
+    def attempt(self, pending: Pending) -> None:
+        try:
+            decision = pending.decider.decide(pending.pod, self._timers.now)
+        except Exception as error:  # whatever a plugin makes of one pod, the others go on
+            cause = error if isinstance(error, PodError) else f"{type(error).__name__}: {error}"
+            self._drop_nomination(pending)
+            self._fail(pending, f"Berth cannot schedule this pod: {cause}")
+        else:
+            if isinstance(decision, Fits):
+                self.reporting.forget(pending)
+                self.binding.assume(pending, decision.row)
+                self._drop_nomination(pending)
+            else:
+                self._refuse(pending, decision)
+        self._queue.parking.moved_on(pending)
+
+    def answered(self, answer: Answer) -> None:
+        write = answer.write
+        pending = self._outbox.answered(write)
+        if isinstance(write, Evict):
+            self.evictions.answered(write, answer)
+        if pending is None or (pending.gone and not isinstance(write, Bind)):
+            return
+        if isinstance(write, Report):
+            self.reporting.answered(pending, write, answer)
+            if not isinstance(answer, Done):
+                self._report_failed(pending, write, answer)
+        else:
+            if isinstance(write, Bind):
+                self.binding.answered(pending, write, answer)
+            elif isinstance(write, Fence):
+                self.binding.fenced(pending, write, answer)
+            self.reporting.retry(pending)
+        self.binding.resume(pending)
+        self._store_nomination(pending)
+
+    def _refuse(self, pending: Pending, decision: Held | NoRoom) -> None:
+        pod = pending.pod
+        if isinstance(decision, NoRoom) and decision.plan is not None:
+            self._nominate(pending, decision.plan)
+        elif isinstance(decision, Held) or not decision.keep_nomination:
+            self._drop_nomination(pending)
+        unschedulable = isinstance(decision, NoRoom) or decision.hold.unschedulable
+        reason = UNSCHEDULABLE if unschedulable else SCHEDULER_ERROR
+        self.reporting.owe(pending, reason, decision.message)
+        may_evict = pod.may_preempt and bool(pending.decider.profile.post_filters)
+        is_nominated = pod.key in self._view.cluster.holds.by_key
+        self._queue.park(pending, decision, Standing(pod.priority, may_evict and not is_nominated))
+        self._store_nomination(pending)
+
+    def _nominate(self, pending: Pending, plan: Plan) -> None:
+        self.evictions.plan(pending, plan)
+        self._view.hold(pending.pod, plan.node)
+        cluster = self._view.cluster
+        for other in list(cluster.holds.on(cluster.nodes.row_of[plan.node])):
+            if other.priority < pending.pod.priority:  # its room is no longer certain
+                displaced = self.pending[other.key]
+                self._drop_nomination(displaced)
+                self._queue.activate(displaced)
+
+    def _store_nomination(self, pending: Pending) -> None:
+        if not self.evictions.awaits_nomination(pending) or pending.writing is not None:
+            return
+        is_stored = pending.pod.nominated_node == self._view.held_node(pending.pod.key)
+        if is_stored or not self.reporting.send(pending, urgent=True):
+            self.evictions.nomination_stored(pending)
+
+    def _report_failed(self, pending: Pending, report: Report, answer: Answer) -> None:
+        """A plan whose nomination could not be stored is made afresh."""
+        if not self.evictions.awaits_nomination(pending):
+            return
+        self._drop_nomination(pending)
+        if pending.pod.version != report.pod.version:
+            self._queue.activate(pending)
+        else:
+            self._queue.back_off(pending)
+            pending.awaits_version = is_conflict(answer)
+
+    def _bind_failed(self, pending: Pending, message: str) -> None:
+        self.evictions.forget(pending.pod.key)
+        self._fail(pending, message)
+
+    def _fail(self, pending: Pending, message: str) -> None:
+        self.reporting.owe(pending, SCHEDULER_ERROR, message)
+        self._queue.back_off(pending)
+
+    def _drop_nomination(self, pending: Pending) -> None:
+        if pending.pod.key in self._view.cluster.holds.by_key:
+            self.evictions.abandon(pending)
+            self._view.hold(pending.pod, "")

@@ -1,0 +1,58 @@
+"""What the engine is told: by watches, and in answer to its writes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from scheduler.engine.actions import Write
+from scheduler.model.kind import Kind, Object
+
+
+@dataclass(slots=True)
+class Seen:
+    kind: Kind[Any]
+    object: Object
+
+
+@dataclass(slots=True)
+class Gone:
+    kind: Kind[Any]
+    object: Object
+
+
+@dataclass(slots=True)
+class Listing:
+    """A full list begins. Whatever is not Seen again before Listed has gone."""
+
+    kind: Kind[Any]
+
+
+@dataclass(slots=True)
+class Listed:
+    kind: Kind[Any]
+
+
+@dataclass(slots=True)
+class Done:
+    write: Write
+    version: str = ""  # of the pod after a Report or Fence
+
+
+@dataclass(slots=True)
+class Refused:
+    """The write did not land, and never will."""
+
+    write: Write
+    code: int
+    message: str
+
+
+@dataclass(slots=True)
+class Unsure:
+    """The write may have landed, or may land yet."""
+
+    write: Write
+    message: str
+
+
+Answer = Done | Refused | Unsure
+Event = Seen | Gone | Listing | Listed | Answer

@@ -1,0 +1,91 @@
+"""Carrying out a preemption plan.
+
+No victim is touched until the preemptor's nomination is stored. That write proves that the
+preemptor still waits, and lets a restarted Berth find the room that was made for it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from scheduler.engine.actions import Announce, Evict
+from scheduler.engine.events import Answer, Done
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.pending import Pending
+from scheduler.framework.post_filter import Plan
+from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
+
+
+@dataclass(slots=True)
+class _Victim:
+    pod: Pod
+    preemptors: dict[Pending, None] = field(default_factory=dict)
+    sent: Evict | None = None
+
+
+class Evictions:
+    def __init__(
+        self, cluster: Cluster, outbox: Outbox, fail: Callable[[Pending, str], None]
+    ) -> None:
+        self._cluster, self._outbox, self._fail = cluster, outbox, fail
+        self._victims: dict[str, _Victim] = {}
+        self._plans: dict[Pending, Plan] = {}
+        self._unstored: set[Pending] = set()
+
+    def plan(self, preemptor: Pending, plan: Plan) -> None:
+        self.abandon(preemptor)
+        self._plans[preemptor] = plan
+        self._unstored.add(preemptor)
+        for pod in plan.victims:
+            self._victims.setdefault(pod.key, _Victim(pod)).preemptors[preemptor] = None
+            self._cluster.evicting.add(pod.key)
+
+    def awaits_nomination(self, preemptor: Pending) -> bool:
+        return preemptor in self._unstored
+
+    def nomination_stored(self, preemptor: Pending) -> None:
+        self._unstored.discard(preemptor)
+        for pod in self._plans[preemptor].victims:
+            self.proceed(pod.key)
+
+    def proceed(self, key: str) -> None:
+        """Evicts this pod if it is a victim and nothing is left to wait for."""
+        victim = self._victims.get(key)
+        if victim is None or victim.sent is not None:
+            return
+        pod = self._cluster.pods.by_key[key]
+        # A pod whose own bind is under way may never take the room.
+        if not pod.node_name or (pod.terminating and pod.preempted):
+            return
+        preemptor = next((each for each in victim.preemptors if each not in self._unstored), None)
+        if preemptor is not None:
+            victim.sent = Evict(pod, preemptor.pod, self._plans[preemptor].node)
+            self._outbox.send(victim.sent)
+
+    def abandon(self, preemptor: Pending) -> None:
+        """Spares whichever of its victims have not been touched, unless another pod needs them."""
+        plan = self._plans.pop(preemptor, None)
+        self._unstored.discard(preemptor)
+        for pod in plan.victims if plan else ():
+            if victim := self._victims.get(pod.key):
+                victim.preemptors.pop(preemptor, None)
+                if not victim.preemptors and victim.sent is None:
+                    self.forget(pod.key)
+
+    def forget(self, key: str) -> None:
+        """The pod has left its node, or is to stay."""
+        if self._victims.pop(key, None):
+            self._cluster.evicting.discard(key)
+
+    def answered(self, evict: Evict, answer: Answer) -> None:
+        if isinstance(answer, Done):
+            note = f"Preempted by pod {evict.preemptor.uid} on node {evict.node}"
+            self._outbox.announce(Announce(evict.pod, "Preempted", note, evict.preemptor))
+            return
+        victim = self._victims.get(evict.pod.key)
+        if victim is None or victim.sent is not evict:
+            return
+        self.forget(evict.pod.key)
+        for preemptor in victim.preemptors:
+            self.abandon(preemptor)
+            self._fail(preemptor, f"preempting pod {evict.pod.key}: {answer.message}")

@@ -1,0 +1,43 @@
+"""A pod that is Berth's to place, from when it is first seen until it is seen bound or gone."""
+
+import math
+from dataclasses import dataclass
+
+import msgspec
+
+from scheduler.engine.actions import Write
+from scheduler.framework.decider import Decider
+from scheduler.framework.queue_order import Unit
+from scheduler.model.pod import Pod
+from scheduler.model.pod_wire import Condition
+
+
+@dataclass(eq=False, slots=True)
+class Pending(Unit):
+    decider: Decider
+    rejections: int = 0
+    errors: int = 0  # in a row
+    backoff_until: float = -math.inf
+    announced_at: float = -math.inf
+    # The next version of the pod ends its backoff: a write failed for being out of date.
+    awaits_version: bool = False
+    # Each write changes the version that the next must carry, so there is one at a time.
+    writing: Write | None = None
+    # Versions that Berth's own writes replaced, and that a lagging watch may still deliver.
+    superseded: tuple[str, ...] = ()
+    gone: bool = False
+
+    def is_news(self, pod: Pod) -> bool:
+        """Versions are opaque; this works because every write names the version it replaces."""
+        if pod.version in self.superseded:
+            return False
+        self.superseded = ()
+        return pod.version != self.pod.version or not pod.version
+
+    def wrote(self, before: Pod, version: str, condition: Condition | None, nominated: str) -> None:
+        """Takes on the result of a write, unless the watch has already delivered it."""
+        if self.pod.version == before.version != version:
+            self.superseded += (before.version,)
+            self.pod = msgspec.structs.replace(
+                before, version=version, unscheduled=condition, nominated_node=nominated
+            )

@@ -1,0 +1,86 @@
+"""Where a pending pod waits: ready, cooling, backing off or parked."""
+
+from typing import cast
+
+from scheduler.engine.parking import Parking
+from scheduler.engine.pending import Pending
+from scheduler.engine.timers import Timers
+from scheduler.framework.change import Standing
+from scheduler.framework.decider import Held, NoRoom
+from scheduler.framework.profile import Settings
+from scheduler.state.cluster import Cluster
+
+# A parked pod is tried again after this long, which keeps its message fresh. No wake-up needs it.
+SWEEP_SECONDS = 300.0
+
+
+class Queue:
+    """A woken pod cools until its backoff ends: it yields to ready pods of its priority or above.
+
+    After an error the backoff is strict, since trying again costs the API server a write.
+    """
+
+    def __init__(self, settings: Settings, cluster: Cluster, timers: Timers) -> None:
+        self._settings, self._cluster, self._timers = settings, cluster, timers
+        self._ready = settings.queue_order()
+        self._cooling = settings.queue_order()
+        self.parking = Parking(self._release)
+
+    def pop(self) -> Pending | None:
+        unit, cooling = self._ready.first(self._cluster), self._cooling.first(self._cluster)
+        if cooling is not None and (unit is None or cooling.pod.priority > unit.pod.priority):
+            self._take_out(cast(Pending, cooling))
+            return cast(Pending, cooling)
+        if unit is not None:
+            self._ready.discard(unit)
+        return cast(Pending | None, unit)
+
+    def add(self, pending: Pending) -> None:
+        self._ready.push(pending)
+
+    def activate(self, pending: Pending) -> None:
+        """Makes the pod ready, whatever it was waiting for."""
+        self._take_out(pending)
+        pending.awaits_version = False
+        self._ready.push(pending)
+
+    def wake(self, pending: Pending) -> None:
+        """Makes the pod ready if it is parked."""
+        if self.parking.leave(pending):
+            self.activate(pending)
+
+    def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
+        pending.errors = 0
+        pending.rejections += 1
+        pending.backoff_until = self._timers.now + self.backoff(pending.rejections)
+        self.parking.park(pending, decision, standing)
+        self._timers.set(self._timers.now + SWEEP_SECONDS, self.activate, pending)
+
+    def back_off(self, pending: Pending) -> None:
+        self._take_out(pending)
+        pending.errors += 1
+        self._timers.set(self._timers.now + self.backoff(pending.errors), self.activate, pending)
+
+    def remove(self, pending: Pending) -> None:
+        if pending.rejections or pending.errors:
+            self._take_out(pending)
+            self.parking.moved_on(pending)
+        else:
+            self._ready.discard(pending)
+
+    def backoff(self, failures: int) -> float:
+        doubled = self._settings.initial_backoff * 2.0 ** min(failures - 1, 64)
+        return min(doubled, self._settings.max_backoff)
+
+    def _release(self, pending: Pending) -> None:
+        if pending.backoff_until <= self._timers.now:
+            self.activate(pending)
+        else:
+            self._cooling.push(pending)
+            self._timers.set(pending.backoff_until, self.activate, pending)
+
+    def _take_out(self, pending: Pending) -> None:
+        self._ready.discard(pending)
+        self._cooling.discard(pending)
+        self.parking.leave(pending)
+        self._timers.cancel(self.activate, pending)

@@ -1,0 +1,97 @@
+"""Telling a pod why it is not placed: its condition, its nomination and an event."""
+
+from collections import OrderedDict
+from http import HTTPStatus
+
+from scheduler.engine.actions import Announce, Report
+from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.pending import Pending
+from scheduler.engine.timers import Timers
+from scheduler.engine.view import View
+from scheduler.model.pod_wire import Condition
+
+_RETRY_SECONDS = 10.0
+# Events expire after an hour, so an unchanged message is announced again before then.
+_REANNOUNCE_SECONDS = 1800.0
+_MAX_MESSAGE = 4096
+
+
+class Reporting:
+    """Reports wait here, not on the wire, so a later verdict replaces one that is not yet sent."""
+
+    def __init__(self, view: View, outbox: Outbox, timers: Timers) -> None:
+        self._view, self._outbox, self._timers = view, outbox, timers
+        self._owed: dict[Pending, tuple[str, str]] = {}
+        self._due: OrderedDict[Pending, None] = OrderedDict()
+
+    def owe(self, pending: Pending, reason: str, message: str) -> None:
+        self._owed[pending] = reason, message[:_MAX_MESSAGE]
+        self._due[pending] = None
+
+    def forget(self, pending: Pending) -> None:
+        if self._owed.pop(pending, None):
+            self._due.pop(pending, None)
+            self._timers.cancel(self.retry, pending)
+
+    def retry(self, pending: Pending) -> None:
+        if pending in self._owed:
+            self._due[pending] = None
+
+    def flush(self) -> None:
+        while self._due and self._outbox.has_routine_room:
+            pending, _ = self._due.popitem(last=False)
+            if pending.writing is None:  # else its answer makes it due again
+                self.send(pending, urgent=False)
+
+    def send(self, pending: Pending, *, urgent: bool) -> bool:
+        """Writes what is owed. False means that the pod already says it."""
+        self._due.pop(pending, None)
+        reason, message = self._owed[pending]
+        pod, nominated = pending.pod, self._view.held_node(pending.pod.key)
+        shown = pod.unscheduled
+        if (
+            shown is None
+            or (shown.reason, shown.message, pod.nominated_node) != (reason, message, nominated)
+            or shown.observed_generation not in (0, pod.generation)
+        ):
+            self._outbox.send(Report(pod, reason, message, nominated), pending, urgent=urgent)
+            return True
+        self.forget(pending)
+        self._reannounce(pending, message)
+        return False
+
+    def answered(self, pending: Pending, report: Report, answer: Answer) -> None:
+        if isinstance(answer, Done):
+            condition = Condition(
+                "PodScheduled", "False", report.reason, report.message, report.pod.generation
+            )
+            pending.wrote(report.pod, answer.version, condition, report.nominated_node)
+            self._announce(pending, report.message)
+            nomination_stands = self._view.held_node(report.pod.key) == report.nominated_node
+            if nomination_stands and self._owed.get(pending) == (report.reason, report.message):
+                self.forget(pending)
+            self.retry(pending)
+        elif pending.pod.version != report.pod.version:
+            self.retry(pending)
+        elif pending in self._owed:
+            # After a conflict the pod's next version is on its way, and makes it due sooner.
+            self._timers.set(self._timers.now + _RETRY_SECONDS, self.retry, pending)
+            if not is_conflict(answer):
+                self._reannounce(pending, report.message)  # the event may be all that a user gets
+
+    def _reannounce(self, pending: Pending, message: str) -> None:
+        if self._timers.now - pending.announced_at > _REANNOUNCE_SECONDS:
+            self._announce(pending, message)
+
+    def _announce(self, pending: Pending, message: str) -> None:
+        pending.announced_at = self._timers.now
+        self._outbox.announce(Announce(pending.pod, "FailedScheduling", message))
+
+
+def is_conflict(answer: Answer) -> bool:
+    """Whether the write was refused because the pod has changed or gone, as a watch will show."""
+    return isinstance(answer, Refused) and answer.code in (
+        HTTPStatus.CONFLICT,
+        HTTPStatus.NOT_FOUND,
+    )

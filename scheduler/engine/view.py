@@ -1,0 +1,94 @@
+"""Lasting changes to the cluster state, each announced to whoever waits for one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from scheduler.framework.change import Change, Changed
+from scheduler.model.kind import Kind
+from scheduler.model.node import Node
+from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
+
+
+class View:
+    def __init__(self, cluster: Cluster, notify: Callable[[Change], None]) -> None:
+        self.cluster = cluster
+        self._notify = notify
+
+    def set_node(self, node: Node) -> None:
+        cluster = self.cluster
+        row = cluster.row_for(node.name)
+        old = cluster.nodes.at[row]
+        alike = old is not None and old.filters_alike(node)
+        if old is not None and alike and old.images == node.images:
+            cluster.nodes.at[row] = node  # a heartbeat
+            return
+        cluster.set_node(row, node)
+        if not alike:
+            self._notify(Change(Changed.NODE, cluster, row, new_node=old is None))
+
+    def remove_node(self, name: str) -> None:
+        cluster = self.cluster
+        if cluster.node(name) is not None:
+            row = cluster.nodes.row_of[name]
+            cluster.set_node(row, None)
+            self._notify(Change(Changed.NODE_GONE, cluster, row))
+            cluster.tidy(row)
+
+    def set_object(self, kind: Kind[Any], key: str, new: Any) -> None:
+        """`new` is None for a deletion. Most updates change only fields that are not read."""
+        old = self.cluster.objects(kind).by_key.get(key)
+        if old and new and msgspec.structs.replace(old, version=new.version) == new:
+            return
+        self.cluster.set_object(kind, key, new)
+        self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
+
+    def place(self, pod: Pod, row: int) -> None:
+        """Charges the pod to the row, in place of any earlier version of it."""
+        cluster = self.cluster
+        old = cluster.pods.by_key.get(pod.key)
+        if old is None:
+            cluster.place(pod, row)
+            self._notify(Change(Changed.POD_CAME, cluster, row, pod))
+            return
+        old_row = cluster.pods.row_of[pod.key]
+        if old_row == row and old.same_inputs(pod):
+            cluster.pods.refresh(pod)
+            return
+        cluster.remove(pod.key)
+        cluster.place(pod, row)
+        if old_row != row or not _filters_alike(old, pod):
+            self._notify(Change(Changed.POD_LEFT, cluster, old_row, old))
+            self._notify(Change(Changed.POD_CAME, cluster, row, pod))
+            cluster.tidy(old_row)
+
+    def unplace(self, key: str) -> None:
+        if key in self.cluster.pods.by_key:
+            self._vacated(*self.cluster.remove(key))
+
+    def held_node(self, key: str) -> str:
+        row = self.cluster.holds.row_of.get(key)
+        return "" if row is None else self.cluster.nodes.names[row]
+
+    def hold(self, pod: Pod, node: str) -> None:
+        """Sets room aside for the pod on this node, or on none if `node` is empty."""
+        holds = self.cluster.holds
+        old = holds.remove(pod.key) if pod.key in holds.by_key else None
+        if node:
+            row = self.cluster.row_for(node)
+            holds.add(pod, row)
+            if old is not None and old[1] == row and old[0].same_inputs(pod):
+                return
+        if old is not None:
+            self._vacated(*old)
+
+    def _vacated(self, pod: Pod, row: int) -> None:
+        self._notify(Change(Changed.POD_LEFT, self.cluster, row, pod))
+        self.cluster.tidy(row)
+
+
+def _filters_alike(old: Pod, new: Pod) -> bool:
+    """Whether the update only says that the pod has started."""
+    return msgspec.structs.replace(old, start_time=new.start_time).same_inputs(new)

@@ -1,0 +1,104 @@
+"""Which changes could help a refused pod."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from scheduler.framework.change import Change, Changed, Standing
+from scheduler.framework.decider import Held, NoRoom
+from scheduler.framework.runner import Runner
+from scheduler.state.arrays import Mask
+from scheduler.state.rows import Rows
+
+# Whether a filter with a key refuses the changed node whatever its pods; shared by all waiters.
+NodeVerdicts = dict[tuple[Runner, Hashable], bool]
+
+
+@dataclass(slots=True)
+class _Obstacle:
+    runner: Runner
+    key: Hashable
+    lifted_by: int = 0
+    rows: int = 0  # a bit for each row where it is in the way; kept for row-local plugins
+
+    def may_be_lifted(self, change: Change, standing: Standing) -> bool:
+        if not self.lifted_by & change.what.value:
+            return False
+        if change.kind is not None:
+            return change.kind in self.runner.plugin.watches
+        if self.runner.row_local and not self.rows >> change.row & 1:
+            return False
+        return self.key is None or self.runner.plugin.wakes(self.key, change, standing)
+
+    def rules_out(self, change: Change, verdicts: NodeVerdicts) -> bool:
+        """Whether only a further change to this node could help. If so, it waits for one."""
+        if not self.runner.row_local or self.key is None:
+            return False
+        if (self.runner, self.key) not in verdicts:
+            refusals = self.runner.plugin.filter(self.key, Rows.one(change.cluster, change.row))
+            verdicts[self.runner, self.key] = any(
+                reason.lifted_by == Changed.NODE and mask[0] for reason, mask in refusals
+            )
+        if not verdicts[self.runner, self.key]:
+            return False
+        self.rows |= 1 << change.row
+        self.lifted_by |= Changed.NODE.value
+        return True
+
+
+class WakeRule:
+    """It may wake a pod in vain, but never leaves one asleep that could be placed."""
+
+    def __init__(self, decision: Held | NoRoom, standing: Standing) -> None:
+        self._standing = standing
+        self._wants_new_nodes = isinstance(decision, NoRoom)
+        self._obstacles = (
+            _refusing(decision) if isinstance(decision, NoRoom) else _holding(decision)
+        )
+        self.lifted_by = Changed.NODE.value
+        for obstacle in self._obstacles:
+            self.lifted_by |= obstacle.lifted_by
+
+    def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
+        if not (change.new_node and self._wants_new_nodes):
+            for obstacle in self._obstacles:
+                if obstacle.may_be_lifted(change, self._standing):
+                    break
+            else:
+                return False
+        if change.what is not Changed.NODE:
+            return True
+        # A change to one node can also open others, through a plugin that reads the cluster.
+        if any(not o.runner.row_local and o.lifted_by & change.what for o in self._obstacles):
+            return True
+        return not any(obstacle.rules_out(change, verdicts) for obstacle in self._obstacles)
+
+
+def _holding(decision: Held) -> list[_Obstacle]:
+    if decision.runner is None:
+        return []
+    return [_Obstacle(decision.runner, None, decision.hold.lifted_by.value, rows=-1)]
+
+
+def _refusing(decision: NoRoom) -> list[_Obstacle]:
+    """Each node's first refusal must lift before it fits. To be worth preempting on, any may."""
+    diagnosis = decision.attempt.diagnosis
+    relevant = [(refusal, refusal.rows) for refusal in diagnosis.first]
+    if diagnosis.resolvable.any():
+        relevant += [(refusal, refusal.rows & diagnosis.resolvable) for refusal in diagnosis.every]
+    obstacles: dict[Runner, _Obstacle] = {}
+    for (runner, key, reason, _), rows in relevant:
+        if bits := _as_bits(rows):
+            obstacle = obstacles.setdefault(runner, _Obstacle(runner, key))
+            obstacle.lifted_by |= reason.lifted_by.value
+            obstacle.rows |= bits if runner.row_local else 0
+    if decision.searched:
+        for runner, key in decision.attempt.filtering.filters:
+            if not runner.row_local:
+                obstacles[runner] = _Obstacle(runner, key, Changed.ANYTHING.value)
+    return list(obstacles.values())
+
+
+def _as_bits(rows: Mask) -> int:
+    return int.from_bytes(np.packbits(rows, bitorder="little").tobytes(), "little")

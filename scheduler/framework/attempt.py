@@ -1,0 +1,77 @@
+"""One pod against the cluster as it is now. Nothing here leaves a change behind."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scheduler.framework.diagnosis import Diagnosis
+from scheduler.framework.filtering import Filtering, Keyed
+from scheduler.framework.runner import Runner
+from scheduler.model.pod import Pod
+from scheduler.state.arrays import Ints
+from scheduler.state.rows import Rows
+
+_MIN_SAMPLE = 100
+_MIXER = np.uint32(0x9E3779B1)
+
+
+class Attempt:
+    def __init__(
+        self,
+        pod: Pod,
+        filtering: Filtering,
+        scores: list[tuple[Keyed, int]],
+        *,
+        nominated_row: int | None,
+        seed: int,
+    ) -> None:
+        self.pod = pod
+        self.cluster = filtering.cluster
+        self.filtering = filtering
+        self.nominated_row = nominated_row
+        self._scores = scores
+        self._seed = seed
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.filtering)
+
+    def fits_where_nominated(self) -> bool:
+        row = self.nominated_row
+        return (
+            row is not None and bool(self.cluster.nodes.present[row]) and self.filtering.fits(row)
+        )
+
+    def feasible(self, percentage: int = 0) -> Ints:
+        """The rows that pass, or a sample of them of this percentage of all nodes."""
+        rows = self.filtering.feasible().nonzero()[0]
+        wanted = max(_MIN_SAMPLE, self.cluster.nodes.count * percentage // 100)
+        if percentage and wanted < len(rows):
+            return np.sort(rows[np.argpartition(self.tie_breakers(rows), wanted)[:wanted]])
+        return rows
+
+    def weighted_scores(self, rows: Ints) -> Iterator[tuple[Runner, Ints | int]]:
+        feasible = Rows(self.cluster, rows)
+        for (runner, key), weight in self._scores:
+            scores = runner.scores(key, feasible)
+            if scores is not None:
+                yield runner, scores if weight == 1 else scores * weight
+
+    def best(self, rows: Ints) -> int:
+        if len(rows) == 1:
+            return int(rows[0])
+        total = None
+        for _, scores in self.weighted_scores(rows):
+            if not isinstance(scores, int):
+                total = scores if total is None else total + scores
+        if total is not None:
+            rows = rows[total == total.max()]
+        return int(rows[self.tie_breakers(rows).argmin()])
+
+    def tie_breakers(self, rows: Ints) -> NDArray[np.uint32]:
+        """A stable hash of seed, pod and node: the same input gives the same choice."""
+        pod_hash = np.uint32(crc32(self.pod.key.encode(), self._seed & 0xFFFFFFFF))
+        return (self.cluster.nodes.name_hashes[rows] ^ pod_hash) * _MIXER

@@ -1,0 +1,55 @@
+"""Changes to the cluster that could let a waiting pod in."""
+
+from dataclasses import dataclass, field
+from enum import IntFlag, auto
+from typing import Any, NamedTuple
+
+from scheduler.model.kind import Kind
+from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
+
+
+class Changed(IntFlag):
+    NODE = auto()  # added, or given other labels, taints or room
+    NODE_GONE = auto()
+    POD_CAME = auto()  # a placed pod that changes leaves as it was and comes as it is
+    POD_LEFT = auto()  # releasing a hold counts too
+    OBJECT = auto()  # of any other kind that the plugin watches
+
+    POD = POD_CAME | POD_LEFT
+    ANYTHING = NODE | NODE_GONE | POD | OBJECT
+
+
+class Standing(NamedTuple):
+    """What a waiting pod may claim."""
+
+    priority: int
+    may_evict: bool
+
+
+@dataclass(slots=True)
+class Change:
+    """One change, which the cluster already shows."""
+
+    what: Changed
+    cluster: Cluster
+    row: int = -1
+    pod: Pod | None = None
+    kind: Kind[Any] | None = None  # of an OBJECT
+    new_node: bool = False
+    _room: dict[tuple[str, Standing], int] = field(default_factory=dict)
+
+    def room(self, resource: str, standing: Standing) -> int:
+        """The most that a pod of this standing could have on the row."""
+        room = self._room.get((resource, standing))
+        if room is None:
+            cluster, row = self.cluster, self.row
+            room = cluster.nodes.allocatable.amount(row, resource)
+            room -= cluster.requested.amount(row, resource)
+            for holder in cluster.holds.against(standing.priority, row):
+                room -= holder.requests.amount(resource)
+            if standing.may_evict:
+                lower = (pod for pod in cluster.pods.on(row) if pod.priority < standing.priority)
+                room += sum(pod.requests.amount(resource) for pod in lower)
+            self._room[resource, standing] = room
+        return room

@@ -1,0 +1,117 @@
+"""A profile, run against one cluster: from a pod to a decision."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.cache import VectorCache
+from scheduler.framework.diagnosis import unavailable
+from scheduler.framework.filtering import Filtering
+from scheduler.framework.plugin import Hold, Plugin
+from scheduler.framework.post_filter import Plan
+from scheduler.framework.profile import Profile
+from scheduler.framework.runner import Runner
+from scheduler.model.pod import Pod
+from scheduler.state.arrays import Ints
+from scheduler.state.cluster import Cluster
+from scheduler.state.trial import Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Fits:
+    attempt: Attempt
+    feasible: Ints
+    row: int
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """Refused before any node was looked at."""
+
+    hold: Hold
+    message: str
+    runner: Runner | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NoRoom:
+    attempt: Attempt
+    message: str
+    plan: Plan | None = None
+    keep_nomination: bool = False
+    searched: bool = False
+
+
+Decision = Fits | Held | NoRoom
+
+
+class Decider:
+    def __init__(self, profile: Profile, cluster: Cluster, cache: VectorCache, seed: int) -> None:
+        self.profile = profile
+        self._cluster = cluster
+        self._seed = seed
+        plugins: list[Plugin[Any]] = [*profile.filters, *(each for each, _ in profile.scores)]
+        runners = {id(plugin): Runner(plugin, cluster, cache) for plugin in plugins}
+        self._runners = list(runners.values())
+        self._filters = [runners[id(plugin)] for plugin in profile.filters]
+        self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
+
+    def is_gated(self, pod: Pod) -> bool:
+        return any(plugin.gate(pod) for plugin in self.profile.gates)
+
+    def decide(self, pod: Pod, now: float) -> Decision:
+        """Leaves the cluster as it was."""
+        nominated_row = self._cluster.holds.row_of.get(pod.key)
+        if nominated_row is None:
+            return self._decide(pod, now, None)
+        with Trial(self._cluster) as trial:
+            trial.release_hold(pod.key)  # its own hold is not in its way
+            return self._decide(pod, now, nominated_row)
+
+    def _decide(self, pod: Pod, now: float, nominated_row: int | None) -> Decision:
+        attempt = self._prepare(pod, now, nominated_row)
+        if isinstance(attempt, Held):
+            return attempt
+        if nominated_row is not None and attempt.fits_where_nominated():
+            return Fits(attempt, np.array([nominated_row]), nominated_row)
+        if not self._cluster.nodes.count:
+            return NoRoom(attempt, "no nodes available to schedule pods")
+        feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
+        if not len(feasible):
+            return self._make_room(attempt)
+        return Fits(attempt, feasible, attempt.best(feasible))
+
+    def _prepare(self, pod: Pod, now: float, nominated_row: int | None) -> Attempt | Held:
+        if pod.problem:
+            text = f"Berth cannot schedule this pod: {pod.problem}"
+            return Held(Hold(text), text)
+        cluster = self._cluster
+        keys: dict[Runner, Hashable] = {}
+        for runner in self._runners:
+            key = runner.plugin.key(pod, cluster, now)
+            if isinstance(key, Hold):
+                if runner not in self._filters:
+                    continue
+                text = unavailable(cluster.nodes.count, key.text) if key.unschedulable else key.text
+                return Held(key, text, runner)
+            if key is not None:
+                keys[runner] = key
+        filters = [(runner, keys[runner]) for runner in self._filters if runner in keys]
+        scores = [((each, keys[each]), weight) for each, weight in self._scores if each in keys]
+        filtering = Filtering(cluster, filters, pod.priority)
+        return Attempt(pod, filtering, scores, nominated_row=nominated_row, seed=self._seed)
+
+    def _make_room(self, attempt: Attempt) -> NoRoom:
+        message = sentence = attempt.diagnosis.sentence()
+        keep_nomination = searched = False
+        for post_filter in self.profile.post_filters:
+            outcome = post_filter.make_room(attempt)
+            if isinstance(outcome, Plan):
+                return NoRoom(attempt, sentence, outcome)
+            message = f"{message} {outcome.text}".rstrip()
+            keep_nomination |= outcome.keep_nomination
+            searched |= outcome.searched
+        return NoRoom(attempt, message, keep_nomination=keep_nomination, searched=searched)

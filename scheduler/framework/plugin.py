@@ -1,0 +1,115 @@
+"""The contract for filters and scores.
+
+They never see the pod, only the key that `key` made of it, so a cache cannot miss a field.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from scheduler.framework.change import Change, Changed, Standing
+from scheduler.model.kind import Kind
+from scheduler.model.pod import Pod
+from scheduler.state.arrays import Ints, Mask
+from scheduler.state.cluster import Cluster
+from scheduler.state.podset import PodSet
+from scheduler.state.rows import Rows
+
+K = TypeVar("K", bound=Hashable)
+
+MAX_SCORE = 100
+
+
+class Reads(Enum):
+    """What a row's result depends on, besides the key. All but CLUSTER are cached and sharded."""
+
+    NODE = auto()  # its Node object
+    AMOUNTS = auto()  # that, and the sums of its pods' requests
+    PODS = auto()  # that, and its pods
+    CLUSTER = auto()  # anything
+
+
+class Reason(NamedTuple):
+    """Why a node is refused."""
+
+    text: str
+    evicting_helps: bool = False
+    lifted_by: Changed = Changed.ANYTHING
+    precedes: bool = False  # reported in place of what earlier filters say
+
+
+class Hold(NamedTuple):
+    """Refuses the pod on every node, until it changes or the cluster changes as `lifted_by` says."""
+
+    text: str
+    # Autoscalers add nodes for pods that are Unschedulable, so that is not the default.
+    unschedulable: bool = False
+    lifted_by: Changed = Changed(0)
+
+
+class Shortfall(NamedTuple):
+    """How much must go from each row for the pod to pass."""
+
+    amount: Ints
+    of: str | PodSet  # a resource, or pods that count one each
+
+
+class ArgumentError(ValueError):
+    """Raised by a plugin's constructor. `field` is spelled as in the configuration."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field = field
+        self.problem = problem
+
+
+class PodError(Exception):
+    """Raised by a plugin for a mistake in the pod. It fails that pod's attempt."""
+
+
+@dataclass(frozen=True)
+class Plugin(Generic[K]):
+    """A subclass is a frozen dataclass whose fields are its arguments."""
+
+    watches: ClassVar[tuple[Kind[Any], ...]] = ()  # besides pods and nodes
+    reads: ClassVar[Reads] = Reads.CLUSTER
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def gate(self, pod: Pod) -> bool:
+        """Whether to keep the pod out of the queue, with nothing written for it."""
+        return False
+
+    def key(self, pod: Pod, cluster: Cluster, now: float) -> K | Hold | None:
+        """All inputs but the rows. None skips the plugin for this pod."""
+        return None
+
+    def filter(self, key: K, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
+        """The failing rows, per reason."""
+        return ()
+
+    def score(self, key: K, rows: Rows) -> Ints | None:
+        """Raw scores, or None if the key gives nothing to score.
+
+        A plugin that reads the CLUSTER is given exactly the feasible rows.
+        """
+        return None
+
+    def normalise(self, key: K, raw: Ints) -> Ints | int:
+        """The raw scores of the feasible rows, brought to 0..100. One integer stands for all."""
+        return raw
+
+    def minds(self, key: K, other: Pod, cluster: Cluster) -> bool:
+        """Whether that pod's presence anywhere can change the filter's result."""
+        return self.reads is not Reads.NODE
+
+    def wakes(self, key: K, change: Change, standing: Standing) -> bool:
+        """Whether a change of a kind that lifts one of its reasons may have done so."""
+        return change.pod is None or self.minds(key, change.pod, change.cluster)
+
+    def shortfalls(self, key: K, rows: Rows) -> Iterable[Shortfall] | None:
+        """The filter restated as what to evict, so that preemption need not try every node."""
+        return None

@@ -1,0 +1,113 @@
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.diagnosis import unavailable
+from scheduler.framework.plugin import ArgumentError
+from scheduler.framework.post_filter import NoPlan, Plan, PostFilter
+from scheduler.model.kinds import DISRUPTION_BUDGET
+from scheduler.model.pod import Pod
+from scheduler.plugins.default_preemption.bounds import cheapest_first
+from scheduler.plugins.default_preemption.lineup import Lineup
+from scheduler.plugins.default_preemption.victims import Candidate, find_victims
+from scheduler.state.arrays import Mask
+
+
+class Priorities:
+    """How many placed pods have each priority, so that the lowest pods skip the search."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[int] = Counter()
+
+    def add(self, pod: Pod, row: int) -> None:
+        self.counts[pod.priority] += 1
+
+    def remove(self, pod: Pod, row: int) -> None:
+        self.counts[pod.priority] -= 1
+        if not self.counts[pod.priority]:
+            del self.counts[pod.priority]
+
+
+@dataclass(frozen=True)
+class DefaultPreemption(PostFilter):
+    """Evicts the cheapest set of lower-priority pods on any node, by upstream's ranking.
+
+    Every node is considered, so the two arguments, which size upstream's sample, have no effect.
+    """
+
+    min_candidate_nodes_percentage: int = 10
+    min_candidate_nodes_absolute: int = 100
+
+    watches = (DISRUPTION_BUDGET,)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_candidate_nodes_percentage <= 100:
+            raise ArgumentError("minCandidateNodesPercentage", "must be from 0 to 100")
+        if self.min_candidate_nodes_absolute < 0:
+            raise ArgumentError("minCandidateNodesAbsolute", "must not be negative")
+        if not self.min_candidate_nodes_percentage and not self.min_candidate_nodes_absolute:
+            problem = "must not be 0 when minCandidateNodesPercentage is 0"
+            raise ArgumentError("minCandidateNodesAbsolute", problem)
+
+    def make_room(self, attempt: Attempt) -> Plan | NoPlan:
+        nominated, resolvable = attempt.nominated_row, attempt.diagnosis.resolvable
+        nomination_stands = nominated is not None and bool(resolvable[nominated])
+        if not attempt.pod.may_preempt:
+            text = "preemption: not eligible due to preemptionPolicy=Never."
+            return NoPlan(text, keep_nomination=nomination_stands)
+        if nomination_stands and _awaits_victims(attempt):
+            return NoPlan("", keep_nomination=True)  # the message stays as it was: no write
+        rows = _rows_with_lower_pods(attempt) & resolvable
+        best = _cheapest(attempt, rows) if rows.any() else None
+        if best is None:
+            return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
+        return Plan(attempt.cluster.nodes.names[best.row], tuple(best.victims))
+
+
+def _awaits_victims(attempt: Attempt) -> bool:
+    cluster, row = attempt.cluster, attempt.nominated_row
+    return row is not None and any(
+        pod.priority < attempt.pod.priority
+        and (pod.key in cluster.evicting or (pod.terminating and pod.preempted))
+        for pod in cluster.pods.on(row)
+    )
+
+
+def _rows_with_lower_pods(attempt: Attempt) -> Mask:
+    cluster, priority = attempt.cluster, attempt.pod.priority
+    lowest = min(cluster.pods.tally(Priorities).counts, default=priority)
+    if lowest >= priority or not attempt.diagnosis.resolvable.any():
+        return np.zeros(cluster.nodes.capacity, np.bool_)
+    lineup = cluster.pods.tally(Lineup)
+    lineup.refresh(cluster)
+    rows: Mask = lineup.priority.min(axis=0) < priority
+    for row in lineup.overfull:
+        rows[row] = any(pod.priority < priority for pod in cluster.pods.on(row))
+    return rows
+
+
+def _cheapest(attempt: Attempt, rows: Mask) -> Candidate | None:
+    best = None
+    for bound, row in cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows):
+        if best is not None and best.cost <= bound:
+            break
+        candidate = find_victims(attempt, row)
+        if candidate is not None and (best is None or candidate.cost < best.cost):
+            best = candidate
+            if best.cost <= bound:
+                break
+    return best
+
+
+def _why_not(attempt: Attempt, with_lower_pods: Mask) -> str:
+    diagnosis = attempt.diagnosis
+    resolvable = int(np.count_nonzero(diagnosis.resolvable))
+    tried = int(np.count_nonzero(with_lower_pods))
+    counts = {
+        "Preemption is not helpful for scheduling": diagnosis.node_count - resolvable,
+        "No preemption victims found for incoming pod": resolvable - tried,
+        "node(s) would not fit the pod even without their lower-priority pods": tried,
+    }
+    return f"preemption: {unavailable(diagnosis.node_count, Counter(counts))}"

@@ -1,0 +1,83 @@
+"""The constraints that apply to a pod: its own, or the defaults for its Services and owner."""
+
+from typing import NamedTuple
+
+from scheduler.model.affinity import PodQuery
+from scheduler.model.kinds import REPLICA_SET, REPLICATION_CONTROLLER, SERVICE, STATEFUL_SET
+from scheduler.model.labels import NOTHING, Selector, all_of
+from scheduler.model.node_affinity import NodeTerms
+from scheduler.model.pod import Pod
+from scheduler.model.spread import Spread
+from scheduler.model.taints import Tolerations
+from scheduler.state.cluster import Cluster
+
+OWNER_KINDS = {
+    ("v1", "ReplicationController"): REPLICATION_CONTROLLER,
+    ("apps/v1", "ReplicaSet"): REPLICA_SET,
+    ("apps/v1", "StatefulSet"): STATEFUL_SET,
+}
+
+
+class Counting(NamedTuple):
+    """Which nodes' pods are counted."""
+
+    labels: tuple[str, ...]  # keys that the node must have
+    node_affinity: tuple[Selector, NodeTerms | None] | None
+    tolerations: Tolerations | None
+
+
+class Constraint(NamedTuple):
+    pods: PodQuery
+    nodes: Counting
+    topology_key: str
+    max_skew: int
+    min_domains: int
+    counts_itself: bool
+
+
+def own_selector(spread: Spread, pod: Pod) -> Selector:
+    shared = {key: pod.labels[key] for key in spread.match_label_keys if key in pod.labels}
+    return all_of((spread.selector, Selector.of(shared))) if shared else spread.selector
+
+
+def default_selector(pod: Pod, cluster: Cluster) -> Selector | None:
+    """What the pod's Services and its controller all select, if it has any."""
+    services = cluster.objects(SERVICE).selecting(pod)
+    selectors = [service.selector for service in sorted(services, key=lambda each: each.key)]
+    owner = pod.owner
+    if owner is not None and (kind := OWNER_KINDS.get((owner.api_version, owner.kind))):
+        controller = cluster.objects(kind).by_key.get(f"{pod.namespace}/{owner.name}")
+        if controller is not None and not controller.selector.never:
+            selectors.append(controller.selector)
+    if len(selectors) > 1:
+        return all_of(selectors)
+    return selectors[0] if selectors else None
+
+
+def resolve(
+    spreads: list[tuple[Spread, Selector]], pod: Pod, *, needs_labels: bool
+) -> tuple[Constraint, ...]:
+    labels = tuple([spread.topology_key for spread, _ in spreads]) if needs_labels else ()
+    node_affinity = (pod.node_selector, pod.affinity.node.required)
+    return tuple(
+        [
+            Constraint(
+                # Here, unlike in affinity, an empty selector counts no pods.
+                pods=PodQuery.within(
+                    pod.namespace,
+                    selector if selector.requirements else NOTHING,
+                    with_terminating=False,
+                ),
+                nodes=Counting(
+                    labels,
+                    node_affinity if spread.honours_affinity else None,
+                    pod.tolerations if spread.honours_taints else None,
+                ),
+                topology_key=spread.topology_key,
+                max_skew=spread.max_skew,
+                min_domains=spread.min_domains,
+                counts_itself=selector.matches(pod.labels),
+            )
+            for spread, selector in spreads
+        ]
+    )

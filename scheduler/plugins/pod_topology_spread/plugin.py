@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from scheduler.framework.change import Changed
+from scheduler.framework.plugin import ArgumentError, Plugin, Reason, Shortfall
+from scheduler.model.kinds import SERVICE
+from scheduler.model.labels import is_label_key
+from scheduler.model.pod import Pod
+from scheduler.model.spread import Spread, TopologySpreadConstraint, compile_spread
+from scheduler.plugins.pod_topology_spread.constraints import (
+    OWNER_KINDS,
+    Constraint,
+    default_selector,
+    own_selector,
+    resolve,
+)
+from scheduler.plugins.pod_topology_spread.counts import HOSTNAME, excess_by_domain, spread_scores
+from scheduler.state.arrays import Ints, Mask
+from scheduler.state.cluster import Cluster
+from scheduler.state.rows import Rows
+
+SKEWED = Reason("node(s) didn't match pod topology spread constraints", evicting_helps=True)
+UNLABELLED = Reason(
+    f"{SKEWED.text} (missing required label)", lifted_by=Changed.NODE | Changed.OBJECT
+)
+
+_SYSTEM_DEFAULTS = (
+    TopologySpreadConstraint(3, HOSTNAME, "ScheduleAnyway"),
+    TopologySpreadConstraint(5, "topology.kubernetes.io/zone", "ScheduleAnyway"),
+)
+
+
+class Key(NamedTuple):
+    required: tuple[Constraint, ...]
+    preferred: tuple[Constraint, ...]
+
+
+@dataclass(frozen=True)
+class PodTopologySpread(Plugin[Key]):
+    """Applies a pod's `topologySpreadConstraints`, or the defaults if it has none."""
+
+    default_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    defaulting_type: Literal["System", "List"] = "System"
+
+    watches = (SERVICE, *OWNER_KINDS.values())
+
+    def __post_init__(self) -> None:
+        if self.default_constraints and self.defaulting_type != "List":
+            raise ArgumentError("defaultingType", "must be List when defaultConstraints are given")
+        seen = set()
+        for at, constraint in enumerate(self.default_constraints):
+            path = f"defaultConstraints[{at}]"
+            if constraint.max_skew <= 0:
+                raise ArgumentError(f"{path}.maxSkew", "must be above 0")
+            if not is_label_key(constraint.topology_key):
+                raise ArgumentError(f"{path}.topologyKey", "must be a label key")
+            if constraint.label_selector is not None:
+                problem = "must not be set: it comes from each pod's Services and controller"
+                raise ArgumentError(f"{path}.labelSelector", problem)
+            if (pair := (constraint.topology_key, constraint.when_unsatisfiable)) in seen:
+                raise ArgumentError(path, "repeats an earlier topologyKey and whenUnsatisfiable")
+            seen.add(pair)
+
+    @cached_property
+    def _defaults(self) -> tuple[Spread, ...]:
+        sources = _SYSTEM_DEFAULTS if self.defaulting_type == "System" else self.default_constraints
+        return tuple(compile_spread(source, []) for source in sources)
+
+    def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
+        if pod.spread:
+            spreads = [(spread, own_selector(spread, pod)) for spread in pod.spread]
+        elif self._defaults and (selector := default_selector(pod, cluster)):
+            spreads = [(spread, selector) for spread in self._defaults]
+        else:
+            return None
+        # The system defaults also serve clusters that have no zones.
+        needs_labels = bool(pod.spread) or self.defaulting_type == "List"
+        return Key(
+            resolve([each for each in spreads if each[0].required], pod, needs_labels=True),
+            resolve([s for s in spreads if not s[0].required], pod, needs_labels=needs_labels),
+        )
+
+    def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
+        passing = rows.filled(True)  # the first constraint to fail gives the reason
+        for constraint in key.required:
+            codes = rows.codes(constraint.topology_key)
+            unlabelled = (codes == 0) & passing
+            skewed = (excess_by_domain(constraint, rows.cluster) > 0)[codes] & passing
+            yield UNLABELLED, unlabelled
+            yield SKEWED, skewed
+            passing = passing ^ unlabelled ^ skewed
+
+    def score(self, key: Key, rows: Rows) -> Ints | None:
+        return spread_scores(key.preferred, rows) if key.preferred else None
+
+    def shortfalls(self, key: Key, rows: Rows) -> Iterator[Shortfall]:
+        for constraint in key.required:
+            excess = excess_by_domain(constraint, rows.cluster)[rows.codes(constraint.topology_key)]
+            yield Shortfall(excess, rows.cluster.matcher.matching(constraint.pods))
+
+    def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:
+        return any(cluster.matcher.matches(each.pods, other) for each in key.required)

@@ -1,0 +1,65 @@
+"""Upstream's volume and device plugins. Berth cannot evaluate them, so they hold their pods."""
+
+from dataclasses import dataclass
+
+from scheduler.framework.plugin import ArgumentError, Hold, Plugin
+from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
+
+
+def _hold(kind: str, names: tuple[str, ...], feature: str) -> Hold | None:
+    if not names:
+        return None
+    return Hold(
+        f'Berth cannot schedule this pod: {kind} "{names[0]}" needs {feature}, which Berth does '
+        "not support. Give the pod to another scheduler."
+    )
+
+
+@dataclass(frozen=True)
+class _HoldsClaimedVolumes(Plugin[None]):
+    def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
+        return _hold("volume", pod.claimed_volumes, "placement by PersistentVolumeClaim")
+
+
+@dataclass(frozen=True)
+class _HoldsAllDisks(_HoldsClaimedVolumes):
+    def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
+        claimed = super().key(pod, cluster, now)
+        return claimed or _hold("volume", pod.inline_disks, "placement by attached disk")
+
+
+@dataclass(frozen=True)
+class VolumeRestrictions(_HoldsAllDisks):
+    """Holds pods with a claim or an attached disk."""
+
+
+@dataclass(frozen=True)
+class NodeVolumeLimits(_HoldsAllDisks):
+    """Holds pods with a claim or an attached disk."""
+
+
+@dataclass(frozen=True)
+class VolumeBinding(_HoldsClaimedVolumes):
+    """Holds pods with a claim."""
+
+    bind_timeout_seconds: int = 600
+
+    def __post_init__(self) -> None:
+        if self.bind_timeout_seconds < 0:
+            raise ArgumentError("bindTimeoutSeconds", "must not be negative")
+
+
+@dataclass(frozen=True)
+class VolumeZone(_HoldsClaimedVolumes):
+    """Holds pods with a claim."""
+
+
+@dataclass(frozen=True)
+class DynamicResources(Plugin[None]):
+    """Holds pods with a resource claim."""
+
+    filter_timeout: str = "10s"
+
+    def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
+        return _hold("resource claim", pod.device_claims, "Dynamic Resource Allocation")

@@ -1,0 +1,7 @@
+"""The two kinds of vector: one entry for each row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]

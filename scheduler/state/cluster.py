@@ -1,0 +1,76 @@
+"""Everything that a decision reads. One thread changes it, through the methods here."""
+
+from typing import Any, TypeVar
+
+from scheduler.model.groupings import Namespace
+from scheduler.model.kind import Kind, Object
+from scheduler.model.kinds import NAMESPACE
+from scheduler.model.node import Node
+from scheduler.model.pod import Pod
+from scheduler.state.changelog import ChangeLog
+from scheduler.state.holds import Holds
+from scheduler.state.ledger import Ledger
+from scheduler.state.matching import PodMatcher
+from scheduler.state.nodes import NodeTable
+from scheduler.state.objects import Objects
+from scheduler.state.placements import Placements
+
+T = TypeVar("T", bound=Object)
+
+
+class Cluster:
+    def __init__(self) -> None:
+        self.nodes = NodeTable()
+        self.pods = Placements()  # bound or being bound, and not finished
+        self.holds = Holds()
+        self.evicting: set[str] = set()  # keys of pods that were chosen as victims
+        self.requested = Ledger(0)
+        self.log = ChangeLog()  # rows whose node or pods changed
+        self._objects: dict[Kind[Any], Objects[Any]] = {}
+        namespaces: Objects[Namespace] = self.objects(NAMESPACE)
+        self.matcher = PodMatcher(self.pods.by_key, self.pods.row_of, namespaces.by_key)
+
+    def objects(self, kind: Kind[T]) -> Objects[T]:
+        return self._objects.get(kind) or self._objects.setdefault(kind, Objects())
+
+    def set_object(self, kind: Kind[T], key: str, new: T | None) -> None:
+        self.objects(kind).set(key, new)
+        if kind is NAMESPACE:
+            self.matcher.namespaces_changed()
+
+    def node(self, name: str) -> Node | None:
+        row = self.nodes.row_of.get(name)
+        return None if row is None else self.nodes.at[row]
+
+    def row_for(self, node_name: str) -> int:
+        """The row of this name, whether or not such a node exists."""
+        capacity = self.nodes.capacity
+        row = self.nodes.claim_row(node_name)
+        if self.nodes.capacity != capacity:
+            self.requested.resize(self.nodes.capacity)
+            self.holds.resize(self.nodes.capacity)
+            self.log.invalidate_all()
+        return row
+
+    def tidy(self, row: int) -> None:
+        """Frees the row for another name if nothing refers to it. Never call it in a trial."""
+        in_use = row in self.pods.by_row or row in self.holds.by_row or self.nodes.at[row]
+        if not in_use and self.nodes.names[row]:
+            self.nodes.release_row(row)
+
+    def set_node(self, row: int, node: Node | None) -> None:
+        self.nodes.set(row, node)
+        self.log.record(row)
+
+    def place(self, pod: Pod, row: int) -> None:
+        self.pods.add(pod, row)
+        self.requested.add(row, pod.requests.charges, +1)
+        self.matcher.add(pod, row)
+        self.log.record(row)
+
+    def remove(self, key: str) -> tuple[Pod, int]:
+        pod, row = self.pods.remove(key)
+        self.requested.add(row, pod.requests.charges, -1)
+        self.matcher.remove(pod, row)
+        self.log.record(row)
+        return pod, row

@@ -1,0 +1,62 @@
+"""A view of some rows: what a plugin reads."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scheduler.state.arrays import Ints, Mask
+from scheduler.state.cluster import Cluster
+from scheduler.state.nodes import Reader
+
+T = TypeVar("T", bound=np.generic)
+
+
+class Rows:
+    """Every vector that it returns has one entry for each of its rows, and is not to be changed."""
+
+    __slots__ = ("_held_against", "cluster", "index", "size")
+
+    def __init__(
+        self, cluster: Cluster, index: slice | Ints | None = None, held_against: int | None = None
+    ) -> None:
+        """With `held_against`, room that is held against that priority counts as requested."""
+        self.cluster = cluster
+        self.index = slice(0, cluster.nodes.capacity) if index is None else index
+        where = self.index
+        self.size: int = where.stop - where.start if isinstance(where, slice) else len(where)
+        self._held_against = held_against
+
+    @classmethod
+    def one(cls, cluster: Cluster, row: int) -> "Rows":
+        return cls(cluster, slice(row, row + 1))
+
+    def take(self, column: NDArray[T]) -> NDArray[T]:
+        """These rows' part of a vector over the whole cluster."""
+        return column[self.index]
+
+    def filled(self, value: bool) -> Mask:
+        return np.ones(self.size, np.bool_) if value else np.zeros(self.size, np.bool_)
+
+    def allocatable(self, resource: str) -> Ints:
+        return self.cluster.nodes.allocatable.columns[resource][self.index]
+
+    def requested(self, resource: str) -> Ints:
+        used = self.cluster.requested.columns[resource][self.index]
+        if self._held_against is None:
+            return used
+        return self.cluster.holds.added_to(used, resource, self._held_against, self.index)
+
+    def codes(self, attribute: str | Reader) -> Ints:
+        """The interned value of a label or other attribute; 0 where the node lacks it."""
+        return self.cluster.nodes.column(attribute).codes[self.index]
+
+    def map(self, attribute: str | Reader, rate: Callable[[Any], int]) -> Ints:
+        """`rate` of each row's value, which is None if absent; called once per distinct value."""
+        column = self.cluster.nodes.column(attribute)
+        codes = column.codes[self.index]
+        if self.size < len(column.values):
+            return np.array([rate(column.values[code]) for code in codes.tolist()], np.int64)
+        rated: Ints = np.array([rate(value) for value in column.values], np.int64)
+        return rated[codes]
