@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scheduler.cli import sandbox
+from scheduler.cli import run, sandbox
 from scheduler.model.errors import BerthError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run.run)
 app.add_typer(sandbox.app, name="sandbox")
 
 

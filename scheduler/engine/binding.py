@@ -16,7 +16,7 @@ from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.model.pod import Pod
 
-_FIRST_FENCE_RETRY, _LAST_FENCE_RETRY = 0.25, 10.0
+_FIRST_FENCE_RETRY, _LAST_FENCE_RETRY = 0.5, 10.0
 
 
 @dataclass(slots=True)
@@ -25,6 +25,7 @@ class _Assumption:
     sent: Bind | None = None
     confirmed: bool = False
     doubt: str | None = None  # why the bind's outcome is unknown
+    fenced: bool = False
     fence_retry: float = _FIRST_FENCE_RETRY
 
 
@@ -61,10 +62,14 @@ class Binding:
             return  # the watch was quicker
         if isinstance(answer, Done):
             assumption.confirmed = True
+        elif is_conflict(answer):
+            # The pod may be on that very node already. The watch is about to say; if it does
+            # not, the refusal was a webhook's.
+            assumption.doubt = answer.message
+            self._fence_later(pending, assumption)
         elif isinstance(answer, Refused):
             self._give_back(pending)
             self._fail(pending, _failure(answer.message))
-            pending.awaits_version = is_conflict(answer)
         else:
             assumption.doubt = answer.message
             self._fence(pending)
@@ -79,9 +84,7 @@ class Binding:
         if pending.pod.version != pod.version:
             self.outdate(pending)
         else:
-            # A conflict means that the watch is about to settle it, but a webhook may say so too.
-            self._timers.set(self._timers.now + assumption.fence_retry, self._fence, pending)
-            assumption.fence_retry = min(2 * assumption.fence_retry, _LAST_FENCE_RETRY)
+            self._fence_later(pending, assumption)
 
     def survives_update(self, pending: Pending, old: Pod) -> bool:
         """A bind that is not yet sent can carry the new version, if nothing else changed."""
@@ -89,10 +92,10 @@ class Binding:
 
     def outdate(self, pending: Pending) -> bool:
         """The pod is unbound at a later version. Says whether that counted as a failure."""
-        doubt = self._give_back(pending).doubt
-        if doubt is not None:
-            self._fail(pending, _failure(doubt))
-        return doubt is not None
+        assumption = self._give_back(pending)
+        if assumption.fenced:
+            self._fail(pending, _failure(assumption.doubt or ""))
+        return assumption.fenced
 
     def settle(self, pending: Pending, node: str) -> None:
         """The watch shows the pod on this node, or gone. Its room is the watch's from here."""
@@ -108,7 +111,12 @@ class Binding:
         self._view.unplace(pending.pod.key)
         return assumption
 
+    def _fence_later(self, pending: Pending, assumption: _Assumption) -> None:
+        self._timers.set(self._timers.now + assumption.fence_retry, self._fence, pending)
+        assumption.fence_retry = min(2 * assumption.fence_retry, _LAST_FENCE_RETRY)
+
     def _fence(self, pending: Pending) -> None:
+        self._assumed[pending].fenced = True
         self._outbox.send(Fence(pending.pod), pending)
 
     def _landed(self, bind: Bind) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from scheduler.engine.actions import Action
 from scheduler.engine.cycle import Cycle
-from scheduler.engine.events import Event, Gone, Listed, Listing, Seen
+from scheduler.engine.events import Event, Gone, Listed, Listing, Seen, Unreadable
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
@@ -27,7 +27,7 @@ WINDOW = 64
 
 
 class Engine:
-    """It does no I/O and reads no clock: the same events at the same times give the same actions."""
+    """It has no I/O and no clock: the same events at the same times give the same actions."""
 
     def __init__(
         self, settings: Settings, *, window: int = WINDOW, shards: Shards | None = None
@@ -57,6 +57,11 @@ class Engine:
                 self._apply(kind, seen)
             case Gone(kind, gone):
                 self._remove(kind, gone.key)
+            case Unreadable(kind, key):
+                # A pod may still take the room that it did; a node may no longer offer it.
+                self._unlisted.get(kind, set()).discard(key)
+                if kind is NODE:
+                    self._remove(kind, key)
             case Listing(kind):
                 self._unlisted[kind] = self._known_keys(kind)
             case Listed(kind):
@@ -90,9 +95,13 @@ class Engine:
         return not self._outbox.has_room
 
     @property
-    def is_settled(self) -> bool:
-        """Whether no write is unanswered and no bind could still land."""
-        return not self._outbox.unanswered and not self._cycle.binding.any_in_doubt()
+    def is_writing(self) -> bool:
+        return bool(self._outbox.unanswered)
+
+    @property
+    def binds_are_settled(self) -> bool:
+        """Whether no bind that was sent could still land unnoticed."""
+        return not self._cycle.binding.any_in_doubt()
 
     def preview(self, pod: Pod, now: float) -> Preview:
         """Changes nothing. The pod's `schedulerName` must be a profile's."""

@@ -20,6 +20,14 @@ class Gone:
 
 
 @dataclass(slots=True)
+class Unreadable:
+    """The object exists, in a state that could not be decoded."""
+
+    kind: Kind[Any]
+    key: str
+
+
+@dataclass(slots=True)
 class Listing:
     """A full list begins. Whatever is not Seen again before Listed has gone."""
 
@@ -55,4 +63,4 @@ class Unsure:
 
 
 Answer = Done | Refused | Unsure
-Event = Seen | Gone | Listing | Listed | Answer
+Event = Seen | Gone | Unreadable | Listing | Listed | Answer

@@ -6,9 +6,10 @@ preemptor still waits, and lets a restarted Berth find the room that was made fo
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
 from scheduler.engine.actions import Announce, Evict
-from scheduler.engine.events import Answer, Done
+from scheduler.engine.events import Answer, Done, Refused
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.framework.post_filter import Plan
@@ -83,7 +84,8 @@ class Evictions:
             self._outbox.announce(Announce(evict.pod, "Preempted", note, evict.preemptor))
             return
         victim = self._victims.get(evict.pod.key)
-        if victim is None or victim.sent is not evict:
+        already_gone = isinstance(answer, Refused) and answer.code == HTTPStatus.NOT_FOUND
+        if victim is None or victim.sent is not evict or already_gone:
             return
         self.forget(evict.pod.key)
         for preemptor in victim.preemptors:

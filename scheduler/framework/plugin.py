@@ -40,7 +40,7 @@ class Reason(NamedTuple):
 
 
 class Hold(NamedTuple):
-    """Refuses the pod on every node, until it changes or the cluster changes as `lifted_by` says."""
+    """Refuses the pod on every node, until the pod changes or `lifted_by` happens."""
 
     text: str
     # Autoscalers add nodes for pods that are Unschedulable, so that is not the default.

@@ -1,0 +1,63 @@
+"""Kubernetes Events about pods, in the form that kube-scheduler gives them."""
+
+import socket
+from datetime import UTC, datetime
+from functools import cache
+from urllib.parse import quote
+
+from msgspec.json import encode
+
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.engine.actions import Announce
+from scheduler.model.pod import Pod
+
+_MAX_NOTE_BYTES = 1024
+_MAX_INSTANCE = 128
+_MAX_NAME_PREFIX = 230
+_TYPE_AND_ACTION = {
+    "Scheduled": ("Normal", "Binding"),
+    "FailedScheduling": ("Warning", "Scheduling"),
+    "Preempted": ("Normal", "Preempting"),
+}
+_hostname = cache(socket.gethostname)
+
+
+async def create_event(client: ApiClient, event: Announce, time_ns: int) -> None:
+    """The name comes from the pod and the time, so a repeat is refused rather than doubled."""
+    pod = event.pod
+    controller = (event.related or pod).scheduler_name
+    kind, action = _TYPE_AND_ACTION[event.reason]
+    body = {
+        "apiVersion": "events.k8s.io/v1",
+        "kind": "Event",
+        "metadata": {"name": f"{pod.name[:_MAX_NAME_PREFIX].rstrip('.-')}.{time_ns:x}"},
+        "eventTime": datetime.fromtimestamp(time_ns / 1e9, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        "reportingController": controller,
+        "reportingInstance": f"{controller}-{_hostname()}"[:_MAX_INSTANCE],
+        "type": kind,
+        "action": action,
+        "reason": event.reason,
+        "note": _shorten(event.note),
+        "regarding": _reference(pod),
+        "related": _reference(event.related) if event.related else None,
+    }
+    path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, '')}/events"
+    await client.request("POST", path, encode(body))
+
+
+def _reference(pod: Pod) -> dict[str, str]:
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "namespace": pod.namespace,
+        "name": pod.name,
+        "uid": pod.uid,
+        "resourceVersion": pod.version,
+    }
+
+
+def _shorten(note: str) -> str:
+    encoded, ellipsis = note.encode(), " ..."
+    if len(encoded) <= _MAX_NOTE_BYTES:
+        return note
+    return encoded[: _MAX_NOTE_BYTES - len(ellipsis)].decode(errors="ignore") + ellipsis

@@ -1,0 +1,84 @@
+"""The requests that a scheduler makes about pods. Each raises an ApiError if it fails."""
+
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import DecodeError
+from msgspec.json import Decoder, encode
+
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.envelopes import Stub
+from scheduler.adapters.kube.errors import OutcomeUnknown
+from scheduler.model.pod import PREEMPTION_REASON, Pod
+
+FENCE_ANNOTATION = "berth.dev/fence"
+
+_PATCH = "application/strategic-merge-patch+json"
+_ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+_decode_stub = Decoder(Stub).decode
+
+
+async def bind(client: ApiClient, pod: Pod, node: str) -> None:
+    binding = {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": pod.name, "uid": pod.uid, "resourceVersion": pod.version},
+        "target": {"kind": "Node", "name": node},
+    }
+    await client.request("POST", f"{_path(pod)}/binding", encode(binding))
+
+
+async def fence(client: ApiClient, pod: Pod) -> str:
+    """Moves the pod on from this version, and returns the next. The value is new by design."""
+    metadata = {"resourceVersion": pod.version, "annotations": {FENCE_ANNOTATION: pod.version}}
+    return await _patch_status(client, pod, {"metadata": metadata})
+
+
+async def report(client: ApiClient, pod: Pod, reason: str, message: str, nominated: str) -> str:
+    """Returns the pod's next version. Without the precondition it could land on a bound pod."""
+    condition = _condition(pod, "PodScheduled", "False", reason, message)
+    if pod.unscheduled is not None and pod.unscheduled.status == "False":
+        del condition["lastTransitionTime"]
+    status = {"conditions": [condition], "nominatedNodeName": nominated or None}
+    patch = {"metadata": {"resourceVersion": pod.version}, "status": status}
+    return await _patch_status(client, pod, patch)
+
+
+async def mark_preempted(client: ApiClient, pod: Pod, scheduler_name: str) -> None:
+    """The UID cannot be changed, so a namesake refuses the patch."""
+    message = f"{scheduler_name}: preempting to accommodate a higher priority pod"
+    condition = _condition(pod, "DisruptionTarget", "True", PREEMPTION_REASON, message)
+    patch = {"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}}
+    await _patch_status(client, pod, patch)
+
+
+async def delete(client: ApiClient, pod: Pod) -> None:
+    """With the pod's own grace period."""
+    options = {"preconditions": {"uid": pod.uid}}
+    await client.request("DELETE", _path(pod), encode(options), accept=_ONLY_METADATA)
+
+
+def _condition(pod: Pod, kind: str, status: str, reason: str, message: str) -> dict[str, Any]:
+    return {
+        "type": kind,
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "observedGeneration": pod.generation,
+        "lastTransitionTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+
+
+async def _patch_status(client: ApiClient, pod: Pod, patch: dict[str, Any]) -> str:
+    reply = await client.request(
+        "PATCH", f"{_path(pod)}/status", encode(patch), content_type=_PATCH, accept=_ONLY_METADATA
+    )
+    try:
+        return _decode_stub(reply).metadata.resource_version
+    except (DecodeError, RecursionError):
+        raise OutcomeUnknown(f"the reply to a patch of pod {pod.key} cannot be read") from None
+
+
+def _path(pod: Pod) -> str:
+    return f"/api/v1/namespaces/{quote(pod.namespace, '')}/pods/{quote(pod.name, '')}"

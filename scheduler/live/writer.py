@@ -1,0 +1,59 @@
+"""Performs the engine's writes, and says how each one ended."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+
+from scheduler.adapters.kube import errors, pod_writes
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.engine.actions import SCHEDULER_ERROR, Bind, Evict, Fence, Report, Write
+from scheduler.engine.events import Answer, Done, Refused, Unsure
+from scheduler.engine.reporting import is_conflict
+from scheduler.live.warnings import Warnings
+
+_NOT_SENT = 0
+# A gateway may give these after passing the request on.
+_INCONCLUSIVE = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class Writer:
+    def __init__(self, client: ApiClient, leads: Callable[[], bool], warnings: Warnings) -> None:
+        self._client, self._leads, self._warnings = client, leads, warnings
+
+    async def perform(self, write: Write) -> Answer:
+        answer: Answer
+        try:
+            return Done(write, await self._send(write))
+        except errors.Refused as error:
+            if error.code in _INCONCLUSIVE:
+                answer = Unsure(write, str(error))
+            else:
+                answer = Refused(write, error.code, str(error))
+        except errors.Unreachable as error:
+            answer = Refused(write, _NOT_SENT, str(error))
+        except errors.ApiError as error:
+            answer = Unsure(write, str(error))
+        if not is_conflict(answer):
+            code = answer.code if isinstance(answer, Refused) else None
+            self._warnings.warn((type(write).__name__, code), answer.message)
+        return answer
+
+    async def _send(self, write: Write) -> str:
+        client = self._leader_client()
+        match write:
+            case Bind(pod, node):
+                await pod_writes.bind(client, pod, node)
+            case Fence(pod):
+                return await pod_writes.fence(client, pod)
+            case Report(pod, reason, message, nominated):
+                if reason == SCHEDULER_ERROR:
+                    self._warnings.warn(reason, f"pod {pod.key} stays pending: {message}")
+                return await pod_writes.report(client, pod, reason, message, nominated)
+            case Evict(pod, preemptor):
+                await pod_writes.mark_preempted(client, pod, preemptor.scheduler_name)
+                await pod_writes.delete(self._leader_client(), pod)
+        return ""
+
+    def _leader_client(self) -> ApiClient:
+        if not self._leads():
+            raise errors.Unreachable("a write was not sent, since the Lease may have expired")
+        return self._client
