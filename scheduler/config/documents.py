@@ -50,7 +50,7 @@ class _Loader(yaml.SafeLoader):
                 return _TAG + "float"
         return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         line = event.start_mark.line + 1
         if self._depth >= MAX_DEPTH:
@@ -58,7 +58,6 @@ class _Loader(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
-        assert node is not None
         if isinstance(event, yaml.AliasEvent):
             self._charge_alias(node, line)
         else:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scheduler.framework.plugin import ArgumentError, Hold, Plugin
+from scheduler.framework.plugin import Hold, Plugin
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
@@ -43,12 +43,6 @@ class NodeVolumeLimits(_HoldsAllDisks):
 class VolumeBinding(_HoldsClaimedVolumes):
     """Holds pods with a claim."""
 
-    bind_timeout_seconds: int = 600
-
-    def __post_init__(self) -> None:
-        if self.bind_timeout_seconds < 0:
-            raise ArgumentError("bindTimeoutSeconds", "must not be negative")
-
 
 @dataclass(frozen=True)
 class VolumeZone(_HoldsClaimedVolumes):
@@ -58,8 +52,6 @@ class VolumeZone(_HoldsClaimedVolumes):
 @dataclass(frozen=True)
 class DynamicResources(Plugin[None]):
     """Holds pods with a resource claim."""
-
-    filter_timeout: str = "10s"
 
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
         return _hold("resource claim", pod.device_claims, "Dynamic Resource Allocation")

@@ -5,7 +5,6 @@ import numpy as np
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.diagnosis import unavailable
-from scheduler.framework.plugin import ArgumentError
 from scheduler.framework.post_filter import NoPlan, Plan, PostFilter
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
@@ -32,24 +31,9 @@ class Priorities:
 
 @dataclass(frozen=True)
 class DefaultPreemption(PostFilter):
-    """Evicts the cheapest set of lower-priority pods on any node, by upstream's ranking.
-
-    Every node is considered, so the two arguments, which size upstream's sample, have no effect.
-    """
-
-    min_candidate_nodes_percentage: int = 10
-    min_candidate_nodes_absolute: int = 100
+    """Evicts the cheapest set of lower-priority pods on any node, by upstream's ranking."""
 
     watches = (DISRUPTION_BUDGET,)
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.min_candidate_nodes_percentage <= 100:
-            raise ArgumentError("minCandidateNodesPercentage", "must be from 0 to 100")
-        if self.min_candidate_nodes_absolute < 0:
-            raise ArgumentError("minCandidateNodesAbsolute", "must not be negative")
-        if not self.min_candidate_nodes_percentage and not self.min_candidate_nodes_absolute:
-            problem = "must not be 0 when minCandidateNodesPercentage is 0"
-            raise ArgumentError("minCandidateNodesAbsolute", problem)
 
     def make_room(self, attempt: Attempt) -> Plan | NoPlan:
         nominated, resolvable = attempt.nominated_row, attempt.diagnosis.resolvable

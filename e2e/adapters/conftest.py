@@ -1,0 +1,17 @@
+import pytest
+
+from e2e.support.proxy import FaultProxy
+from scheduler.adapters.kube import outage, renewal
+
+
+@pytest.fixture
+def proxy(cluster):
+    with FaultProxy(cluster.plane) as proxy:
+        yield proxy
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(outage, "FIRST_DELAY_SECONDS", 0.01)
+    monkeypatch.setattr(outage, "MAX_DELAY_SECONDS", 0.1)
+    monkeypatch.setattr(renewal, "MIN_INTERVAL_SECONDS", 0.0)

@@ -1,0 +1,1 @@
+"""Berth against the real kube-scheduler, on random clusters. See docs/testing.md."""

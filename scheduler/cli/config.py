@@ -1,0 +1,97 @@
+"""`berth config check` and `berth config show`."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from scheduler.config.load import Config
+
+MAX_CONFIG_BYTES = 2 * 1024 * 1024
+
+app = typer.Typer(help="Check a KubeSchedulerConfiguration, or see what it means.")
+
+_FILE_HELP = "YAML or JSON, alone or inside a ConfigMap; - reads standard input."
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def read_config(path: Path | None) -> "Config":
+    """The configuration in a file, on standard input for `-`, or the default for None."""
+    from scheduler.adapters.files import read_standard_input, read_text
+    from scheduler.config.load import load_config
+
+    if path is None:
+        return load_config(None)
+    if str(path) == "-":
+        return load_config(read_standard_input(MAX_CONFIG_BYTES), "standard input")
+    return load_config(read_text(path, MAX_CONFIG_BYTES), str(path))
+
+
+@app.command()
+def check(file: Annotated[Path, typer.Argument(help=_FILE_HELP)]) -> None:
+    """Report every mistake in a file, and exit with 1 if there is one. Needs no cluster."""
+    config = read_config(file)
+    _print_notices(config)
+    print(f"Valid. Berth would serve: {', '.join(each.name for each in config.settings.profiles)}")
+
+
+@app.command()
+def show(
+    file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
+    output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TABLE,
+) -> None:
+    """Print the effective profiles: plugins, weights and args. With no file, the defaults."""
+    from scheduler.config.describe import describe
+
+    config = read_config(file)
+    if output is Output.JSON:
+        print(json.dumps(describe(config), indent=2))
+    else:
+        _print_notices(config)
+        _print_tables(describe(config))
+
+
+def _print_notices(config: "Config") -> None:
+    for notice in config.notices:
+        print(f"notice: {notice}", file=sys.stderr)
+
+
+def _print_tables(description: dict[str, Any]) -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    general = {k: v for k, v in description.items() if k not in ("profiles", "notices")}
+    console.print(_as_yaml(general), soft_wrap=True)
+    for profile in description["profiles"]:
+        share = profile["percentageOfNodesToScore"]
+        console.print(f"\nProfile {profile['schedulerName']}", style="bold", end="")
+        console.print(f" (scores {'all' if share == 100 else f'{share}% of'} nodes)")
+        console.print(_plugin_table(profile["plugins"]))
+        if args := {entry["name"]: entry["args"] for entry in profile["pluginConfig"]}:
+            console.print("\n" + _as_yaml({"Args": args}), soft_wrap=True)
+
+
+def _plugin_table(plugins: dict[str, list[dict[str, Any]]]) -> "Table":
+    from rich.table import Table
+
+    table = Table("POINT", "PLUGIN", "WEIGHT", box=None, pad_edge=False)
+    for point, entries in plugins.items():
+        for index, entry in enumerate(entries or [{"name": "(none)"}]):
+            table.add_row("" if index else point, entry["name"], str(entry.get("weight", "")))
+    return table
+
+
+def _as_yaml(values: dict[str, Any]) -> str:
+    import yaml
+
+    return yaml.safe_dump(values, sort_keys=False).rstrip()

@@ -1,0 +1,217 @@
+"""Between the camelCase values of a file and typed dataclasses or structs.
+
+The configuration's own schema and every plugin's args go through here. A field that is null,
+an empty string or an empty list takes its default. So does 0, where the field is `ZeroIsUnset`.
+"""
+
+import dataclasses
+import functools
+import math
+import types
+from collections.abc import Mapping, Sequence
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import msgspec
+
+from scheduler.config.durations import Duration, parse_duration
+from scheduler.config.findings import Findings, quote, suggest
+from scheduler.framework.plugin import ArgumentError
+
+T = TypeVar("T")
+
+_INVALID: Any = object()
+_INT64 = msgspec.Meta(ge=-(2**63), le=2**63 - 1)
+_DESCRIPTIONS: dict[object, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
+
+
+class Field(NamedTuple):
+    attribute: str
+    type: Any
+    required: bool
+
+
+@functools.cache
+def fields_of(record: type) -> dict[str, Field]:
+    """The fields of a dataclass or struct, by their names in a file."""
+    if issubclass(record, msgspec.Struct):
+        return {
+            field.encode_name: Field(field.name, field.type, field.required)
+            for field in msgspec.structs.fields(record)
+        }
+    if not dataclasses.is_dataclass(record):
+        return {}
+    hints = get_type_hints(record, include_extras=True)
+    return {
+        _camel_case(field.name): Field(
+            field.name,
+            hints[field.name],
+            field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING,
+        )
+        for field in dataclasses.fields(record)
+        if field.init
+    }
+
+
+def from_document(value: object, record: type[T], path: str, findings: Findings) -> T | None:
+    """Builds `record`, reporting each mistake under `path`. None if it cannot be built."""
+    built = _convert_record(value, record, path, findings)
+    return None if built is _INVALID else cast(T, built)
+
+
+def to_document(value: object) -> object:
+    """The reverse of `from_document`, without the fields that are null."""
+    if isinstance(value, msgspec.Struct) or dataclasses.is_dataclass(value):
+        record: type = type(value)
+        given = {name: getattr(value, field.attribute) for name, field in fields_of(record).items()}
+        return {name: to_document(item) for name, item in given.items() if item is not None}
+    if isinstance(value, Mapping):
+        return {key: to_document(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [to_document(item) for item in value]
+    return value
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+def _child(path: str, name: object) -> str:
+    plain = isinstance(name, str) and name.isidentifier() and len(name) < 80
+    return f"{path}.{name if plain else quote(name)}".removeprefix(".")
+
+
+def _convert(value: object, target: Any, path: str, findings: Findings) -> Any:
+    origin, parameters = get_origin(target), get_args(target)
+    if target is object or target is Any:
+        return value
+    if origin is Annotated:
+        return _bound(_convert(value, parameters[0], path, findings), parameters[1], path, findings)
+    if origin in (Union, types.UnionType):
+        choices = [choice for choice in parameters if choice is not types.NoneType]
+        if len(choices) == 1:
+            return _convert(value, choices[0], path, findings)
+    if origin is Literal:
+        return _convert_choice(value, parameters, path, findings)
+    if origin in (list, Sequence) or (origin is tuple and parameters[-1] is ...):
+        if not isinstance(value, list):
+            return _mismatch(value, "a list", path, findings)
+        items = [_convert(v, parameters[0], f"{path}[{i}]", findings) for i, v in enumerate(value)]
+        return _INVALID if _INVALID in items else (list if origin is list else tuple)(items)
+    if origin in (dict, Mapping):
+        if not isinstance(value, dict):
+            return _mismatch(value, "a mapping", path, findings)
+        entries = {
+            str(key): _convert(item, parameters[1], _child(path, key), findings)
+            for key, item in value.items()
+        }
+        return _INVALID if _INVALID in entries.values() else entries
+    if target in (bool, int, float, str, Duration):
+        return _convert_scalar(value, target, path, findings)
+    if dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct)):
+        return _convert_record(value, cast(type, target), path, findings)
+    raise TypeError(f"{path}: a configuration cannot hold a value of type {target}")
+
+
+def _convert_record(value: object, record: type, path: str, findings: Findings) -> Any:
+    if value is None:
+        value = {}
+    if not isinstance(value, dict):
+        return _mismatch(value, "a mapping", path, findings)
+    fields = fields_of(record)
+    mistakes_before = len(findings.mistakes)
+    for name in value:
+        if name not in fields:
+            findings.refuse(_child(path, name), f"unknown field; {suggest(name, fields)}")
+    arguments = {}
+    complete = True
+    for name, field in fields.items():
+        given = value.get(name)
+        converted = _INVALID
+        if not _is_unset(given):
+            converted = _convert(given, field.type, _child(path, name), findings)
+        elif field.required and len(findings.mistakes) == mistakes_before:
+            findings.refuse(_child(path, name), "is required")
+        if converted is not _INVALID:
+            arguments[field.attribute] = converted
+        elif field.required:
+            complete = False
+    # A record's own checks would only repeat, or trip over, the mistakes already found.
+    faulty = len(findings.mistakes) > mistakes_before
+    if not complete or (faulty and hasattr(record, "__post_init__")):
+        return _INVALID
+    try:
+        return record(**arguments)
+    except ArgumentError as error:
+        findings.refuse(f"{path}.{error.field}", error.problem)
+        return _INVALID
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or value in ("", [])
+
+
+def _convert_choice(value: object, choices: Sequence[object], path: str, findings: Findings) -> Any:
+    if isinstance(value, dict | list):
+        return _mismatch(value, "text", path, findings)
+    if value in choices:
+        return value
+    findings.refuse(path, f"{quote(value)} is not valid; {suggest(value, map(str, choices))}")
+    return _INVALID
+
+
+def _convert_scalar(value: object, target: Any, path: str, findings: Findings) -> Any:
+    if target is Duration:
+        seconds = parse_duration(value) if isinstance(value, str) else None
+        if seconds is None:
+            return _mismatch(value, "a duration with its unit, such as 15s", path, findings)
+        return seconds
+    if target is int and isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if target in (int, float) and type(value) is int:
+        whole = _bound(value, _INT64, path, findings)
+        return whole if whole is _INVALID else target(whole)
+    if type(value) is not target or (isinstance(value, float) and not math.isfinite(value)):
+        return _mismatch(value, _DESCRIPTIONS[target], path, findings)
+    return value
+
+
+def _bound(number: Any, limits: object, path: str, findings: Findings) -> Any:
+    if number is _INVALID or not isinstance(limits, msgspec.Meta):
+        return number
+    if limits.ge is not None and number < limits.ge:
+        findings.refuse(path, f"must be at least {limits.ge}")
+    elif limits.le is not None and number > limits.le:
+        findings.refuse(path, f"must be at most {limits.le}")
+    else:
+        return number
+    return _INVALID
+
+
+def _mismatch(value: object, expected: str, path: str, findings: Findings) -> Any:
+    if isinstance(value, str):
+        found = f"the text {quote(value)}"
+    elif isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 2**64):
+        found = str(value).lower() + ("; put it in quotes" if expected == "text" else "")
+    else:
+        found = "null" if value is None else _DESCRIPTIONS.get(type(value), "another type")
+    findings.refuse(path, f"must be {expected}, not {found}")
+    return _INVALID

@@ -1,0 +1,62 @@
+"""What is wrong with a configuration, or worth knowing about it, gathered field by field."""
+
+import difflib
+from collections.abc import Iterable
+
+from scheduler.model.errors import BerthError
+
+_MAX_LISTED = 20
+_MAX_QUOTED = 80
+
+
+class Findings:
+    """Collects mistakes, so that one run reports them all, and notices."""
+
+    def __init__(self) -> None:
+        self.mistakes: dict[str, str] = {}
+        self.notices: list[str] = []
+
+    def refuse(self, path: str, problem: str) -> None:
+        """Keeps the first problem of each field: later ones are its consequences."""
+        self.mistakes.setdefault(path, problem)
+
+    def notice(self, path: str, text: str) -> None:
+        self.notices.append(f"{path}: {text}")
+
+    def has_mistakes_under(self, path: str) -> bool:
+        return any(faulty.startswith(path) for faulty in self.mistakes)
+
+    def raise_mistakes(self, source: str) -> None:
+        lines = [printable(f"{path}: {problem}") for path, problem in self.mistakes.items()]
+        if len(lines) == 1:
+            raise BerthError(f"{source}: {lines[0]}")
+        if lines:
+            listed = lines[:_MAX_LISTED]
+            if len(lines) > _MAX_LISTED:
+                listed.append(f"and {len(lines) - _MAX_LISTED} more")
+            raise BerthError("\n  ".join([f"{source} has {len(lines)} mistakes:", *listed]))
+
+
+def quote(value: object) -> str:
+    """A user's scalar, short and safe to print."""
+    text = str(value)
+    return repr(text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "...")
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def nearest(name: object, valid: Iterable[str]) -> str | None:
+    by_lower_case = {candidate.lower(): candidate for candidate in valid}
+    matches = difflib.get_close_matches(str(name)[:_MAX_QUOTED].lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """The nearest valid name or, if none is near, all of them."""
+    names = list(valid)
+    if match := nearest(name, names):
+        return f"did you mean {match}?"
+    return f"expected one of {', '.join(names)}" if names else "none is expected here"

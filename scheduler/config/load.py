@@ -1,0 +1,108 @@
+"""From the text of a KubeSchedulerConfiguration to what the scheduler runs with."""
+
+import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from scheduler.config.convert import from_document
+from scheduler.config.election import LeaderElection, resolve_election
+from scheduler.config.findings import Findings, printable
+from scheduler.config.locate import locate_configuration
+from scheduler.config.profiles import ResolvedProfile, resolve_profiles
+from scheduler.config.schema import BERTH, ClientConnection, Configuration
+from scheduler.framework.profile import Settings
+
+_UPSTREAM_QPS = 50
+_UPSTREAM_BURST = 100
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    resolved_profiles: tuple[ResolvedProfile, ...]
+    kubeconfig: str | None
+    qps: float | None
+    """None, like `burst`, unless requests are to be throttled."""
+    burst: int | None
+    leader_election: LeaderElection | None
+    notices: tuple[str, ...]
+
+
+def load_config(text: str | None, source: str = "the configuration") -> Config:
+    """With None for the text, the default profile under the name `berth`.
+
+    Raises one BerthError that lists the mistakes.
+    """
+    document: dict[Any, object] = {"profiles": [{"schedulerName": BERTH}]}
+    if text is not None:
+        document, source = locate_configuration(text, source)
+    findings = Findings()
+    file = from_document(document, Configuration, "", findings) or Configuration()
+    _check_general_fields(file, findings)
+    qps, burst = _resolve_throttle(file.client_connection, findings)
+    profiles = resolve_profiles(file, findings)
+    election = resolve_election(file.leader_election, [each.name for each in profiles], findings)
+    findings.raise_mistakes(source)
+    return Config(
+        settings=Settings(
+            profiles=tuple(profile.to_profile() for profile in profiles),
+            queue_order=partial(copy.deepcopy, profiles[0].plugins_at("queueSort")[0]),
+            parallelism=file.parallelism,
+            initial_backoff=float(file.pod_initial_backoff_seconds),
+            max_backoff=float(file.pod_max_backoff_seconds),
+        ),
+        resolved_profiles=profiles,
+        kubeconfig=file.client_connection.kubeconfig,
+        qps=qps,
+        burst=burst,
+        leader_election=election,
+        notices=tuple(map(printable, findings.notices)),
+    )
+
+
+def _check_general_fields(file: Configuration, findings: Findings) -> None:
+    if file.pod_max_backoff_seconds < file.pod_initial_backoff_seconds:
+        findings.refuse(
+            "podMaxBackoffSeconds",
+            f"must be at least podInitialBackoffSeconds ({file.pod_initial_backoff_seconds}), "
+            f"but is {file.pod_max_backoff_seconds}",
+        )
+    if file.extenders:
+        findings.refuse(
+            "extenders",
+            "Berth does not call extenders, so it would place pods on nodes that they rule out",
+        )
+    connection = file.client_connection
+    without_effect: dict[str, dict[str, object]] = {
+        "Berth serves no Go profiles": {
+            "enableProfiling": file.enable_profiling,
+            "enableContentionProfiling": file.enable_contention_profiling,
+        },
+        "Berth always speaks JSON to the API server": {
+            "clientConnection.contentType": connection.content_type,
+            "clientConnection.acceptContentTypes": connection.accept_content_types,
+        },
+        "Berth chooses when to start watching": {
+            "delayCacheUntilActive": file.delay_cache_until_active
+        },
+    }
+    for why, fields in without_effect.items():
+        if given := [path for path, value in fields.items() if value]:
+            findings.notice(", ".join(given), f"no effect: {why}")
+
+
+def _resolve_throttle(
+    connection: ClientConnection, findings: Findings
+) -> tuple[float, int] | tuple[None, None]:
+    if connection.qps <= 0:
+        if connection.burst:
+            findings.notice("clientConnection.burst", "no effect: without qps there is no limit")
+        return None, None
+    if connection.qps == _UPSTREAM_QPS:
+        findings.notice(
+            "clientConnection.qps",
+            f"kube-scheduler's default holds Berth to {_UPSTREAM_QPS} requests a second; "
+            "remove the field to lift the limit",
+        )
+    return connection.qps, connection.burst or _UPSTREAM_BURST

@@ -1,0 +1,98 @@
+"""Merges a profile's `plugins` with the defaults, by kube-scheduler's rules."""
+
+from collections.abc import Iterator
+
+from scheduler.config.convert import fields_of
+from scheduler.config.findings import Findings
+from scheduler.config.hints import explain_unknown_plugin
+from scheduler.config.registry import REGISTRY
+from scheduler.config.schema import PluginEntry, Plugins, PluginSet
+
+_MULTI_POINT = "multiPoint"
+_ALL = "*"
+
+PluginLists = dict[str, dict[str, int]]
+"""For each of upstream's extension points, its plugins in order, each with its weight."""
+
+
+def merge_plugin_lists(plugins: Plugins, path: str, findings: Findings) -> PluginLists:
+    sets: dict[str, PluginSet] = {
+        point: getattr(plugins, field.attribute) for point, field in fields_of(Plugins).items()
+    }
+    for point, plugin_set in sets.items():
+        _check_enabled(point, plugin_set, f"{path}.{point}.enabled", findings)
+        _check_disabled(plugin_set, f"{path}.{point}.disabled", findings)
+    everywhere = _merge_multi_point(sets.pop(_MULTI_POINT))
+    lists = {point: _merge_point(point, own, everywhere) for point, own in sets.items()}
+    if not findings.has_mistakes_under(path):
+        for point, problem in _find_gaps(lists):
+            findings.refuse(f"{path}.{point}", problem)
+    return lists
+
+
+def _weights(entries: tuple[PluginEntry, ...]) -> dict[str, int]:
+    """An omitted weight is 1, even for a plugin whose default is higher."""
+    return {entry.name: entry.weight or 1 for entry in entries if entry.name in REGISTRY}
+
+
+def _merge_multi_point(own: PluginSet) -> dict[str, int]:
+    """A default that is listed again keeps its place; other names go last."""
+    disabled = {entry.name for entry in own.disabled}
+    kept = {name: entry.weight for name, entry in REGISTRY.items() if name not in disabled}
+    return ({} if _ALL in disabled else kept) | _weights(own.enabled)
+
+
+def _merge_point(point: str, own: PluginSet, everywhere: dict[str, int]) -> dict[str, int]:
+    """First the plugins listed both here and in multiPoint, then multiPoint's, then the rest."""
+    disabled = {entry.name for entry in own.disabled}
+    listed = _weights(own.enabled)
+    inherited = {
+        name: weight
+        for name, weight in everywhere.items()
+        if point in REGISTRY[name].points and not disabled & {name, _ALL}
+    }
+    order = [*(name for name in listed if name in inherited), *inherited, *listed]
+    weights = inherited | listed
+    return {name: weights[name] for name in order}
+
+
+def _check_enabled(point: str, own: PluginSet, path: str, findings: Findings) -> None:
+    seen = set()
+    for index, entry in enumerate(own.enabled):
+        where = f"{path}[{index}].name"
+        if entry.name == _ALL:
+            findings.refuse(where, "'*' works only under disabled; name each plugin")
+        elif entry.name not in REGISTRY:
+            findings.refuse(where, explain_unknown_plugin(entry.name, REGISTRY))
+        elif point != _MULTI_POINT and point not in REGISTRY[entry.name].points:
+            points = ", ".join(REGISTRY[entry.name].points)
+            findings.refuse(where, f"{entry.name} does not run at {point}, only at {points}")
+        elif entry.name in seen:
+            findings.refuse(where, f"{entry.name} is listed twice")
+        seen.add(entry.name)
+
+
+def _check_disabled(own: PluginSet, path: str, findings: Findings) -> None:
+    for index, entry in enumerate(own.disabled):
+        if entry.name != _ALL and entry.name not in REGISTRY:
+            hint = explain_unknown_plugin(entry.name, REGISTRY)
+            findings.notice(f"{path}[{index}].name", f"disables nothing: {hint}")
+
+
+def _find_gaps(lists: PluginLists) -> Iterator[tuple[str, str]]:
+    if len(lists["queueSort"]) != 1:
+        yield "queueSort", "needs exactly one plugin, such as PrioritySort"
+    if not lists["bind"]:
+        yield "bind", "needs DefaultBinder"
+    split: dict[str, dict[str, str]] = {}
+    for name, entry in REGISTRY.items():
+        for point, needed in entry.needs:
+            if name in lists[point] and name not in lists[needed]:
+                split.setdefault(needed, {}).setdefault(name, point)
+    for needed, plugins in split.items():
+        listing = ", ".join(f"{name} (at {point})" for name, point in plugins.items())
+        yield (
+            needed,
+            f"lacks plugins that are on elsewhere and that Berth cannot run in part: {listing}. "
+            "Enable them here too, or disable them there or under multiPoint",
+        )

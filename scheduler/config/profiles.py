@@ -1,0 +1,82 @@
+"""From the `profiles` of a file to the framework's profiles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scheduler.config.findings import Findings, quote
+from scheduler.config.plugin_args import build_plugins
+from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
+from scheduler.config.registry import REGISTRY
+from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, ProfileSpec
+from scheduler.framework.profile import Profile
+
+MAX_PROFILES = 1000
+
+
+@dataclass(frozen=True)
+class ResolvedProfile:
+    """A profile with the defaults merged in, still in the terms of the file."""
+
+    name: str
+    percentage_of_nodes_to_score: int
+    upstream_lists: PluginLists
+    plugins: Mapping[str, Any]
+
+    def names_at(self, point: str) -> dict[str, int]:
+        """The plugins that Berth runs at a point, in order, with their weights."""
+        listed = self.upstream_lists[point].items()
+        return {name: weight for name, weight in listed if point in REGISTRY[name].runs_at}
+
+    def plugins_at(self, point: str) -> tuple[Any, ...]:
+        return tuple(self.plugins[name] for name in self.names_at(point))
+
+    def to_profile(self) -> Profile:
+        weights = self.names_at("score")
+        return Profile(
+            name=self.name,
+            gates=self.plugins_at("preEnqueue"),
+            filters=self.plugins_at("filter"),
+            scores=tuple((self.plugins[name], weight) for name, weight in weights.items()),
+            post_filters=self.plugins_at("postFilter"),
+            percentage_of_nodes_to_score=self.percentage_of_nodes_to_score,
+        )
+
+
+def resolve_profiles(file: Configuration, findings: Findings) -> tuple[ResolvedProfile, ...]:
+    if len(file.profiles) > MAX_PROFILES:
+        findings.refuse("profiles", f"more than the limit of {MAX_PROFILES:,}")
+    specs = file.profiles[:MAX_PROFILES]
+    names = _scheduler_names(specs, findings)
+    return tuple(
+        _resolve(spec, name, file.percentage_of_nodes_to_score, f"profiles[{index}]", findings)
+        for index, (spec, name) in enumerate(zip(specs, names, strict=True))
+    )
+
+
+def _scheduler_names(specs: Sequence[ProfileSpec], findings: Findings) -> list[str]:
+    names: list[str] = []
+    for index, spec in enumerate(specs):
+        path, name = f"profiles[{index}].schedulerName", spec.scheduler_name or DEFAULT_SCHEDULER
+        if spec.scheduler_name is None and len(specs) > 1:
+            findings.refuse(path, "is required when there are several profiles")
+        elif not name.isprintable():
+            findings.refuse(path, f"{quote(name)} has a control character")
+        elif name in names:
+            findings.refuse(path, f"{quote(name)} is taken by profiles[{names.index(name)}]")
+        names.append(name)
+    return names
+
+
+def _resolve(
+    spec: ProfileSpec, name: str, default_percentage: int, path: str, findings: Findings
+) -> ResolvedProfile:
+    lists = merge_plugin_lists(spec.plugins, f"{path}.plugins", findings)
+    enabled = [plugin for plugin in REGISTRY if any(plugin in names for names in lists.values())]
+    percentage = spec.percentage_of_nodes_to_score
+    return ResolvedProfile(
+        name=name,
+        percentage_of_nodes_to_score=default_percentage if percentage is None else percentage,
+        upstream_lists=lists,
+        plugins=build_plugins(spec.plugin_config, enabled, f"{path}.pluginConfig", findings),
+    )

@@ -1,0 +1,1 @@
+"""A short tour of Berth on a throwaway sandbox."""
