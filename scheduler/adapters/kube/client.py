@@ -75,7 +75,9 @@ class ApiClient:
             repeats += 1
 
     @asynccontextmanager
-    async def stream(self, path: str, *, silence: float) -> AsyncIterator[Read]:
+    async def stream(
+        self, path: str, *, silence: float, accept: str = _JSON
+    ) -> AsyncIterator[Read]:
         """An unthrottled GET. Gives a function that reads what has come, or b"" at the end.
 
         It fails after `silence` seconds without data. The caller must honour an error's
@@ -83,7 +85,7 @@ class ApiClient:
         """
         proof = await self._renewal.current()
         for may_renew in (True, False):
-            async with self._transport.stream(proof, path, silence) as reply:
+            async with self._transport.stream(proof, path, accept, silence) as reply:
                 if not isinstance(reply, Failed):
                     yield reply
                     return

@@ -72,7 +72,9 @@ class Transport:
         return content if message.code < 300 else _failed(message, content)
 
     @asynccontextmanager
-    async def stream(self, proof: Proof, path: str, silence: float) -> AsyncIterator[Read | Failed]:
+    async def stream(
+        self, proof: Proof, path: str, accept: str, silence: float
+    ) -> AsyncIterator[Read | Failed]:
         async def read() -> bytes:
             link.deadline = time.monotonic() + silence
             try:
@@ -83,7 +85,7 @@ class Transport:
             finally:
                 link.deadline = math.inf
 
-        request = self._encode(proof, "GET", path, "application/json", "", b"")
+        request = self._encode(proof, "GET", path, accept, "", b"")
         link = self._pool.reuse(proof.tls) or await self._pool.connect(proof.tls)
         try:
             message, payload = await _exchange(link, request, silence)
