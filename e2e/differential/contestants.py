@@ -1,0 +1,91 @@
+"""The two ways to ask Berth: its engine in this process, and `berth run` through the API."""
+
+import json
+import time
+
+from e2e.support.api import wait_until
+from scheduler.config.load import load_config
+from scheduler.engine.engine import Engine
+from scheduler.engine.events import Gone, Seen
+from scheduler.model import kinds
+from tests.reference.cluster import condition, is_terminating, key, nominated_node
+from tests.reference.decision import Answer, first_sentence
+
+KINDS = {
+    "Pod": kinds.POD,
+    "Node": kinds.NODE,
+    "Namespace": kinds.NAMESPACE,
+    "Service": kinds.SERVICE,
+    "ReplicationController": kinds.REPLICATION_CONTROLLER,
+    "ReplicaSet": kinds.REPLICA_SET,
+    "StatefulSet": kinds.STATEFUL_SET,
+    "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
+}
+
+
+def parse(obj):
+    return KINDS[obj["kind"]].parse(json.dumps(obj).encode())
+
+
+class Mirror:
+    """An engine that is told of every change to a store, and is only ever asked for previews."""
+
+    def __init__(self, store, config):
+        self._settings = load_config(json.dumps(config)).settings
+        self._engine = Engine(self._settings)
+        for obj in store.cluster.objects():
+            self._tell(obj, exists=True)
+        store.listeners.append(self._tell)
+
+    def preview(self, pod):
+        self._tell(pod, exists=True)  # the engine takes a nomination from the pod that it has seen
+        found = self._engine.preview(parse(pod), time.time())
+        self._tell(pod, exists=False)
+        return found
+
+    def answer(self, pod):
+        found = self.preview(pod)
+        if found.node:
+            return Answer(found.node, frozenset(found.feasible), found.scores)
+        refusal = first_sentence(found.message)
+        if found.plan is None:
+            return Answer(refusal=refusal)
+        victims = frozenset(victim.key for victim in found.plan.victims)
+        return Answer(refusal=refusal, evict_on=found.plan.node, victims=victims)
+
+    def would_attempt(self, pod):
+        engine = Engine(self._settings)
+        engine.handle(Seen(kinds.POD, parse(pod)), 0)
+        return engine.step(0)
+
+    def _tell(self, obj, exists):
+        event = Seen if exists else Gone
+        self._engine.handle(event(KINDS[obj["kind"]], parse(obj)), time.time())
+
+
+def live_answer(api, cluster, pod, mirror):
+    """What a running Berth does with a pod that was just created. `cluster` is the state before."""
+    name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+
+    def decided():
+        now = api.get("Pod", name, namespace)
+        return condition(now, "PodScheduled") and now
+
+    outcome = wait_until(decided, f"Berth's decision on {key(pod)}")
+    if node := outcome["spec"].get("nodeName"):
+        return Answer(node)
+    refusal = first_sentence(condition(outcome, "PodScheduled")["message"])
+    if not (node := nominated_node(outcome)):
+        return Answer(refusal=refusal)
+
+    # Nothing shows when the last eviction is done, nor that a terminating pod was a victim.
+    planned = mirror.answer(pod).victims
+    before = {key(each) for each in cluster.all("Pod") if is_terminating(each)}
+
+    def evicted():
+        staying = {key(each) for each in api.list("Pod") if not is_terminating(each)}
+        leaving = {key(each) for each in cluster.all("Pod")} - staying
+        return planned <= leaving and leaving - (before - planned)
+
+    victims = wait_until(evicted, f"the eviction of {sorted(planned)} for {key(pod)}")
+    return Answer(refusal=refusal, evict_on=node, victims=frozenset(victims))
