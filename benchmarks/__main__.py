@@ -1,0 +1,45 @@
+"""Races Berth, kube-scheduler and a blind client, then measures sharding."""
+
+import argparse
+import sys
+
+from benchmarks import report, threads
+from benchmarks.contestants import CONTESTANTS
+from benchmarks.race import Result, race
+from benchmarks.workloads import WORKLOADS
+from scheduler.model.errors import BerthError
+
+_THREADS = "threads"
+
+
+def main() -> None:
+    parts = [*WORKLOADS, _THREADS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
+    parser.add_argument("--size", type=int, default=5000, help="nodes, and pods; at least 200")
+    parser.add_argument("--repeats", type=int, default=1, help="the report gives medians")
+    options = parser.parse_args()
+    if options.size < 200 or options.repeats < 1:
+        parser.error("--size must be at least 200, and --repeats at least 1")
+
+    results: dict[str, dict[str, list[Result]]] = {}
+    for name in (each for each in options.only if each != _THREADS):
+        workload = WORKLOADS[name](options.size)
+        for contestant in [*options.contestants] * options.repeats:
+            result = race(contestant, workload)
+            results.setdefault(name, {}).setdefault(contestant, []).append(result)
+            print(f"{name}, {contestant}: {result.pods_per_second:,.0f} pods/s", file=sys.stderr)
+    if results:
+        print(report.figures(results), end="\n\n", flush=True)
+    if results and set(options.contestants) == set(CONTESTANTS):
+        print(report.ratios(results), end="\n\n", flush=True)
+    if _THREADS in options.only:
+        print(report.threads(threads.compare()))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BerthError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,130 @@
+"""The clusters and backlogs that are raced, and what a right outcome looks like."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+SCHEDULER_NAME = "contestant"
+VICTIMS_EACH = 3
+
+_HOST, _ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+_ZONES = 3
+_APP_SIZE = 50
+_RESIDENTS_EACH = 4
+
+
+@dataclass(frozen=True)
+class Workload:
+    nodes: list[Json]
+    backlog: list[Json]
+    residents: list[Json] = field(default_factory=list)
+    priority_classes: list[Json] = field(default_factory=list)
+    # From the pods at the end, what is wrong with the result.
+    faults: Callable[[list[Json]], Iterator[str]] = lambda pods: iter(())
+
+
+def node(number: int) -> Json:
+    name = f"node-{number}"
+    room = {"cpu": "4", "memory": "32Gi", "pods": "110"}
+    return {
+        "metadata": {"name": name, "labels": {_HOST: name, _ZONE: f"zone-{number % _ZONES}"}},
+        "status": {"capacity": room, "allocatable": room},
+    }
+
+
+def pod(name: str, labels: Json, millicores: int = 100, mebibytes: int = 500, **spec: Any) -> Json:
+    requests = {"cpu": f"{millicores}m", "memory": f"{mebibytes}Mi"}
+    container = {"name": "main", "image": "app:1", "resources": {"requests": requests}}
+    return {
+        "metadata": {"name": name, "namespace": "default", "labels": labels},
+        "spec": {"schedulerName": SCHEDULER_NAME, "containers": [container], **spec},
+    }
+
+
+def basic(size: int) -> Workload:
+    return Workload(_nodes(size), [pod(f"pod-{n}", {"app": "basic"}) for n in range(size)])
+
+
+def unique(size: int) -> Workload:
+    backlog = [pod(f"pod-{n}", {"id": str(n)}, 100 + n % 997, 100 + n) for n in range(size)]
+    return Workload(_nodes(size), backlog)
+
+
+def anti(size: int) -> Workload:
+    def rules(selector: Json) -> Json:
+        terms = [{"labelSelector": selector, "topologyKey": _HOST}]
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+        return {"affinity": {"podAntiAffinity": required}}
+
+    return Workload(_nodes(size), _apps(size, rules), faults=_shared_hosts)
+
+
+def preferred(size: int) -> Workload:
+    def rules(selector: Json) -> Json:
+        terms = [
+            {"weight": 1, "podAffinityTerm": {"labelSelector": selector, "topologyKey": _HOST}}
+        ]
+        wished = {"preferredDuringSchedulingIgnoredDuringExecution": terms}
+        return {"affinity": {"podAntiAffinity": wished}}
+
+    return Workload(_nodes(size), _apps(size, rules), faults=_shared_hosts)
+
+
+def spread(size: int) -> Workload:
+    def rules(selector: Json) -> Json:
+        constraint = {"maxSkew": 1, "topologyKey": _ZONE, "whenUnsatisfiable": "DoNotSchedule"}
+        return {"topologySpreadConstraints": [{**constraint, "labelSelector": selector}]}
+
+    return Workload(_nodes(size), _apps(size, rules), faults=_skewed_apps)
+
+
+def preempt(size: int) -> Workload:
+    nodes = _nodes(size // 5)
+    residents = [
+        pod(f"low-{n}-{slot}", {}, 900, nodeName=f"node-{n}", terminationGracePeriodSeconds=0)
+        for n in range(len(nodes))
+        for slot in range(_RESIDENTS_EACH)
+    ]
+    backlog = [pod(f"high-{n}", {}, 3000, priorityClassName="high") for n in range(len(nodes) // 2)]
+
+    def needless_evictions(pods: list[Json]) -> Iterator[str]:
+        evicted, needed = len(residents) + len(backlog) - len(pods), VICTIMS_EACH * len(backlog)
+        if evicted != needed:
+            yield f"{evicted} pods were evicted, where {needed} were needed"
+
+    high = {"metadata": {"name": "high"}, "value": 1000}
+    return Workload(nodes, backlog, residents, [high], needless_evictions)
+
+
+WORKLOADS = {each.__name__: each for each in (basic, unique, anti, preferred, spread, preempt)}
+
+
+def _nodes(count: int) -> list[Json]:
+    return [node(number) for number in range(count)]
+
+
+def _apps(size: int, rules: Callable[[Json], Json]) -> list[Json]:
+    labels = [{"app": f"app-{number // _APP_SIZE}"} for number in range(size)]
+    return [pod(f"pod-{n}", app, **rules({"matchLabels": app})) for n, app in enumerate(labels)]
+
+
+def _placements(pods: list[Json]) -> list[tuple[str, str]]:
+    return [(each["metadata"]["labels"]["app"], each["spec"]["nodeName"]) for each in pods]
+
+
+def _shared_hosts(pods: list[Json]) -> Iterator[str]:
+    for (app, host), count in Counter(_placements(pods)).items():
+        if count > 1:
+            yield f"{app} has {count} pods on {host}"
+
+
+def _skewed_apps(pods: list[Json]) -> Iterator[str]:
+    by_app: dict[str, list[int]] = {}
+    for app, host in _placements(pods):
+        by_app.setdefault(app, [0] * _ZONES)[int(host.removeprefix("node-")) % _ZONES] += 1
+    for app, counts in by_app.items():
+        if max(counts) - min(counts) > 1:
+            yield f"{app} has {counts} pods in the zones"
