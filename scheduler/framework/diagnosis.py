@@ -69,7 +69,9 @@ class Diagnosis:
         refusals = self._refusals(filtering.rows_with_holds())
         if not filtering.rows_needing_trial:
             return refusals
-        masks = {(r.runner, r.reason): r.rows.copy() for r in refusals}
+        masks: dict[tuple[Runner, Reason], Mask] = {}
+        for runner, _, reason, rows in refusals:  # a plugin may give one reason several times
+            masks[runner, reason] = masks.get((runner, reason), False) | rows
         for row in filtering.rows_needing_trial:
             for mask in masks.values():
                 mask[row] = False
