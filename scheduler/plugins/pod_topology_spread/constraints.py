@@ -48,10 +48,17 @@ def default_selector(pod: Pod, cluster: Cluster) -> Selector | None:
     if owner is not None and (kind := OWNER_KINDS.get((owner.api_version, owner.kind))):
         controller = cluster.objects(kind).by_key.get(f"{pod.namespace}/{owner.name}")
         if controller is not None and not controller.selector.never:
+            if kind is REPLICATION_CONTROLLER:  # upstream merges its map over the Services' maps
+                selectors = [_without_keys_of(controller.selector, each) for each in selectors]
             selectors.append(controller.selector)
     if len(selectors) > 1:
         return all_of(selectors)
     return selectors[0] if selectors else None
+
+
+def _without_keys_of(winner: Selector, selector: Selector) -> Selector:
+    taken = {requirement.key for requirement in winner.requirements}
+    return Selector(tuple([each for each in selector.requirements if each.key not in taken]))
 
 
 def resolve(
