@@ -13,6 +13,7 @@ from tests.generate import configs
 from tests.generate.dice import Dice
 from tests.generate.history import History
 from tests.reference.cluster import key
+from tests.reference.profile import Profile
 
 # kube-scheduler watches each kind apart, so it can see a pod before an earlier change to a node.
 PAUSES_BEFORE_ASKING_AGAIN = (0.05, 0.5, 3)
@@ -48,7 +49,7 @@ def play_round(api, seed, decisions, coverage, *, live=False, tamper=None):
         for _ in range(decisions):
             for _ in range(dice.randint(0, 2)):
                 history.change()
-            pod = history.next_pod()
+            pod = _without_unchecked_ports(history.next_pod(), config)
             if dice.chance(0.03):
                 referee.compare_gated(pod)
             nominated = not live and dice.chance(0.08)
@@ -56,6 +57,14 @@ def play_round(api, seed, decisions, coverage, *, live=False, tamper=None):
             if node and dice.chance(0.3):
                 history.place(pod, node)
     store.clear()
+
+
+def _without_unchecked_ports(pod, config):
+    """When one of two pods with the same host port leaves, kube-scheduler forgets both."""
+    if "NodePorts" not in Profile(config, pod["spec"]["schedulerName"]).filters:
+        for container in pod["spec"]["containers"] + pod["spec"].get("initContainers", []):
+            container.pop("ports", None)
+    return pod
 
 
 class _Referee:
