@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from benchmarks import report, threads
-from benchmarks.contestants import CONTESTANTS
+from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
@@ -31,11 +31,13 @@ def main() -> None:
             results.setdefault(name, {}).setdefault(contestant, []).append(result)
             print(f"{name}, {contestant}: {result.pods_per_second:,.0f} pods/s", file=sys.stderr)
     if results:
-        print(report.figures(results), end="\n\n", flush=True)
+        print(report.figures(results), report.faults(results), sep="\n\n", end="\n\n", flush=True)
     if results and set(options.contestants) == set(CONTESTANTS):
         print(report.ratios(results), end="\n\n", flush=True)
     if _THREADS in options.only:
         print(report.threads(threads.compare()))
+    if any(run.faults for runs in results.values() for run in runs.get(BERTH, ())):
+        raise BerthError("Berth's result was wrong")
 
 
 if __name__ == "__main__":

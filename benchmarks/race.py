@@ -41,16 +41,13 @@ class Moment:
 
 @dataclass(frozen=True)
 class Result:
-    pods: int
+    pods_per_second: float
     first_bind: Moment
     last_bind: Moment
     last_event: Moment
     events: int
     peak_bytes: int
-
-    @property
-    def pods_per_second(self) -> float:
-        return self.pods / (self.last_bind.seconds - self.first_bind.seconds)
+    faults: list[str]
 
 
 def race(contestant: str, workload: Workload) -> Result:
@@ -70,11 +67,12 @@ async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Res
             meter.read()
         first_bind, last_bind = binds.result()
         events, last_event = await _count_events(client, meter, last_bind)
-        if contestant != CEILING:
-            pods = (await _get(client, _PODS))["items"]
-            if faults := [*_overfilled(workload, pods), *workload.faults(pods)]:
-                raise BerthError(f"{contestant} made {len(faults)} mistakes, such as: {faults[0]}")
-    return Result(len(workload.backlog), first_bind, last_bind, last_event, events, meter.peak)
+        pods = (await _get(client, _PODS))["items"]
+    faults = [*_overfilled(workload, pods), *workload.faults(pods)] if contestant != CEILING else []
+    # Evictions come before the first bind, so a race with victims is timed from the start.
+    seconds = last_bind.seconds - (0 if workload.residents else first_bind.seconds)
+    rate = len(workload.backlog) / seconds
+    return Result(rate, first_bind, last_bind, last_event, events, meter.peak, faults)
 
 
 class _Meter:

@@ -43,6 +43,17 @@ def ratios(results: Results) -> str:
     return _table([*header, "Memory", "Missed"], rows)
 
 
+def faults(results: Results) -> str:
+    lines = [
+        f"{workload}, {contestant}: {len(run.faults)} wrong, such as: {run.faults[0]}"
+        for workload, by_contestant in results.items()
+        for contestant, runs in by_contestant.items()
+        for run in runs
+        if run.faults
+    ]
+    return "\n".join(lines) or "No scheduler overfilled a node, broke a rule or evicted too much."
+
+
 def threads(timings: Iterable[Timing]) -> str:
     rows = [
         [f"{nodes:,}", f"{alone * 1e6:,.0f}", f"{sharded * 1e6:,.0f}", f"{alone / sharded:.2f}x"]

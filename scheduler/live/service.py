@@ -22,9 +22,11 @@ _DRAIN_SECONDS = 20.0  # within a pod's default grace period
 
 async def serve(config: Config, credentials: Credentials) -> None:
     """Returns after SIGTERM or SIGINT; a second one cuts the wait for unfinished writes short."""
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(_log_unless_connection)
     signals: asyncio.Queue[None] = asyncio.Queue()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+        loop.add_signal_handler(number, signals.put_nowait, None)
     async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
         term = _Term(client, config, signals)
         if config.leader_election is None:
@@ -84,6 +86,12 @@ class _Term:
         await self._signals.get()
         log.info("stopping")
         await _first_of(driver.drain(_DRAIN_SECONDS), self._signals.get())
+
+
+def _log_unless_connection(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A connection's failure reaches the request that used it, which reports it in one line."""
+    if "transport" not in context:
+        loop.default_exception_handler(context)
 
 
 async def _first_of(*coroutines: Coroutine[Any, Any, object]) -> None:

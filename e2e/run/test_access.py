@@ -1,0 +1,84 @@
+"""Starting `berth run` with just enough access, and with too little."""
+
+import socket
+from pathlib import Path
+
+import pytest
+import yaml
+
+from e2e.support.api import wait_until
+from e2e.support.berth import run_berth
+from e2e.support.pods import wait_for_event, wait_for_node, wait_for_refusal
+from tests.builders import node, pod, priority_class
+
+RBAC = Path(__file__).parents[2] / "examples" / "rbac.yaml"
+
+
+def kubeconfig_with_rbac(cluster, path, without=None):
+    """For the example's service account, whose rules lose the resource `without`."""
+    for manifest in yaml.safe_load_all(RBAC.read_text()):
+        for rule in manifest.get("rules", []):
+            rule["resources"] = [each for each in rule["resources"] if each != without] or ["none"]
+        cluster.create(manifest)
+    review = {"user": "system:serviceaccount:kube-system:berth"}
+    review["resourceAttributes"] = {"verb": "list", "resource": "pods"}
+    check = {"kind": "SubjectAccessReview", "metadata": {}, "spec": review}
+    wait_until(lambda: cluster.create(check)["status"]["allowed"])
+    request = cluster.path("serviceaccounts", "berth", "kube-system", "token")
+    token = cluster.request("POST", request, {"spec": {}})["status"]["token"]
+    return cluster.plane.write_kubeconfig(path / "kubeconfig", {"token": token})
+
+
+def error_of(kubeconfig):
+    with run_berth(kubeconfig, wait=False) as berth:
+        assert berth.process.wait(timeout=120) == 1
+    assert "Traceback" not in berth.log
+    (error,) = [line for line in berth.log.splitlines() if line.startswith("error: ")]
+    assert berth.log.endswith(f"{error}\n")
+    return error
+
+
+def test_the_example_rbac_is_enough_to_bind_and_preempt(cluster, tmp_path):
+    cluster.create(priority_class("high", 1000))
+    cluster.create(node("a", cpu="1"))
+    cluster.create(pod("low", terminationGracePeriodSeconds=0))
+    with run_berth(kubeconfig_with_rbac(cluster, tmp_path)) as berth:
+        wait_for_node(cluster, "low")
+        cluster.create(pod("urgent", priorityClassName="high"))
+        wait_for_event(cluster, "urgent", "Scheduled")
+        wait_for_event(cluster, "low", "Preempted")
+    assert "WARNING" not in berth.log
+
+
+@pytest.mark.parametrize("resource", ["nodes", "poddisruptionbudgets", "leases"])
+def test_a_missing_permission_to_start_is_named(cluster, tmp_path, resource):
+    error = error_of(kubeconfig_with_rbac(cluster, tmp_path, without=resource))
+    assert resource in error.partition("grant that user")[2]
+
+
+def test_a_missing_permission_to_bind_is_named_on_the_pod_and_in_the_log(cluster, tmp_path):
+    cluster.create(node("a"))
+    cluster.create(pod("web"))
+    with run_berth(kubeconfig_with_rbac(cluster, tmp_path, without="pods/binding")) as berth:
+        wait_for_refusal(cluster, "web", "grant that user create on pods/binding")
+    assert "grant that user create on pods/binding" in berth.log
+
+
+def test_a_wrong_token_is_named(cluster, tmp_path):
+    kubeconfig = cluster.plane.write_kubeconfig(tmp_path / "kubeconfig", {"token": "wrong"})
+    assert "missing, wrong or expired" in error_of(kubeconfig)
+
+
+def test_an_unreachable_server_is_named(cluster, tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        server = f"https://127.0.0.1:{not_listening.getsockname()[1]}"
+        kubeconfig = tmp_path / "kubeconfig"
+        kubeconfig.write_text(cluster.kubeconfig.read_text().replace(cluster.plane.server, server))
+        assert f"cannot reach the API server at {server}: connection refused" in error_of(
+            kubeconfig
+        )
+
+
+def test_a_missing_kubeconfig_is_named(tmp_path):
+    assert str(tmp_path / "absent") in error_of(tmp_path / "absent")
