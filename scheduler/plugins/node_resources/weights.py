@@ -11,6 +11,10 @@ class ResourceWeight:
     name: str
     weight: int = 1
 
+    def __post_init__(self) -> None:
+        if self.weight == 0:  # Upstream cannot tell it from an omitted weight.
+            object.__setattr__(self, "weight", 1)
+
 
 CPU_AND_MEMORY = (ResourceWeight(CPU), ResourceWeight(MEMORY))
 
