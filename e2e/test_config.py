@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ ACCEPTED = [
     args("InterPodAffinity", "kind: InterPodAffinityArgs, hardPodAffinityWeight: 0"),
     args("InterPodAffinity", "hardPodAffinityWeight: ~, ignorePreferredTermsOfExistingPods: true"),
     args("DefaultPreemption", "minCandidateNodesPercentage: 0"),
-    args("VolumeBinding", "bindTimeoutSeconds: 0"),
+    args("VolumeBinding", "bindTimeoutSeconds: 0, shape: null"),
     args("DynamicResources", "filterTimeout: 0s"),
     args("NodeResourcesFit", "ignoredResources: [a.io/b], ignoredResourceGroups: [a.io]"),
     args("NodeResourcesBalancedAllocation", "resources: []"),
@@ -102,7 +103,9 @@ ACCEPTED = [
     constraints(defaulting="''"),
     constraints(ZONE, ZONE.replace("DoNotSchedule", "ScheduleAnyway")),
     constraints(ZONE + ", minDomains: 2, nodeTaintsPolicy: Honor"),
+    constraints(ZONE + ", minDomains: 0, nodeTaintsPolicy: null, matchLabelKeys: []"),
     added_affinity("key: pool, operator: In, values: [a, '']"),
+    args("NodeAffinity", "addedAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}"),
 ]
 
 REFUSED = [
@@ -149,7 +152,6 @@ REFUSED = [
     args("DefaultPreemption", "minCandidateNodesPercentage: 0, minCandidateNodesAbsolute: 0"),
     args("DefaultPreemption", "minCandidateNodesPercentage: 101"),
     args("VolumeBinding", "bindTimeoutSeconds: -1"),
-    args("VolumeBinding", "shape: [{utilization: 0, score: 0}]"),
     args("DynamicResources", "filterTimeout: -1s"),
     args("NodeResourcesFit", "ignoredResources: ['a b']"),
     args("NodeResourcesFit", "ignoredResourceGroups: [a.io/b]"),
@@ -178,6 +180,8 @@ REFUSED = [
 ONLY_BERTH_ACCEPTS = [
     "profiles: [{schedulerName: ''}]",
     "leaderElection: {leaseDuration: ''}",
+    strategy(""),
+    args("VolumeBinding", "shape: [{utilization: 0, score: 0}]"),
     "profiles: [{schedulerName: a}, "
     "{schedulerName: b, plugins: {queueSort: {enabled: [{name: PrioritySort}]}}}]",
 ]
@@ -189,6 +193,8 @@ ONLY_BERTH_REFUSES = [
     plugins("filter: {disabled: [{name: VolumeBinding}]}"),
     plugins("multiPoint: {enabled: [{name: ImageLocality, weight: -1}]}"),
     args("TaintToleration", "weight: 1"),
+    strategy("type: MostAllocated, resources: [{weight: 2}]"),
+    added_affinity("key: pool, operator: In, values: [null]"),
 ]
 
 
@@ -249,12 +255,27 @@ def berth_accepts(text):
     return True
 
 
+def without_zeros(value):
+    """Go leaves some zero values out when it writes, and not others."""
+    if isinstance(value, list):
+        return [without_zeros(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = {k: without_zeros(v) for k, v in value.items() if k not in ("apiVersion", "kind")}
+    return {name: item for name, item in fields.items() if item}
+
+
 def assert_same_reading(text, upstream):
     """The same plugins; and upstream's own defaulting of the file changes nothing for Berth."""
     assert upstream.accepted, upstream.log
     config, defaulted = load_config(text), load_config(upstream.written)
     assert lists_of(config) == upstream.lists
     assert describe(config)["profiles"] == describe(defaulted)["profiles"]
+    theirs = yaml.safe_load(upstream.written)["profiles"]
+    for profile, written in zip(describe(config)["profiles"], theirs, strict=True):
+        written_args = {entry["name"]: entry["args"] for entry in written["pluginConfig"]}
+        for entry in profile["pluginConfig"]:
+            assert without_zeros(entry["args"]) == without_zeros(written_args[entry["name"]])
     for field in ("parallelism", "initial_backoff", "max_backoff"):
         assert getattr(config.settings, field) == getattr(defaulted.settings, field)
     for field in ("namespace", "duration", "renew_deadline", "retry_period"):
@@ -301,11 +322,10 @@ def random_plugins(rng):
 def test_random_plugin_lists_merge_alike(ask_upstream):
     rng = random.Random(7)
     candidates = (random_plugins(rng) for _ in range(1000))
-    kept = [
-        sets
-        for sets in candidates
-        if berth_accepts(HEADER + yaml.safe_dump({"profiles": [{"plugins": sets}]}))
-    ][:100]
+    usable = (
+        sets for sets in candidates if berth_accepts(HEADER + plugins(json.dumps(sets)[1:-1]))
+    )
+    kept = list(islice(usable, 100))
     assert len(kept) == 100
     profiles = [{"schedulerName": f"s{i}", "plugins": sets} for i, sets in enumerate(kept)]
     text = HEADER + yaml.safe_dump({"profiles": profiles})

@@ -1,7 +1,7 @@
 """Between the camelCase values of a file and typed dataclasses or structs.
 
 The configuration's own schema and every plugin's args go through here. A field that is null,
-an empty string or an empty list takes its default. So does 0, where the field is `ZeroIsUnset`.
+an empty string or an empty list takes its default. Zero is kept, since it often has a meaning.
 """
 
 import dataclasses
@@ -146,7 +146,7 @@ def _convert_record(value: object, record: type, path: str, findings: Findings) 
     for name, field in fields.items():
         given = value.get(name)
         converted = _INVALID
-        if not _is_unset(given):
+        if not _is_unset(given, field):
             converted = _convert(given, field.type, _child(path, name), findings)
         elif field.required and len(findings.mistakes) == mistakes_before:
             findings.refuse(_child(path, name), "is required")
@@ -165,7 +165,10 @@ def _convert_record(value: object, record: type, path: str, findings: Findings) 
         return _INVALID
 
 
-def _is_unset(value: object) -> bool:
+def _is_unset(value: object, field: Field) -> bool:
+    if value == {}:
+        # Where a field may be None, being there counts: an empty node selector selects nothing.
+        return not field.required and dataclasses.is_dataclass(field.type)
     return value is None or value in ("", [])
 
 

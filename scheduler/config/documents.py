@@ -19,6 +19,11 @@ _TAG = "tag:yaml.org,2002:"
 # What Kubernetes' parser reads as a float and PyYAML as text, such as 1e3.
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+$")
 _QUOTED = re.compile(r""",? (?:but (?:found|got) )?(?:'.*'|".*")""")
+_PASTED = (
+    (re.compile(r"```"), "a Markdown code fence; remove it"),
+    (re.compile(r"[ \t]*(?://|/\*)"), "a comment in the style of C; remove it, or start it with #"),
+    (re.compile(r"[^#:]*:?\u00a0"), "a no-break space; replace it with a plain space"),
+)
 
 
 class _FlawError(Exception):
@@ -149,7 +154,17 @@ def _load_yaml(text: str) -> list[object]:
         raise _FlawError(line, "a control character, which YAML and JSON do not allow") from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise _FlawError(mark.line + 1 if mark else 1, _describe(error)) from None
+        line = mark.line + 1 if mark else 1
+        raise _blame_pasting(text, line) or _FlawError(line, _describe(error)) from None
+
+
+def _blame_pasting(text: str, line: int) -> _FlawError | None:
+    """The parser trips on the line at fault or, having taken it for text, soon after."""
+    for number, content in list(enumerate(text.split("\n", line)[:line], 1))[-3:]:
+        for pattern, cause in _PASTED:
+            if pattern.match(content):
+                return _FlawError(number, cause)
+    return None
 
 
 def _describe(error: yaml.MarkedYAMLError) -> str:

@@ -10,6 +10,7 @@ from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
 from scheduler.config.registry import REGISTRY
 from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, ProfileSpec
 from scheduler.framework.profile import Profile
+from scheduler.model.labels import is_label_key
 
 MAX_PROFILES = 1000
 
@@ -61,9 +62,15 @@ def _scheduler_names(specs: Sequence[ProfileSpec], findings: Findings) -> list[s
         if spec.scheduler_name is None and len(specs) > 1:
             findings.refuse(path, "is required when there are several profiles")
         elif not name.isprintable():
-            findings.refuse(path, f"{quote(name)} has a control character")
+            findings.refuse(path, f"{quote(name)} has an invisible character")
         elif name in names:
             findings.refuse(path, f"{quote(name)} is taken by profiles[{names.index(name)}]")
+        elif not is_label_key(name):
+            findings.notice(
+                path,
+                f"the API server refuses events from a scheduler called {quote(name)}; "
+                "use at most 63 letters, digits, '-', '_' and '.'",
+            )
         names.append(name)
     return names
 

@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 
-from scheduler.config.unused_args import BindTimeout, CandidateLimits, FilterTimeout, UnusedArgs
+from scheduler.config.unused_args import (
+    CandidateLimits,
+    FilterTimeout,
+    UnusedArgs,
+    VolumeBindingArgs,
+)
 from scheduler.plugins.default_preemption import DefaultPreemption
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
@@ -81,7 +86,7 @@ REGISTRY: Mapping[str, Registration] = {
         _FILTER,
         _CLAIM_POINTS + _PRE_SCORE + _SCORE,  # It scores only behind an alpha feature gate.
         _CLAIMS_ARE_ONE_STEP,
-        unused_args=BindTimeout,
+        unused_args=VolumeBindingArgs,
     ),
     "VolumeZone": Registration(VolumeZone, _FILTER, _PRE_FILTER, _PRE_FILTER_REJECTS),
     "PodTopologySpread": Registration(

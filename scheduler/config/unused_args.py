@@ -6,6 +6,7 @@ from typing import ClassVar
 from scheduler.config.durations import Duration
 from scheduler.config.schema import Count, Percentage
 from scheduler.framework.plugin import ArgumentError
+from scheduler.plugins.node_resources.strategy import ShapePoint
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class CandidateLimits(UnusedArgs):
 
 
 @dataclass(frozen=True)
-class BindTimeout(UnusedArgs):
+class VolumeBindingArgs(UnusedArgs):
     why: ClassVar[str] = "Berth does not bind volumes"
 
     bind_timeout_seconds: Count = 600
+    shape: tuple[ShapePoint, ...] = ()
 
 
 @dataclass(frozen=True)

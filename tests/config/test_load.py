@@ -106,6 +106,19 @@ def test_throttling(given, expected):
     assert (config.qps, config.burst) == expected
 
 
+def test_zero_and_empty_in_args():
+    def plugin(name, text):
+        return load(args(name, text)).resolved_profiles[0].plugins[name]
+
+    assert plugin("InterPodAffinity", "hardPodAffinityWeight: 0").hard_pod_affinity_weight == 0
+    assert plugin("InterPodAffinity", "hardPodAffinityWeight: ~").hard_pod_affinity_weight == 1
+    balanced = plugin("NodeResourcesBalancedAllocation", "resources: [{name: cpu, weight: 0}]")
+    assert [resource.weight for resource in balanced.resources] == [1]
+    assert plugin("NodeResourcesFit", "scoringStrategy: {}") == plugin("NodeResourcesFit", "")
+    nowhere = "addedAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}"
+    assert plugin("NodeAffinity", nowhere).added_affinity.required.node_selector_terms == ()
+
+
 @pytest.mark.parametrize(
     ("schedulers", "lease"),
     [
@@ -212,6 +225,10 @@ def test_several_mistakes_are_reported_together():
 @pytest.mark.parametrize(
     ("body", "notice"),
     [
+        (
+            "profiles: [{schedulerName: 'berth '}]",
+            "refuses events from a scheduler called 'berth '",
+        ),
         ("enableProfiling: true", "enableProfiling: no effect"),
         ("delayCacheUntilActive: true", "delayCacheUntilActive: no effect"),
         ("clientConnection: {contentType: a/b}", "clientConnection.contentType: no effect"),
