@@ -88,7 +88,8 @@ async def test_a_token_file_is_reread_on_401(cluster, kubeconfig, tmp_path, watc
             await whoami(client)
         (tmp_path / "token").write_text(cluster.plane.token + "\n")
         if watching:
-            async with client.stream("/api/v1/namespaces?watch=true", silence=60) as read:
+            path = "/api/v1/namespaces?watch=true&resourceVersion=0"
+            async with client.stream(path, silence=60) as read:
                 assert b"ADDED" in await read()
         assert await whoami(client) == "admin"
 

@@ -80,14 +80,14 @@ async def test_lists_in_pages_then_follows_changes(cluster, proxy, mirror, monke
 
 async def test_resumes_from_a_bookmark(cluster, proxy, mirror, monkeypatch):
     monkeypatch.setattr(watch, "WATCH_SECONDS", (3, 3))
-    async with connect(proxy.kubeconfig) as client, running(follow(client, POD, mirror)):
+    kind = Kind("v1", "namespaces/default/pods", POD.parse)
+    async with connect(proxy.kubeconfig) as client, running(follow(client, kind, mirror)):
         await until(lambda: watched_versions(proxy))
-        # No pod changes, so only a bookmark can move the version.
-        node = cluster.create({"kind": "Node", "metadata": {"name": "a"}})
-        cluster.list("pods")
-        version = int(node["metadata"]["resourceVersion"])
+        # This watch is not shown the pod, so only a bookmark can move its version.
+        elsewhere = cluster.create(pod("a", namespace="kube-public"))
+        version = int(elsewhere["metadata"]["resourceVersion"])
         await until(lambda: int(watched_versions(proxy)[-1]) >= version)
-    assert mirror.calls == ["listing", "listed"]
+    assert (mirror.calls, mirror.names) == (["listing", "listed"], set())
 
 
 async def test_an_outage_is_bridged_without_a_list_and_logged_once(cluster, proxy, mirror, caplog):

@@ -21,6 +21,7 @@ _UNSUPPORTED = {
     "username": _BASIC_AUTH,
     "password": _BASIC_AUTH,
 }
+_WITHHELD = ("REDACTED", "DATA+OMITTED")  # What kubectl prints in place of a secret.
 
 
 class Extension(Struct):
@@ -109,6 +110,10 @@ def select(paths: Sequence[Path], context_name: str | None) -> Selection:
     """The first file to set a value or define a name wins. Unused entries are not checked."""
     files = {path: _read(path) for path in paths}
     name = context_name or next(filter(None, (f.current_context for f in files.values())), None)
+    if not any(file.contexts for file in files.values()):
+        raise BerthError(
+            f"{_names(files)} defines no context; get a kubeconfig from your cluster's provider"
+        )
     if not name:
         raise BerthError(
             f"{_names(files)} sets no current-context; pass --context "
@@ -125,13 +130,16 @@ def select(paths: Sequence[Path], context_name: str | None) -> Selection:
 def convert(entry: object, shape: type[S], label: str) -> S:
     """Checks one entry. A field that Berth would not act on is refused, unless it is empty."""
     if isinstance(entry, dict):
-        entry = {key: value for key, value in entry.items() if value not in (None, "", [], {})}
+        # In braces, `token:secret` without its space is a key with no value.
+        entry = {k: v for k, v in entry.items() if v not in (None, "", [], {}) or ":" in str(k)}
         known = shape.__struct_encode_fields__
-        for key in entry:
+        for key, value in entry.items():
             if key in _UNSUPPORTED:
                 raise BerthError(f"{label}: {key} is not supported; {_UNSUPPORTED[key]}")
             if key not in known:
                 raise BerthError(f"{label}: {_unknown_field(str(key), known)}")
+            if value in _WITHHELD:
+                raise BerthError(f"{label}: {key} is {value}; use `kubectl config view --raw`")
     try:
         return msgspec.convert({} if entry is None else entry, shape)
     except msgspec.ValidationError as error:
