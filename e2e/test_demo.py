@@ -25,9 +25,9 @@ def traces(tmp_path):
 
 @pytest.fixture
 def demo(traces):
-    with subprocess.Popen(
+    with traces.start(
         DEMO,
-        env=traces.environment | {"COLUMNS": "80"},
+        variables={"COLUMNS": "80"},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -41,6 +41,7 @@ def test_the_demo_shows_every_scene(demo, traces):
     wait_until(lambda: traces.process("etcd"))
     output, errors = demo.communicate()
     assert (demo.returncode, errors) == (0, "")
+    assert all(line == line.rstrip() and len(line) <= 80 for line in output.splitlines())
     text = " ".join(output.split())
     assert "3 in zone-a, 3 in zone-b, 3 in zone-c" in text
     assert "4 replicas on 4 nodes" in text
@@ -83,7 +84,7 @@ def test_sigkill(demo, traces):
 def test_a_closed_terminal(traces):
     terminal, device = pty.openpty()
     command = [sys.executable, "-c", ON_A_TERMINAL, *DEMO]
-    demo = subprocess.Popen(command, env=traces.environment, stdin=device)
+    demo = traces.start(command, stdin=device)
     os.close(device)
     wait_until(lambda: traces.process("kube-apiserver"))
     os.close(terminal)

@@ -120,7 +120,8 @@ class TestControlPlane:
 
 class TestSimulatedNodes:
     @pytest.fixture(scope="class")
-    def api(self, tmp_path_factory):
+    @classmethod
+    def api(cls, tmp_path_factory):
         directory = tmp_path_factory.mktemp("simulated") / "plane"
         with simulated_cluster(directory, 4) as plane, closing(Api(plane)) as api:
             yield api
@@ -300,7 +301,7 @@ class TestCommands:
 
     def test_two_ups_at_once_start_one_sandbox(self, traces):
         command = [*BERTH, "sandbox", "up", "--nodes=1", "--directory", traces.files / "shared"]
-        ups = [subprocess.Popen(command, env=traces.environment) for _ in range(2)]
+        ups = [traces.start(command) for _ in range(2)]
         assert [up.wait() for up in ups] == [0, 0]
         assert len(traces.note_processes()) == 6
 
@@ -324,7 +325,7 @@ class TestCommands:
 
     def test_an_interrupted_start_leaves_nothing(self, traces):
         command = [*BERTH, "sandbox", "up", "--directory", traces.files / "sandbox"]
-        up = subprocess.Popen(command, env=traces.environment, start_new_session=True)
+        up = traces.start(command, start_new_session=True)
         wait_until(lambda: traces.process("kube-apiserver"))
         traces.note_processes()
         os.killpg(up.pid, signal.SIGINT)

@@ -1,6 +1,8 @@
 """Finds the processes and files that a command leaves behind."""
 
 import os
+import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +11,11 @@ import psutil
 from scheduler.sandbox.binaries import find_binary
 
 _MARK = "BERTH_TEST_TRACE"
+
+
+def _heed_signals():
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Traces:
@@ -34,6 +41,11 @@ class Traces:
             with suppress(psutil.Error):
                 if "warden.py" not in " ".join(process.cmdline()):  # It cleans up, then exits.
                     process.kill()
+
+    def start(self, command, *, variables=None, **options):
+        """Starts it as an interactive shell would, even if the tests run under nohup or `&`."""
+        environment = self.environment | (variables or {})
+        return subprocess.Popen(command, env=environment, preexec_fn=_heed_signals, **options)  # noqa: PLW1509
 
     def note_processes(self):
         """The live processes. etcd's data may be outside `files`, so its place is remembered."""

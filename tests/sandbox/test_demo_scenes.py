@@ -54,3 +54,11 @@ def test_a_pod_is_as_wide_as_its_request():
     pods = [pod("checkout", "a", cpus=3), pod("web", "a"), pod("trainer", "")]
     Screen(Console(file=output, width=80)).draw([DemoNode("zone-a", "a", 5)], pods)
     assert output.getvalue().strip() == "zone-a  a  [ web ][     checkout      ]   ."
+
+
+def test_long_text_wraps_without_trailing_spaces():
+    output = io.StringIO()
+    screen = Screen(Console(file=output, width=20))
+    screen.say("")
+    screen.say("Berth evicted batch-1 from a", indent=4)
+    assert output.getvalue() == "\n    Berth evicted\n    batch-1 from a\n"

@@ -1,9 +1,9 @@
 """Draws the demo. It reads as well without colour, and uses only ASCII."""
 
+import textwrap
 from collections.abc import Sequence
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from scheduler.sandbox.demo.cluster import DemoNode, DemoPod
@@ -27,7 +27,9 @@ class Screen:
         self._console.print(Text(text, style="bold"))
 
     def say(self, text: str, style: str = "", *, indent: int = 2) -> None:
-        self._console.print(Padding(Text(text, style), (0, 0, 0, indent), expand=False))
+        width = max(self._console.width - indent, 1)
+        for line in textwrap.wrap(text, width, break_on_hyphens=False) or [""]:
+            self._console.print(Text(textwrap.indent(line, " " * indent), style))
 
     def outcome(self, text: str) -> None:
         self.say(text, "bold green")
