@@ -37,7 +37,7 @@ class Attempt:
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self.filtering)
+        return Diagnosis(self.filtering, self.nominated_row)
 
     def fits_where_nominated(self) -> bool:
         row = self.nominated_row

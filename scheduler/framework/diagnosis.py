@@ -23,14 +23,14 @@ class Refusal(NamedTuple):
 class Diagnosis:
     """As in kube-scheduler, a node is reported under the first plugin that refuses it."""
 
-    def __init__(self, filtering: Filtering) -> None:
+    def __init__(self, filtering: Filtering, nominated_row: int | None) -> None:
         self._filtering = filtering
         present = filtering.cluster.nodes.present
         self.node_count = filtering.cluster.nodes.count
-        self.every: list[Refusal] = self._with_holders()
+        self.every: list[Refusal] = _sparing(nominated_row, self._with_holders())
         self.first, unexplained = _first_refusals(self.every, present)
         if filtering.meets_holds and unexplained.any():
-            without_holders = self._refusals(Rows(filtering.cluster))
+            without_holders = _sparing(nominated_row, self._refusals(Rows(filtering.cluster)))
             self.first += _first_refusals(without_holders, unexplained)[0]
             self.every += without_holders
         # The rows on which evicting pods might help.
@@ -84,6 +84,18 @@ class Diagnosis:
             for (refusing, reason), mask in masks.items()
             if refusing is runner
         ]
+
+
+def _sparing(nominated_row: int | None, refusals: list[Refusal]) -> list[Refusal]:
+    """A nominated node goes through the filters in order, so no reason precedes there."""
+    if nominated_row is None:
+        return refusals
+    return [
+        each._replace(rows=each.rows & (np.arange(len(each.rows)) != nominated_row))
+        if each.reason.precedes
+        else each
+        for each in refusals
+    ]
 
 
 def _first_refusals(refusals: list[Refusal], among: Mask) -> tuple[list[Refusal], Mask]:

@@ -36,7 +36,7 @@ class Reason(NamedTuple):
     text: str
     evicting_helps: bool = False
     lifted_by: Changed = Changed.ANYTHING
-    precedes: bool = False  # reported in place of what earlier filters say
+    precedes: bool = False  # replaces what earlier filters say; needs a plain reason beside it
 
 
 class Hold(NamedTuple):
