@@ -63,7 +63,14 @@ class Cycle:
         self.reporting.forget(pending)
         self._drop_nomination(pending)
 
+    def wake_nominees(self, row: int) -> None:
+        for nominee in self._view.cluster.holds.on(row):
+            if pending := self.pending.get(nominee.key):
+                self._queue.wake(pending)
+
     def attempt(self, pending: Pending) -> None:
+        # Whatever woke the pod may have made its untouched victims needless, or of no use.
+        earlier_plan = self.evictions.abandon(pending)
         try:
             decision = pending.decider.decide(pending.pod, self._timers.now)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
@@ -76,7 +83,7 @@ class Cycle:
                 self.binding.assume(pending, decision.row)
                 self._drop_nomination(pending)
             else:
-                self._refuse(pending, decision)
+                self._refuse(pending, decision, earlier_plan)
         self._queue.parking.moved_on(pending)
 
     def answered(self, answer: Answer) -> None:
@@ -84,6 +91,8 @@ class Cycle:
         pending = self._outbox.answered(write)
         if isinstance(write, Evict):
             self.evictions.answered(write, answer)
+            if not isinstance(answer, Done):  # others there may be waiting for this victim too
+                self.wake_nominees(self._view.cluster.nodes.row_of.get(write.node, -1))
         if pending is None or (pending.gone and not isinstance(write, Bind)):
             return
         if isinstance(write, Report):
@@ -99,12 +108,14 @@ class Cycle:
         self.binding.resume(pending)
         self._store_nomination(pending)
 
-    def _refuse(self, pending: Pending, decision: Held | NoRoom) -> None:
+    def _refuse(self, pending: Pending, decision: Held | NoRoom, earlier: Plan | None) -> None:
         pod = pending.pod
         if isinstance(decision, NoRoom) and decision.plan is not None:
             self._nominate(pending, decision.plan)
         elif isinstance(decision, Held) or not decision.keep_nomination:
             self._drop_nomination(pending)
+        elif earlier is not None:
+            self.evictions.resume(pending, earlier)
         unschedulable = isinstance(decision, NoRoom) or decision.hold.unschedulable
         reason = UNSCHEDULABLE if unschedulable else SCHEDULER_ERROR
         self.reporting.owe(pending, reason, decision.message)
@@ -125,6 +136,9 @@ class Cycle:
 
     def _store_nomination(self, pending: Pending) -> None:
         if not self.evictions.awaits_nomination(pending) or pending.writing is not None:
+            return
+        if not self._queue.parking.is_asleep(pending):  # its next attempt comes back here
+            self._queue.activate(pending)
             return
         is_stored = pending.pod.nominated_node == self._view.held_node(pending.pod.key)
         if is_stored or not self.reporting.send(pending, urgent=True):

@@ -77,7 +77,7 @@ class Engine:
         pending = None
         if decide and self._outbox.has_room and not self._unlisted:
             pending = self._queue.pop()
-        if pending is not None:
+        if pending is not None and self._queue.is_worth_trying(pending):
             self._cycle.attempt(pending)
         self._cycle.reporting.flush()
         return pending is not None
@@ -156,9 +156,7 @@ class Engine:
 
     def _notice(self, change: Change) -> None:
         # Whatever happens on a nominated node may complete the nomination, or void it.
-        for nominee in self.cluster.holds.on(change.row):
-            if pending := self._cycle.pending.get(nominee.key):
-                self._queue.wake(pending)
+        self._cycle.wake_nominees(change.row)
         self._queue.parking.notice(change)
 
 

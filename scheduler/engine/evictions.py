@@ -13,13 +13,12 @@ from scheduler.engine.events import Answer, Done, Refused
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.framework.post_filter import Plan
-from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
 
 @dataclass(slots=True)
 class _Victim:
-    pod: Pod
+    node: str
     preemptors: dict[Pending, None] = field(default_factory=dict)
     sent: Evict | None = None
 
@@ -38,8 +37,15 @@ class Evictions:
         self._plans[preemptor] = plan
         self._unstored.add(preemptor)
         for pod in plan.victims:
-            self._victims.setdefault(pod.key, _Victim(pod)).preemptors[preemptor] = None
+            self._victims.setdefault(pod.key, _Victim(plan.node)).preemptors[preemptor] = None
             self._cluster.evicting.add(pod.key)
+
+    def resume(self, preemptor: Pending, plan: Plan) -> None:
+        """Takes an abandoned plan up again, for those of its victims that are still there."""
+        row = self._cluster.nodes.row_of[plan.node]
+        still_there = {pod.uid for pod in self._cluster.pods.on(row)}
+        victims = tuple(pod for pod in plan.victims if pod.uid in still_there)
+        self.plan(preemptor, Plan(plan.node, victims))
 
     def awaits_nomination(self, preemptor: Pending) -> bool:
         return preemptor in self._unstored
@@ -55,15 +61,18 @@ class Evictions:
         if victim is None or victim.sent is not None:
             return
         pod = self._cluster.pods.by_key[key]
+        if pod.node_name not in ("", victim.node):  # someone else's bind was quicker
+            self.forget(key)
+            return
         # A pod whose own bind is under way may never take the room.
         if not pod.node_name or (pod.terminating and pod.preempted):
             return
         preemptor = next((each for each in victim.preemptors if each not in self._unstored), None)
         if preemptor is not None:
-            victim.sent = Evict(pod, preemptor.pod, self._plans[preemptor].node)
+            victim.sent = Evict(pod, preemptor.pod, victim.node)
             self._outbox.send(victim.sent)
 
-    def abandon(self, preemptor: Pending) -> None:
+    def abandon(self, preemptor: Pending) -> Plan | None:
         """Spares whichever of its victims have not been touched, unless another pod needs them."""
         plan = self._plans.pop(preemptor, None)
         self._unstored.discard(preemptor)
@@ -72,6 +81,7 @@ class Evictions:
                 victim.preemptors.pop(preemptor, None)
                 if not victim.preemptors and victim.sent is None:
                     self.forget(pod.key)
+        return plan
 
     def forget(self, key: str) -> None:
         """The pod has left its node, or is to stay."""

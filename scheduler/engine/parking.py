@@ -1,8 +1,9 @@
 """Refused pods, asleep until a change could help them.
 
 Pods that the filters cannot tell apart sleep as one cohort. A change wakes its oldest member as a
-scout, and the next follows only once that one has got through. So one freed slot costs two
-attempts, whether ten pods wait for it or ten thousand.
+scout, and the next follows only once that one has got through. A scout whose turn comes when the
+change can no longer help goes back to sleep untried. So one freed slot costs one attempt, whether
+ten pods wait for it or ten thousand.
 """
 
 from collections.abc import Callable, Hashable
@@ -14,6 +15,8 @@ from scheduler.engine.wake import NodeVerdicts, WakeRule
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
 
+_MAX_HOPES = 16  # checking more would cost as much as an attempt
+
 
 @dataclass(eq=False, slots=True)
 class _Cohort:
@@ -22,6 +25,9 @@ class _Cohort:
     members: dict[int, Pending] = field(default_factory=dict)  # by arrival
     arrivals: list[int] = field(default_factory=list)  # a heap; may list members that have left
     scout: Pending | None = None
+    # The changes that the scout is out for. None means that it must be tried in any case.
+    hopes: list[Change] | None = field(default_factory=list)
+    listens_for: int = 0
 
 
 class Parking:
@@ -30,27 +36,36 @@ class Parking:
         self._cohorts: dict[Hashable, _Cohort] = {}
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
-        self._asleep: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
+        self._listening: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
 
     def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
-        signature: Hashable = pending
-        if isinstance(decision, NoRoom):
-            filters = tuple(decision.attempt.filtering.filters)
-            signature = (pending.decider, pending.pod.namespace, standing, filters)
         rule = WakeRule(decision, standing)
+        signature = _signature(pending, decision, standing, rule)
         cohort = self._cohorts.setdefault(signature, _Cohort(signature, rule))
         # This refusal is the latest word on the whole cohort, even if a scout is out.
-        cohort.rule = rule
-        if cohort.scout is not None:
-            del self._scouting_for[cohort.scout]
-            cohort.scout = None
-        cohort.members[pending.arrival] = pending
-        heappush(cohort.arrivals, pending.arrival)
-        self._cohort_of[pending] = cohort
-        self._listen(cohort, rule.lifted_by)
+        cohort.rule, cohort.hopes = rule, []
+        self._put_to_sleep(pending, cohort)
+
+    def is_asleep(self, pending: Pending) -> bool:
+        """Whether nothing that could help the pod has happened since it was refused."""
+        cohort = self._cohort_of.get(pending)
+        return cohort is not None and cohort.scout is None
+
+    def recall(self, pending: Pending) -> bool:
+        """Puts a scout back to sleep if others have used up what it was woken for."""
+        cohort = self._scouting_for.get(pending)
+        if cohort is None or cohort.hopes is None:
+            return False
+        if any(_wakes(cohort.rule, change.afresh(), {}) for change in cohort.hopes):
+            return False
+        cohort.hopes = []
+        self._put_to_sleep(pending, cohort)
+        return True
 
     def leave(self, pending: Pending) -> bool:
-        """Takes the pod out, and says whether it was parked."""
+        """Takes the pod out, and says whether it was parked. A scout can no longer be recalled."""
+        if scouted := self._scouting_for.get(pending):
+            scouted.hopes = None
         cohort = self._cohort_of.pop(pending, None)
         if cohort is None:
             return False
@@ -69,10 +84,29 @@ class Parking:
 
     def notice(self, change: Change) -> None:
         verdicts: NodeVerdicts = {}
-        listening = self._asleep[change.what.value]
-        for cohort in [each for each in listening if _wakes(each.rule, change, verdicts)]:
+        for cohort in list(self._listening[change.what.value]):
+            if _wakes(cohort.rule, change, verdicts):
+                self._rouse(cohort, change)
+            elif cohort.listens_for != cohort.rule.lifted_by:
+                self._listen(cohort, cohort.rule.lifted_by)
+
+    def _rouse(self, cohort: _Cohort, change: Change) -> None:
+        if cohort.hopes is not None and len(cohort.hopes) < _MAX_HOPES:
+            cohort.hopes.append(change)
+        else:
+            cohort.hopes = None
             self._listen(cohort, 0)
+        if cohort.scout is None:
             self._send_scout(cohort)
+
+    def _put_to_sleep(self, pending: Pending, cohort: _Cohort) -> None:
+        if cohort.scout is not None:
+            del self._scouting_for[cohort.scout]
+            cohort.scout = None
+        cohort.members[pending.arrival] = pending
+        heappush(cohort.arrivals, pending.arrival)
+        self._cohort_of[pending] = cohort
+        self._listen(cohort, cohort.rule.lifted_by)
 
     def _send_scout(self, cohort: _Cohort) -> None:
         if not cohort.members:
@@ -85,7 +119,10 @@ class Parking:
         self._release(scout)
 
     def _listen(self, cohort: _Cohort, changes: int) -> None:
-        for what, cohorts in self._asleep.items():
+        if changes == cohort.listens_for:
+            return
+        cohort.listens_for = changes
+        for what, cohorts in self._listening.items():
             if changes & what:
                 cohorts[cohort] = None
             else:
@@ -94,6 +131,20 @@ class Parking:
     def _disband(self, cohort: _Cohort) -> None:
         self._listen(cohort, 0)
         del self._cohorts[cohort.signature]
+
+
+def _signature(
+    pending: Pending, decision: Held | NoRoom, standing: Standing, rule: WakeRule
+) -> Hashable:
+    if isinstance(decision, Held):
+        return pending
+    attempt = decision.attempt
+    # A nominee's own room is closed to its twins, and a change elsewhere may be what opens it.
+    is_nominee = pending.pod.key in attempt.cluster.holds.by_key
+    if is_nominee and not rule.is_row_local:
+        return pending
+    filters = tuple(attempt.filtering.filters)
+    return pending.decider, pending.pod.namespace, standing, filters
 
 
 def _wakes(rule: WakeRule, change: Change, verdicts: NodeVerdicts) -> bool:

@@ -29,11 +29,20 @@ class Queue:
     def pop(self) -> Pending | None:
         unit, cooling = self._ready.first(self._cluster), self._cooling.first(self._cluster)
         if cooling is not None and (unit is None or cooling.pod.priority > unit.pod.priority):
-            self._take_out(cast(Pending, cooling))
+            self._cooling.discard(cooling)
+            self._timers.cancel(self._warm, cast(Pending, cooling))
             return cast(Pending, cooling)
         if unit is not None:
             self._ready.discard(unit)
         return cast(Pending | None, unit)
+
+    def is_worth_trying(self, pending: Pending) -> bool:
+        """Asked of each popped pod. If not, it is parked again as it was."""
+        if pending.rejections:
+            if self.parking.recall(pending):
+                return False
+            self._timers.cancel(self.activate, pending)
+        return True
 
     def add(self, pending: Pending) -> None:
         self._ready.push(pending)
@@ -74,13 +83,18 @@ class Queue:
 
     def _release(self, pending: Pending) -> None:
         if pending.backoff_until <= self._timers.now:
-            self.activate(pending)
+            self._ready.push(pending)
         else:
             self._cooling.push(pending)
-            self._timers.set(pending.backoff_until, self.activate, pending)
+            self._timers.set(pending.backoff_until, self._warm, pending)
+
+    def _warm(self, pending: Pending) -> None:
+        self._cooling.discard(pending)
+        self._ready.push(pending)
 
     def _take_out(self, pending: Pending) -> None:
         self._ready.discard(pending)
         self._cooling.discard(pending)
         self.parking.leave(pending)
         self._timers.cancel(self.activate, pending)
+        self._timers.cancel(self._warm, pending)

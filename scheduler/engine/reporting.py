@@ -47,6 +47,8 @@ class Reporting:
     def send(self, pending: Pending, *, urgent: bool) -> bool:
         """Writes what is owed. False means that the pod already says it."""
         self._due.pop(pending, None)
+        if pending not in self._owed:
+            return False
         reason, message = self._owed[pending]
         pod, nominated = pending.pod, self._view.held_node(pending.pod.key)
         shown = pod.unscheduled
@@ -69,7 +71,9 @@ class Reporting:
             pending.wrote(report.pod, answer.version, condition, report.nominated_node)
             self._announce(pending, report.message)
             nomination_stands = self._view.held_node(report.pod.key) == report.nominated_node
-            if nomination_stands and self._owed.get(pending) == (report.reason, report.message):
+            is_still_true = self._owed.get(pending) == (report.reason, report.message)
+            # If the watch has shown a later version, someone may have undone the write.
+            if nomination_stands and is_still_true and pending.pod.version == answer.version:
                 self.forget(pending)
             self.retry(pending)
         elif pending.pod.version != report.pod.version:

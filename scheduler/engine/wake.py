@@ -11,8 +11,10 @@ from scheduler.framework.runner import Runner
 from scheduler.state.arrays import Mask
 from scheduler.state.rows import Rows
 
-# Whether a filter with a key refuses the changed node whatever its pods; shared by all waiters.
-NodeVerdicts = dict[tuple[Runner, Hashable], bool]
+# What must happen before a filter lets a waiter onto the changed node, or 0; shared by all waiters.
+NodeVerdicts = dict[tuple[Runner, Hashable, Standing], int]
+
+_MORE_ROOM = Changed.NODE | Changed.POD_LEFT
 
 
 @dataclass(slots=True)
@@ -31,20 +33,29 @@ class _Obstacle:
             return False
         return self.key is None or self.runner.plugin.wakes(self.key, change, standing)
 
-    def rules_out(self, change: Change, verdicts: NodeVerdicts) -> bool:
+    def rules_out(self, change: Change, standing: Standing, verdicts: NodeVerdicts) -> bool:
         """Whether only a further change to this node could help. If so, it waits for one."""
         if not self.runner.row_local or self.key is None:
             return False
-        if (self.runner, self.key) not in verdicts:
-            refusals = self.runner.plugin.filter(self.key, Rows.one(change.cluster, change.row))
-            verdicts[self.runner, self.key] = any(
-                reason.lifted_by == Changed.NODE and mask[0] for reason, mask in refusals
-            )
-        if not verdicts[self.runner, self.key]:
-            return False
-        self.rows |= 1 << change.row
-        self.lifted_by |= Changed.NODE.value
-        return True
+        slot = self.runner, self.key, standing
+        if (awaited := verdicts.get(slot)) is None:
+            awaited = verdicts[slot] = self._awaited(change, standing)
+        if awaited:
+            self.rows |= 1 << change.row
+            self.lifted_by |= awaited
+        return bool(awaited)
+
+    def _awaited(self, change: Change, standing: Standing) -> int:
+        plugin = self.runner.plugin
+        rows = Rows.one(change.cluster, change.row)
+        for amount, resource in plugin.shortfalls(self.key, rows) or ():
+            if isinstance(resource, str):
+                free = rows.allocatable(resource)[0] - rows.requested(resource)[0]
+                if int(amount[0] + free) > change.room(resource, standing):
+                    return _MORE_ROOM.value
+        refusals = plugin.filter(self.key, rows)
+        is_refused = any(reason.lifted_by == Changed.NODE and mask[0] for reason, mask in refusals)
+        return Changed.NODE.value if is_refused else 0
 
 
 class WakeRule:
@@ -52,13 +63,16 @@ class WakeRule:
 
     def __init__(self, decision: Held | NoRoom, standing: Standing) -> None:
         self._standing = standing
-        self._wants_new_nodes = isinstance(decision, NoRoom)
+        self._wants_new_nodes = isinstance(decision, NoRoom) or (
+            decision.runner is None and Changed.NODE in decision.hold.lifted_by
+        )
         self._obstacles = (
             _refusing(decision) if isinstance(decision, NoRoom) else _holding(decision)
         )
         self.lifted_by = Changed.NODE.value
         for obstacle in self._obstacles:
             self.lifted_by |= obstacle.lifted_by
+        self.is_row_local = all(obstacle.runner.row_local for obstacle in self._obstacles)
 
     def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
         if not (change.new_node and self._wants_new_nodes):
@@ -72,7 +86,11 @@ class WakeRule:
         # A change to one node can also open others, through a plugin that reads the cluster.
         if any(not o.runner.row_local and o.lifted_by & change.what for o in self._obstacles):
             return True
-        return not any(obstacle.rules_out(change, verdicts) for obstacle in self._obstacles)
+        for obstacle in self._obstacles:
+            if obstacle.rules_out(change, self._standing, verdicts):
+                self.lifted_by |= obstacle.lifted_by
+                return False
+        return True
 
 
 def _holding(decision: Held) -> list[_Obstacle]:

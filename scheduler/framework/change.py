@@ -39,6 +39,10 @@ class Change:
     new_node: bool = False
     _room: dict[tuple[str, Standing], int] = field(default_factory=dict)
 
+    def afresh(self) -> "Change":
+        """The same change, to be judged by what the cluster shows now."""
+        return Change(self.what, self.cluster, self.row, self.pod, self.kind, self.new_node)
+
     def room(self, resource: str, standing: Standing) -> int:
         """The most that a pod of this standing could have on the row."""
         room = self._room.get((resource, standing))

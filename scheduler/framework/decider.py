@@ -8,6 +8,7 @@ import numpy as np
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.cache import VectorCache
+from scheduler.framework.change import Changed
 from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.plugin import Hold, Plugin
@@ -47,6 +48,8 @@ class NoRoom:
 
 Decision = Fits | Held | NoRoom
 
+_NO_NODES = Hold("no nodes available to schedule pods", unschedulable=True, lifted_by=Changed.NODE)
+
 
 class Decider:
     def __init__(self, profile: Profile, cluster: Cluster, cache: VectorCache, seed: int) -> None:
@@ -78,7 +81,7 @@ class Decider:
         if nominated_row is not None and attempt.fits_where_nominated():
             return Fits(attempt, np.array([nominated_row]), nominated_row)
         if not self._cluster.nodes.count:
-            return NoRoom(attempt, "no nodes available to schedule pods")
+            return Held(_NO_NODES, _NO_NODES.text)
         feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
         if not len(feasible):
             return self._make_room(attempt)
