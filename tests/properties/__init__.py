@@ -1,0 +1,1 @@
+"""Seeded tests of what must hold under any sequence of events."""

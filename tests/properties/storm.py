@@ -1,0 +1,176 @@
+"""The real cycle against a server whose watches lag and whose writes go wrong."""
+
+from scheduler.engine.actions import Announce, Bind, Evict, Fence
+from scheduler.engine.events import Refused, Unsure
+from tests.generate import configs, objects, pods
+from tests.generate.dice import Dice
+from tests.generate.history import History
+from tests.properties import promises
+from tests.reference.cluster import is_terminating, name
+from tests.support.rig import Rig
+from tests.support.watches import parse
+
+_MAX_WAITING = 14
+
+
+class SoleWriterHistory(History):
+    """Once it has begun, nobody but Berth places or grows a pod, and no node shrinks."""
+
+    def begin(self):
+        super().begin()
+        self.add_pod = self.resize_pod = self.change_node_status = self.relabel_pod
+        self.add_node = self._add_node_of_a_new_name
+
+    def _add_node_of_a_new_name(self):
+        self.store.create(objects.node(self.dice, self.dice.name("new")))
+
+
+class Storm(Rig):
+    def __init__(self, seed, *, sole_writer=False, **engine_options):
+        self.dice = dice = Dice(seed)
+        self.config = configs.config(dice)
+        super().__init__(config=self.config, window=dice.choice([1, 4, 64]), **engine_options)
+        self._sole_writer = sole_writer
+        self._history = (SoleWriterHistory if sole_writer else History)(dice, self.server)
+        self._history.begin()
+        if dice.chance(0.5):  # few nodes make pods compete
+            for node in self.server.cluster.all("Node")[dice.randint(2, 4) :]:
+                self.server.delete(node)
+        self._replies = []  # on their way back
+        self._late = []  # answered as unsure, and still on their way there
+        self.answer_to = self._perform
+        self.catch_up()
+
+    def rage(self, moves):
+        """Each call has its own weather, so that some are slow to watch and some to answer."""
+        usual = {
+            self._deliver_events: 20,
+            self._decide: 20,
+            self._land_write: 12,
+            self._deliver_reply: 12,
+            self._spoil_write: 3,
+            self._land_late_write: 1,
+            self._pass_time: 2,
+            self._submit_pod: 5,
+            self._meddle_with_waiting_pod: 2,
+            self._history.change: 4,
+            self._finish_a_termination: 2,
+            self._relist: 0.4,
+            self._take_over: 0.1,
+        }
+        weights = [weight * self.dice.choice([0.2, 1, 1, 3]) for weight in usual.values()]
+        for move in self.dice.choices(list(usual), weights, k=moves):
+            move()
+
+    def calm(self):
+        """Everything under way arrives, and every backoff runs out."""
+        while self._replies:
+            self._deliver_reply()
+        self.wait(self.dice.choice([0, 30]))
+        while self._late:
+            self._land_late_write()
+        self.wait(30)
+
+    def change_one_thing(self):
+        self.dice.choice([*[self._history.change] * 4, self._finish_a_termination])()
+
+    def record(self, action):
+        if isinstance(action, Evict):
+            promises.check_eviction(self.server, action)
+        if not isinstance(action, Announce | Evict):
+            busy = [*self.unanswered, *(reply.write for reply in self._replies)]
+            assert action.pod.uid not in [w.pod.uid for w in busy if not isinstance(w, Evict)]
+        super().record(action)
+
+    def _perform(self, write):
+        answer = self.server.perform(write)
+        if self._sole_writer and isinstance(write, Bind) and not isinstance(answer, Refused):
+            promises.check_not_overfilled(self.server.cluster, write)
+        return answer
+
+    def _deliver_events(self):
+        for backlog in self._any(self.watches.poll()):
+            for _ in range(min(len(backlog), self.dice.choice([1, 1, 2, 20]))):
+                self.handle(backlog.popleft())
+
+    def _decide(self):
+        for _ in range(self.dice.randint(1, 3)):
+            self.step()
+
+    def _land_write(self):
+        for write in self._take(self.unanswered):
+            self._replies.append(self._perform(write))
+
+    def _spoil_write(self):
+        for write in self._take(self.unanswered):
+            fate = self.dice.choice(["refused", "lost", "reply lost", "late", "late"])
+            if fate == "reply lost":
+                self._perform(write)
+            elif fate == "late":
+                self._late.append(write)
+            # A webhook may answer 409 for a pod that has not changed.
+            refusal = Refused(write, self.dice.choice([0, 403, 409]), "denied")
+            self._replies.append(refusal if fate == "refused" else Unsure(write, "timed out"))
+
+    def _land_late_write(self):
+        for write in self._take(self._late):
+            self._perform(write)
+
+    def _deliver_reply(self):
+        for reply in self._take(self._replies):
+            self.handle(reply)
+
+    def _pass_time(self):
+        self.now += self.dice.choice([0.1, 0.6, 3])
+
+    def _submit_pod(self):
+        waiting = promises.waiting_pods(self.server.cluster, self.config)
+        for pod in self._any(waiting) if len(waiting) >= _MAX_WAITING else ():
+            self.server.delete(pod)
+        pod = self._history.next_pod()
+        for _ in range(self.dice.choice([1, 1, 1, 3])):
+            self.server.create(pods.renamed(self.dice, pod))
+
+    def _meddle_with_waiting_pod(self):
+        dice, server = self.dice, self.server
+        for pod in self._any(promises.waiting_pods(server.cluster, self.config)):
+            node = self._history.any_node_name()
+            patches = [
+                {"metadata": {"annotations": {"touched": dice.name("time")}}},
+                {"metadata": {"labels": pods.pod_labels(dice)}},
+                {"spec": {"tolerations": [{"operator": "Exists"}]}},
+                {"status": {"nominatedNodeName": dice.choice([node, None])}},
+                *([] if self._sole_writer else [{"spec": {"nodeName": node}}]),
+            ]
+            if dice.chance(0.7):
+                server.patch(pod, dice.choice(patches))
+            elif dice.chance(0.3):
+                server.terminate(pod)
+            else:
+                server.delete(pod)
+                if dice.chance(0.6):  # as a StatefulSet would
+                    namesake = {"name": name(pod), "namespace": pod["metadata"]["namespace"]}
+                    made = self._history.next_pod()
+                    server.create(made | {"metadata": made["metadata"] | namesake})
+
+    def _finish_a_termination(self):
+        for pod in self._any(list(filter(is_terminating, self.server.cluster.all("Pod")))):
+            self.server.delete(pod)
+
+    def _relist(self):
+        self.watches.relist(self.dice.choice(["Pod", "Pod", *self.watches.backlogs]))
+
+    def _take_over(self):
+        """A new leader fences the waiting pods, while the last one's writes may still land."""
+        self._late += self.unanswered
+        self._replies.clear()
+        for pod in promises.waiting_pods(self.server.cluster, self.config):
+            self.server.perform(Fence(parse(pod)))
+        self.restart()
+        self.catch_up()
+
+    def _any(self, items):
+        return self.dice.some(items, 1, 1)
+
+    def _take(self, items):
+        return [items.pop(self.dice.randrange(len(items)))] if items else []

@@ -1,0 +1,1 @@
+"""An API server in memory, and an engine wired to it."""
