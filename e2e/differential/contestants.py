@@ -5,6 +5,7 @@ import time
 
 from e2e.support.api import wait_until
 from scheduler.config.load import load_config
+from scheduler.engine.actions import Write
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Gone, Seen
 from scheduler.model import kinds
@@ -32,6 +33,7 @@ class Mirror:
 
     def __init__(self, store, config):
         self._settings = load_config(json.dumps(config)).settings
+        self._cluster = store.cluster
         self._engine = Engine(self._settings)
         for obj in store.cluster.objects():
             self._tell(obj, exists=True)
@@ -53,10 +55,15 @@ class Mirror:
         victims = frozenset(victim.key for victim in found.plan.victims)
         return Answer(refusal=refusal, evict_on=found.plan.node, victims=victims)
 
-    def would_attempt(self, pod):
+    def writes(self, pod):
+        """What a new engine would first write for this pod."""
         engine = Engine(self._settings)
-        engine.handle(Seen(kinds.POD, parse(pod)), 0)
-        return engine.step(0)
+        for obj in [*self._cluster.objects(), pod]:
+            engine.handle(Seen(KINDS[obj["kind"]], parse(obj)), 0)
+        while engine.step(0):
+            pass
+        actions = engine.take_actions()
+        return [each for each in actions if isinstance(each, Write) and each.pod.key == key(pod)]
 
     def _tell(self, obj, exists):
         event = Seen if exists else Gone

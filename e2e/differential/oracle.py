@@ -25,6 +25,7 @@ class Verdict:
     answer: Answer  # what it did
     decision: Decision  # all that it would have done as readily
     message: str
+    clears_nomination: bool = False
 
 
 class Oracle:
@@ -33,6 +34,9 @@ class Oracle:
 
     def has_attempted(self, pod):
         return self._relay.writes(key(pod)).done.is_set()
+
+    def has_tried_to_bind(self, pod):
+        return key(pod) in self._relay.ever_bound
 
     def verdict(self, pod, cluster):
         """Waits for its first attempt on a pod that exists and names one of its profiles."""
@@ -52,7 +56,8 @@ class Oracle:
         evictions = _evictions(writes.candidates, cluster)
         node = writes.status.get("nominatedNodeName") or _sole_host(writes.deleted, cluster)
         answer = Answer(None, frozenset(), None, refusal, node, frozenset(writes.deleted))
-        return Verdict(answer, Decision(refusal=refusal, evictions=evictions), message)
+        clears = not writes.status.get("nominatedNodeName", "left as it is")
+        return Verdict(answer, Decision(refusal=refusal, evictions=evictions), message, clears)
 
     def _scores(self, pod):
         text, scores = self._log.read(), defaultdict(dict)

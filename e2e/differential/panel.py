@@ -30,7 +30,7 @@ class Panel:
         """Whether kube-scheduler, and whether Berth, tries the pod while it has a gate."""
         with self.twin(pod, gated=True) as twin:
             self.ask(pod)  # as important and younger, so it would come second
-            return self.oracle.has_attempted(twin), self.mirror.would_attempt(_original(twin, pod))
+            return self.oracle.has_attempted(twin), bool(self.mirror.writes(_original(twin, pod)))
 
     @contextmanager
     def twin(self, pod, *, gated=False):

@@ -42,6 +42,7 @@ class Relay(ThreadingHTTPServer):
         self.prefix = f"/{secrets.token_hex(16)}"
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.upstreams = set()
+        self.ever_bound = set()  # keys of pods, from any attempt
         self._lock = threading.Lock()
         self._writes = defaultdict(Writes)
         self._preemptor = Writes()
@@ -68,6 +69,7 @@ class Relay(ThreadingHTTPServer):
                 self._preemptor.candidates = body["NodeNameToMetaVictims"]
                 return 200, {"NodeNameToMetaVictims": body["NodeNameToMetaVictims"]}
             case "POST", [*_, namespace, "pods", name, "binding"]:
+                self.ever_bound.add(f"{namespace}/{name}")
                 self._open_writes(f"{namespace}/{name}").node = body["target"]["name"]
                 return 403, REFUSED  # so that it gives the room back
             case "DELETE", [*_, namespace, "pods", name]:
@@ -123,7 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(status, "application/json", "Content-Length", len(payload))
         self.wfile.write(payload)
 
-    do_PATCH = do_DELETE = do_POST
+    do_PATCH = do_PUT = do_DELETE = do_POST
 
     def log_message(self, *_):
         pass
