@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from scheduler.config.load import Config
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024
@@ -67,28 +65,24 @@ def _print_notices(config: "Config") -> None:
 
 
 def _print_tables(description: dict[str, Any]) -> None:
-    from rich.console import Console
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    general = {k: v for k, v in description.items() if k not in ("profiles", "notices")}
-    console.print(_as_yaml(general), soft_wrap=True)
+    print(_as_yaml({k: v for k, v in description.items() if k not in ("profiles", "notices")}))
     for profile in description["profiles"]:
         share = profile["percentageOfNodesToScore"]
-        console.print(f"\nProfile {profile['schedulerName']}", style="bold", end="")
-        console.print(f" (scores {'all' if share == 100 else f'{share}% of'} nodes)")
-        console.print(_plugin_table(profile["plugins"]))
+        scored = "all" if share == 100 else f"{share}% of"
+        print(f"\nProfile {profile['schedulerName']} (scores {scored} nodes)")
+        _print_plugins(profile["plugins"])
         if args := {entry["name"]: entry["args"] for entry in profile["pluginConfig"]}:
-            console.print("\n" + _as_yaml({"Args": args}), soft_wrap=True)
+            print("\n" + _as_yaml({"Args": args}))
 
 
-def _plugin_table(plugins: dict[str, list[dict[str, Any]]]) -> "Table":
-    from rich.table import Table
-
-    table = Table("POINT", "PLUGIN", "WEIGHT", box=None, pad_edge=False)
+def _print_plugins(plugins: dict[str, list[dict[str, Any]]]) -> None:
+    rows = [("POINT", "PLUGIN", "WEIGHT")]
     for point, entries in plugins.items():
         for index, entry in enumerate(entries or [{"name": "(none)"}]):
-            table.add_row("" if index else point, entry["name"], str(entry.get("weight", "")))
-    return table
+            rows.append(("" if index else point, entry["name"], str(entry.get("weight", ""))))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _as_yaml(values: dict[str, Any]) -> str:

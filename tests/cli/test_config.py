@@ -42,7 +42,9 @@ def test_show_as_json_fills_in_the_defaults():
 
 
 def test_show_with_no_file_prints_the_default_table():
-    rows = [line.split() for line in berth_config("show").stdout.splitlines()]
+    output = berth_config("show").stdout
+    assert " \n" not in output
+    rows = [line.split() for line in output.splitlines()]
     assert ["Profile", "berth", "(scores", "all", "nodes)"] in rows
     assert ["score", "TaintToleration", "3"] in rows
     assert ["hardPodAffinityWeight:", "1"] in rows
