@@ -265,6 +265,20 @@ def test_only_the_first_sentence_of_a_refusal_is_the_same(cluster):
     )
 
 
+def test_nodes_that_a_pod_does_not_name_are_put_down_to_node_affinity_alone(cluster):
+    only_a = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [only_a]}}
+    incoming = pod("incoming", cpu="5", affinity={"nodeAffinity": required})
+
+    with panel_for(store_with(cluster, node("a"), node("b", cpu="8"))) as panel:
+        verdict, stored = panel.ask(incoming, nominated_to="a")
+        ours = panel.mirror.answer(stored)
+
+    opening = "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) didn't satisfy plugin(s)"
+    assert verdict.answer.refusal == f"{opening} [NodeAffinity NodeResourcesFit]"
+    assert ours.refusal == f"{opening} [NodeAffinity]"
+
+
 def test_a_node_offers_less_than_32_pebibytes(cluster):
     with panel_for(store_with(cluster, node("a", memory="64Pi"))) as panel:
         below = both(panel, pod("below", extra={"memory": str(2**55 - 1)}))

@@ -15,12 +15,14 @@ class Quirk(Enum):
     TERMINATING_VICTIM = "a terminating victim lowers a spread count it was never in"
     NOMINEE_ANTI_AFFINITY = "a nominated pod's anti-affinity is skipped"
     EMPTY_SPREAD_SELECTOR = "an empty spread selector counts nominated pods only"
+    NOMINATED_NODE_BLAME = "the plugin that refused the nominated node is blamed for others"
 
 
 @dataclass(frozen=True)
 class Refusal:
     reasons: tuple[str, ...]
     evicting_helps: bool
+    plugin: str | None = None
 
 
 def hopeless(*reasons):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.reference import node_rules, plugins, preemption
-from tests.reference.attempt import Attempt, hopeless
+from tests.reference.attempt import Attempt, Quirk, hopeless
 from tests.reference.cluster import name, nominated_node
 from tests.reference.profile import Profile
 
@@ -84,10 +84,11 @@ def decide(cluster, config, pod, quirks=(), max_orders=None):
     if named == set():
         return Decision(refusal=opening + "pod affinity terms conflict")
 
+    left_out = _refusal_of_unnamed_nodes(attempt)
     refusals = {
         name(node): plugins.refusal(attempt, node)
         if named is None or name(node) in (*named, nominated_node(pod))
-        else hopeless("node(s) didn't satisfy plugin(s) [NodeAffinity]")
+        else left_out
         for node in attempt.nodes
     }
     feasible = [node for node in attempt.nodes if refusals[name(node)] is None]
@@ -101,3 +102,12 @@ def decide(cluster, config, pod, quirks=(), max_orders=None):
         refusal=opening + ", ".join(sorted(f"{n} {reason}" for reason, n in counts.items())),
         evictions=preemption.evictions(attempt, refusals, max_orders),
     )
+
+
+def _refusal_of_unnamed_nodes(attempt):
+    blamed = {"NodeAffinity"}
+    nominated = attempt.cluster.get("Node", nominated_node(attempt.pod))
+    is_quirky = nominated and Quirk.NOMINATED_NODE_BLAME in attempt.quirks
+    if is_quirky and (refusal := plugins.refusal(attempt, nominated)):
+        blamed.add(refusal.plugin)
+    return hopeless(f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(blamed))}]")

@@ -1,5 +1,7 @@
 """Runs a profile's filters on one node, and its scores on the feasible ones."""
 
+from dataclasses import replace
+
 from tests.reference import node_rules, pod_affinity, resources, spread
 from tests.reference.cluster import is_finished, key, name, nominated_node, priority
 
@@ -43,8 +45,10 @@ def scores(attempt, nodes):
 
 
 def _first_refusal(attempt, node):
-    refusals = (FILTERS[plugin](attempt, node) for plugin in attempt.profile.filters)
-    return next(filter(None, refusals), None)
+    for plugin in attempt.profile.filters:
+        if found := FILTERS[plugin](attempt, node):
+            return replace(found, plugin=plugin)
+    return None
 
 
 def _nominees(attempt, node):
