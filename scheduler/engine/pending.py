@@ -25,6 +25,8 @@ class Pending(Unit):
     writing: Write | None = None
     # Versions that Berth's own writes replaced, and that a lagging watch may still deliver.
     superseded: tuple[str, ...] = ()
+    # A report may still land on the pod while it has this version.
+    doubted_version: str | None = None
     gone: bool = False
 
     def is_news(self, pod: Pod) -> bool:

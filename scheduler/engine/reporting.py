@@ -4,7 +4,7 @@ from collections import OrderedDict
 from http import HTTPStatus
 
 from scheduler.engine.actions import Announce, Report
-from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.events import Answer, Done, Refused, Unsure
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
@@ -59,11 +59,14 @@ class Reporting:
         ):
             self._outbox.send(Report(pod, reason, message, nominated), pending, urgent=urgent)
             return True
-        self.forget(pending)
+        if pod.version != pending.doubted_version:  # else its next version must be checked too
+            self.forget(pending)
         self._reannounce(pending, message)
         return False
 
     def answered(self, pending: Pending, report: Report, answer: Answer) -> None:
+        if isinstance(answer, Unsure):
+            pending.doubted_version = report.pod.version
         if isinstance(answer, Done):
             condition = Condition(
                 "PodScheduled", "False", report.reason, report.message, report.pod.generation

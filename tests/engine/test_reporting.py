@@ -1,5 +1,5 @@
 from scheduler.engine.actions import Announce, Report
-from scheduler.engine.events import Refused
+from scheduler.engine.events import Refused, Unsure
 from tests.builders import node, pod
 from tests.support.rig import Rig
 
@@ -52,6 +52,23 @@ def test_a_refused_report_still_gives_an_event_and_is_tried_again():
     rig.answer_to = rig.server.perform
     rig.wait(10)
     assert rig.reason_of("web") == "Unschedulable"
+
+
+def test_an_outdated_report_that_lands_late_is_put_right():
+    rig = Rig(node("a"), pod("web", "8"))
+    true_message = rig.message_of("web")
+    rig.stalls = lambda write: True
+    rig.add(node("b"))
+    rig.wait(300)
+    [late] = rig.unanswered
+    rig.delete(node("b"))
+    rig.wait(300)
+    rig.stalls = lambda write: False
+    rig.answer(late, Unsure(late, "timed out"))
+    rig.wait(20)
+    rig.server.perform(late)
+    rig.settle()
+    assert rig.message_of("web") == true_message != late.message
 
 
 def test_a_pod_with_a_claim_is_held_with_a_reason_that_autoscalers_ignore():
