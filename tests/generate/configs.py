@@ -6,6 +6,8 @@ from tests.reference.profile import FILTERS, WEIGHTS
 
 SCORED_RESOURCES = ("cpu", "memory", "ephemeral-storage", words.GPU, words.HUGE_PAGES)
 STRATEGIES = ("MostAllocated", "RequestedToCapacityRatio", "LeastAllocated")
+# Without the first nothing is ever full, and Berth refuses the second at preFilter alone.
+ALWAYS_FILTERING = ("NodeResourcesFit", "NodeAffinity")
 
 
 def of_profiles(*profiles):
@@ -71,7 +73,7 @@ def _plugins(dice):
         },
         "filter": {
             **dice.maybe(0.3, enabled=[{"name": first}]),
-            **dice.maybe(0.1 * (skipped != "NodeResourcesFit"), disabled=[{"name": skipped}]),
+            **dice.maybe(0.1 * (skipped not in ALWAYS_FILTERING), disabled=[{"name": skipped}]),
         },
         "score": {
             "enabled": [weighted(plugin) for plugin in scores[: dice.randint(1, 3)]],
