@@ -6,9 +6,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from e2e.differential.rounds import play_round
-
 from e2e.differential.coverage import Coverage
+from e2e.differential.rounds import play_round
 from e2e.support.api import Api
 from scheduler.sandbox.control_plane import ControlPlane
 
@@ -20,7 +19,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m e2e.differential")
     parser.add_argument("--decisions", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--live", action="store_true", help="also put each pod to `berth run`")
+    parser.add_argument("--live", action="store_true", help="ask `berth run`, not the engine")
     options = parser.parse_args()
 
     coverage = Coverage()
@@ -31,9 +30,10 @@ def main():
     ):
         for number, done in enumerate(range(0, options.decisions, DECISIONS_PER_ROUND)):
             count = min(DECISIONS_PER_ROUND, options.decisions - done)
+            known = len(coverage.disagreements)
             play_round(api, f"{options.seed}/{number}", count, coverage, live=options.live)
             progress = f"{done + count} decisions, {len(coverage.disagreements)} disagreements"
-            print(progress, file=sys.stderr)
+            print(*coverage.disagreements[known:], progress, sep="\n", file=sys.stderr)
 
     failures = coverage.disagreements + coverage.shortfalls(REQUIRED_PER_PLUGIN)
     print(coverage.table(), *failures, sep="\n")
