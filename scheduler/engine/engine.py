@@ -157,7 +157,7 @@ class Engine:
     def _notice(self, change: Change) -> None:
         # Whatever happens on a nominated node may complete the nomination, or void it.
         self._cycle.wake_nominees(change.row)
-        self._queue.parking.notice(change)
+        self._queue.parking.notice(change, self._timers.now)
 
 
 def _watched_kinds(settings: Settings) -> tuple[Kind[Any], ...]:

@@ -82,11 +82,13 @@ class Parking:
         if cohort := self._scouting_for.pop(pending, None):
             self._send_scout(cohort)
 
-    def notice(self, change: Change) -> None:
+    def notice(self, change: Change, now: float) -> None:
         verdicts: NodeVerdicts = {}
         for cohort in list(self._listening[change.what.value]):
             if _wakes(cohort.rule, change, verdicts):
                 self._rouse(cohort, change)
+                if change.kind is not None:
+                    self._release_strays(cohort, change, now)
             elif cohort.listens_for != cohort.rule.lifted_by:
                 self._listen(cohort, cohort.rule.lifted_by)
 
@@ -95,9 +97,19 @@ class Parking:
             cohort.hopes.append(change)
         else:
             cohort.hopes = None
-            self._listen(cohort, 0)
+            self._listen(cohort, cohort.listens_for & Changed.OBJECT.value)
         if cohort.scout is None:
             self._send_scout(cohort)
+
+    def _release_strays(self, cohort: _Cohort, change: Change, now: float) -> None:
+        """An object, such as a Service, can set apart pods that the filters saw as one."""
+        if cohort.scout is None or not cohort.members:
+            return
+        scouted = _keys(cohort.rule, cohort.scout, change, now)
+        for member in list(cohort.members.values()):
+            if _keys(cohort.rule, member, change, now) != scouted:
+                self.leave(member)
+                self._release(member)
 
     def _put_to_sleep(self, pending: Pending, cohort: _Cohort) -> None:
         if cohort.scout is not None:
@@ -145,6 +157,13 @@ def _signature(
         return pending
     filters = tuple(attempt.filtering.filters)
     return pending.decider, pending.pod.namespace, standing, filters
+
+
+def _keys(rule: WakeRule, pending: Pending, change: Change, now: float) -> object:
+    try:
+        return [plugin.key(pending.pod, change.cluster, now) for plugin in rule.watching(change)]
+    except Exception:  # like no other, so that the attempt reports it
+        return pending
 
 
 def _wakes(rule: WakeRule, change: Change, verdicts: NodeVerdicts) -> bool:

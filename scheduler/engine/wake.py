@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
+from scheduler.framework.plugin import Plugin
 from scheduler.framework.runner import Runner
 from scheduler.state.arrays import Mask
 from scheduler.state.rows import Rows
@@ -73,6 +75,11 @@ class WakeRule:
         for obstacle in self._obstacles:
             self.lifted_by |= obstacle.lifted_by
         self.is_row_local = all(obstacle.runner.row_local for obstacle in self._obstacles)
+
+    def watching(self, change: Change) -> list[Plugin[Any]]:
+        """The plugins in the way that read the kind of object which changed."""
+        plugins = [obstacle.runner.plugin for obstacle in self._obstacles]
+        return [plugin for plugin in plugins if change.kind in plugin.watches]
 
     def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
         if not (change.new_node and self._wants_new_nodes):

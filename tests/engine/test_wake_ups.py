@@ -116,16 +116,27 @@ def test_relabelling_a_namespace_lifts_an_anti_affinity():
     assert rig.node_of("shy") == "a"
 
 
-def test_a_changed_service_wakes_a_pod_that_slept_beside_one_it_does_not_help():
+def test_a_new_service_wakes_a_pod_that_slept_beside_one_it_does_not_help():
     hard = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
     args = {"defaultingType": "List", "defaultConstraints": [hard]}
     plugin = {"name": "PodTopologySpread", "args": args}
     rig = Rig(config=configuration(profiles=[{"schedulerName": "berth", "pluginConfig": [plugin]}]))
-    rig.add(node("no-zone"), service("web", WEB))
-    rig.add(pod("first", labels=WEB | {"tier": "front"}), pod("second", labels=WEB))
+    rig.add(node("east", labels={ZONE: "east"}), node("west", cpu="0", labels={ZONE: "west"}))
+    rig.add(service("web", WEB), running("old", "east", labels=WEB))
+    rig.add(pod("first", labels=WEB), pod("second", labels=WEB | {"tier": "front"}))
     assert rig.names(Bind) == []
-    rig.patch(service("web", WEB), spec={"selector": {"tier": "front"}})
+    rig.add(service("front", {"tier": "front"}))
     assert rig.names(Bind) == ["second"]
+
+
+def test_a_service_costs_a_crowd_that_spread_keeps_out_one_attempt():
+    spread = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
+    rules = [spread | {"labelSelector": {"matchLabels": WEB}}]
+    rig = Rig(node("no-zone"))
+    for index in range(100):
+        rig.add(pod(f"p-{index}", labels={"index": str(index)}, topologySpreadConstraints=rules))
+    rig.add(service("one", {"index": "7"}))
+    assert rig.attempts <= 101
 
 
 def test_a_nominee_is_woken_even_if_its_twin_on_another_node_is_not_helped():
