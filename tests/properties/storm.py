@@ -2,7 +2,9 @@
 
 from scheduler.engine.actions import Announce, Bind, Evict, Fence
 from scheduler.engine.events import Refused, Unsure
+from tests import builders
 from tests.generate import configs, objects, pods
+from tests.generate import vocabulary as words
 from tests.generate.dice import Dice
 from tests.generate.history import History
 from tests.properties import promises
@@ -25,9 +27,33 @@ class SoleWriterHistory(History):
         self.store.create(objects.node(self.dice, self.dice.name("new")))
 
 
+def contender(dice):
+    """A big pod with few rules, so that it is other pods that are in its way."""
+    app = {"app": dice.choice(words.POD_LABELS["app"])}
+    topology_key = dice.choice(words.TOPOLOGY_KEYS)
+    avoids = builders.anti_affinity(app, topology_key)
+    spread = {"maxSkew": 1, "topologyKey": topology_key, "whenUnsatisfiable": "DoNotSchedule"}
+    return builders.pod(
+        "contender",
+        dice.choice(["1", "2", "2", "3", "4"]),
+        namespace=words.NAMESPACES[0],
+        labels=app if dice.chance(0.7) else pods.pod_labels(dice),
+        schedulerName=words.PROFILES[0],
+        **pods.priority(dice),
+        **dice.maybe(0.7, tolerations=[{"operator": "Exists"}]),
+        **dice.maybe(
+            0.25, affinity=dice.choice([avoids, avoids, {"podAffinity": avoids["podAntiAffinity"]}])
+        ),
+        **dice.maybe(
+            0.2, topologySpreadConstraints=[spread | {"labelSelector": {"matchLabels": app}}]
+        ),
+    )
+
+
 class Storm(Rig):
-    def __init__(self, seed, *, sole_writer=False, **engine_options):
+    def __init__(self, seed, **engine_options):
         self.dice = dice = Dice(seed)
+        sole_writer = seed % 2 == 0
         self.config = configs.config(dice)
         super().__init__(config=self.config, window=dice.choice([1, 4, 64]), **engine_options)
         self._sole_writer = sole_writer
@@ -41,7 +67,31 @@ class Storm(Rig):
         self.answer_to = self._perform
         self.catch_up()
 
-    def rage(self, moves):
+    def run(self):
+        cluster = self.server.cluster
+        for _ in range(4):
+            self._rage(250)
+            self._calm()
+            promises.check_at_rest(cluster, self.config)
+            for _ in range(4):  # one at a time, so that no other change makes up for a missed one
+                self.dice.choice([*[self._history.change] * 4, self._finish_a_termination])()
+                self._calm()
+                promises.check_at_rest(cluster, self.config)
+        self._rage(100)
+        for obj in self.dice.sample(cluster.objects(), len(cluster.objects())):
+            self.server.delete(obj)
+        self._calm()
+        promises.check_nothing_is_kept(self.engine)
+        return self
+
+    def transcript(self):
+        details = ("node", "message", "nominated_node", "note")
+        return "\n".join(
+            repr([type(each), each.pod.key, *(getattr(each, field, "") for field in details)])
+            for each in self.actions
+        )
+
+    def _rage(self, moves):
         """Each call has its own weather, so that some are slow to watch and some to answer."""
         usual = {
             self._deliver_events: 20,
@@ -62,7 +112,7 @@ class Storm(Rig):
         for move in self.dice.choices(list(usual), weights, k=moves):
             move()
 
-    def calm(self):
+    def _calm(self):
         """Everything under way arrives, and every backoff runs out."""
         while self._replies:
             self._deliver_reply()
@@ -70,9 +120,6 @@ class Storm(Rig):
         while self._late:
             self._land_late_write()
         self.wait(30)
-
-    def change_one_thing(self):
-        self.dice.choice([*[self._history.change] * 4, self._finish_a_termination])()
 
     def record(self, action):
         if isinstance(action, Evict):
@@ -127,7 +174,7 @@ class Storm(Rig):
         waiting = promises.waiting_pods(self.server.cluster, self.config)
         for pod in self._any(waiting) if len(waiting) >= _MAX_WAITING else ():
             self.server.delete(pod)
-        pod = self._history.next_pod()
+        pod = contender(self.dice) if self.dice.chance(0.6) else self._history.next_pod()
         for _ in range(self.dice.choice([1, 1, 1, 3])):
             self.server.create(pods.renamed(self.dice, pod))
 

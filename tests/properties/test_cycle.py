@@ -1,9 +1,23 @@
+"""The whole cycle in a storm of faults and changes; `promises` has the checks."""
+
 import math
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from scheduler.engine import queue
-from tests.properties import promises
+from scheduler.engine.actions import Bind, Evict, Fence, Report
+from scheduler.engine.binding import Binding
+from scheduler.engine.cycle import Cycle
+from scheduler.engine.evictions import Evictions
+from scheduler.engine.parking import Parking
+from scheduler.engine.reporting import Reporting
+from scheduler.framework.shards import Shards
+from scheduler.state.cluster import Cluster
 from tests.properties.seeds import seeds
 from tests.properties.storm import Storm
 
@@ -14,25 +28,64 @@ def no_sweep(monkeypatch):
     monkeypatch.setattr(queue, "SWEEP_SECONDS", math.inf)
 
 
-def weather(seed):
-    storm = Storm(seed, sole_writer=seed % 2 == 0)
-    cluster = storm.server.cluster
-    for _ in range(4):
-        storm.rage(250)
-        storm.calm()
-        promises.check_at_rest(cluster, storm.config)
-        for _ in range(4):  # alone, so that no other change makes up for a missed one
-            storm.change_one_thing()
-            storm.calm()
-            promises.check_at_rest(cluster, storm.config)
-    storm.rage(100)
-    for obj in storm.dice.sample(cluster.objects(), len(cluster.objects())):
-        storm.server.delete(obj)
-    storm.calm()
-    promises.check_nothing_is_kept(storm.engine)
-    return storm
+@pytest.mark.parametrize("seed", seeds(20))
+def test_every_promise_holds(seed):
+    Storm(seed).run()
 
 
-@pytest.mark.parametrize("seed", seeds(24))
-def test_every_promise_holds_through_faults_and_changes(seed):
-    weather(seed)
+def test_a_storm_brings_every_kind_of_write():
+    sent = Counter(type(action) for seed in range(3) for action in Storm(seed).run().actions)
+    assert min(sent[kind] for kind in (Bind, Evict, Fence, Report)) >= 5
+
+
+def do_nothing(*_):
+    pass
+
+
+def give_up_at_once(binding, pending):
+    binding._give_back(pending)
+    binding._fail(pending, "timed out")
+
+
+def evict_at_once(cycle, pending):
+    if cycle.evictions.awaits_nomination(pending):
+        cycle.evictions.nomination_stored(pending)
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "broken", "complaint"),
+    [
+        (Binding, "_fence", give_up_at_once, "is overfilled"),
+        (Parking, "_rouse", do_nothing, "was left waiting"),
+        (Reporting, "flush", do_nothing, "shows no true reason"),
+        (Cycle, "_store_nomination", evict_at_once, "no stored nomination"),
+        (Cycle, "wake_nominees", do_nothing, "stale nomination"),
+        (Evictions, "forget", do_nothing, "a leak"),
+        (Cluster, "tidy", do_nothing, "a leak"),
+    ],
+)
+def test_a_broken_engine_is_caught(monkeypatch, owner, method, broken, complaint):
+    monkeypatch.setattr(owner, method, broken)
+    for seed in range(60):
+        try:
+            Storm(seed).run()
+        except Exception as error:
+            if complaint in str(error):
+                return
+    pytest.fail(f"no storm complained: {complaint}")
+
+
+def test_the_same_events_give_the_same_actions_whatever_the_hash_seed_or_shards():
+    script = "from tests.properties.storm import Storm; print(Storm(3).run().transcript())"
+    transcripts = {
+        subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | {"PYTHONHASHSEED": hash_seed},
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout.strip()
+        for hash_seed in ("1", "2")
+    }
+    assert transcripts == {Storm(3, shards=Shards(3, min_rows=2)).run().transcript()}
