@@ -1,16 +1,18 @@
 """A whole sandbox: a control plane with its controllers, and simulated nodes."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from scheduler.sandbox.control_plane import ControlPlane
-from scheduler.sandbox.simulation.nodes import is_usable, simulated_node
+from scheduler.sandbox.simulation.nodes import is_usable, registered, simulated_node
 
 # Simulated nodes send no heartbeats, which would keep a large sandbox busy and lapse whenever a
 # laptop sleeps. The controller manager waits a year for one instead.
-_CONTROLLER_FLAGS = ["--node-monitor-grace-period=8760h"]
+# The TTL controller only advises kubelets, and rewrites every node as the cluster grows.
+_CONTROLLER_FLAGS = ["--node-monitor-grace-period=8760h", "--controllers=*,-ttl"]
 
 
 def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
@@ -30,9 +32,9 @@ def simulated_cluster(directory: Path | None, nodes: int) -> Iterator[ControlPla
             python_module("scheduler.sandbox.simulation", plane.kubeconfig),
             log=plane.directory / "simulation.log",
         )
+        bodies = (registered(simulated_node(n), time.time()) for n in range(1, nodes + 1))
         created = [
-            client.request("POST", "/api/v1/nodes", simulated_node(number))["metadata"]["name"]
-            for number in range(1, nodes + 1)
+            client.request("POST", "/api/v1/nodes", body)["metadata"]["name"] for body in bodies
         ]
         for name in created:
             plane.processes.wait_until_ready(

@@ -7,7 +7,7 @@ import pytest
 from scheduler.sandbox.simulation.admission import admit
 from scheduler.sandbox.simulation.kubelets import Kubelets
 from scheduler.sandbox.simulation.lifecycle import RUN_SECONDS, STOP_SECONDS, Lifecycle
-from scheduler.sandbox.simulation.nodes import SIZE, registration
+from scheduler.sandbox.simulation.nodes import SIZE, registered, registration, simulated_node
 from scheduler.sandbox.simulation.objects import NODES, PODS, read_node, read_pod
 from scheduler.sandbox.simulation.pod_status import pod_status
 
@@ -107,6 +107,12 @@ def test_a_readiness_gate_holds_back_ready():
     lifecycle, _ = started(readinessGates=[{"conditionType": "example.com/warm"}])
     conditions = {each["type"]: each["status"] for each in pod_status(lifecycle)["conditions"]}
     assert (conditions["ContainersReady"], conditions["Ready"]) == ("True", "False")
+
+
+def test_the_sandboxs_own_nodes_need_no_registration():
+    body = registered(simulated_node(2), 0)
+    assert (body["metadata"]["name"], body["status"]["allocatable"]) == ("simulated-2", SIZE)
+    assert registration(body, 0) is None
 
 
 def test_registration_keeps_what_the_user_set():

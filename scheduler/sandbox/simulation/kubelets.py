@@ -154,12 +154,17 @@ class Kubelets:
 
     async def _write(self, method: str, path: str, body: Json) -> bool:
         """Whether the write is settled: done, or overtaken by a change that the watch will show."""
+        async with self._writes:
+            # The watch often shows a write before its reply comes, which cancels the writer.
+            # Cancelling the request too would cost the open connections.
+            return await asyncio.shield(self._tasks.create_task(self._send(method, path, body)))
+
+    async def _send(self, method: str, path: str, body: Json) -> bool:
         media = "strategic-merge-patch+json" if method == "PATCH" else "json"
         try:
-            async with self._writes:
-                await self._client.request(
-                    method, path, json.dumps(body).encode(), content_type=f"application/{media}"
-                )
+            await self._client.request(
+                method, path, json.dumps(body).encode(), content_type=f"application/{media}"
+            )
         except ApiError as error:
             if not (isinstance(error, Refused) and error.code in (404, 409)):
                 log.warning("%s", error)

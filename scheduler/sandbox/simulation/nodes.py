@@ -22,6 +22,13 @@ def simulated_node(number: int) -> Json:
     return {"apiVersion": "v1", "kind": "Node", "metadata": metadata}
 
 
+def registered(node: Json, now: float) -> Json:
+    """A new node that needs no `registration`, which saves a write."""
+    patch = registration(node | {"metadata": node["metadata"] | {"resourceVersion": ""}}, now)
+    assert patch is not None
+    return node | patch | {"metadata": node["metadata"] | patch["metadata"]}
+
+
 def is_usable(node: Json) -> bool:
     """Whether a new node is Ready, and the controller manager has lifted its not-ready taint."""
     return _has_ready_condition(node) and not node["spec"].get("taints")
@@ -36,6 +43,8 @@ def registration(node: Json, now: float) -> Json | None:
         HOSTNAME_LABEL: metadata["name"][:63].rstrip("-."),
         "kubernetes.io/os": "linux",
         "kubernetes.io/arch": "amd64",
+        "beta.kubernetes.io/os": "linux",
+        "beta.kubernetes.io/arch": "amd64",
     } | metadata.get("labels", {})
     capacity = SIZE | status.get("allocatable", {}) | status.get("capacity", {})
     allocatable = capacity | status.get("allocatable", {})
