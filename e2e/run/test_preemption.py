@@ -5,6 +5,7 @@ import pytest
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.pods import condition, node_of, wait_for_event, wait_for_node, wait_for_refusal
+from scheduler.engine.engine import WINDOW
 from tests.builders import node, pod, priority_class
 
 
@@ -127,3 +128,17 @@ def test_a_pod_that_may_not_preempt_waits(cluster):
     with run_berth(cluster.kubeconfig):
         wait_for_refusal(cluster, "polite", "preemptionPolicy=Never")
     assert not is_terminating(cluster, "low")
+
+
+def test_many_victims_do_not_open_as_many_connections(cluster, proxy):
+    victims = 100
+    cluster.create(node("b", cpu="10"))
+    for number in range(victims):
+        cluster.create(pod(f"small-{number}", cpu="100m", nodeName="b"))
+    cluster.create(urgent(cpu="10"))
+    marks = proxy.hold("PATCH", "/pods/small-", drop_client=False, times=None)
+    with run_berth(proxy.kubeconfig):
+        marks.wait(WINDOW)
+        renewals = len(proxy.requests("PUT", "/leases/"))
+        wait_until(lambda: len(proxy.requests("PUT", "/leases/")) > renewals)
+        assert len(marks.hits) == WINDOW < victims

@@ -36,7 +36,7 @@ class Driver:
         self._names = ", ".join(profile.name for profile in settings.profiles)
         self._client, self._leads = client, leads
         self._feed = Feed(self.engine.kinds, self._handle, self._nudge, warnings)
-        self._writer = Writer(client, leads, warnings)
+        self._writer = Writer(client, window, leads, warnings)
         self._announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -1,5 +1,6 @@
 """Performs the engine's writes, and says how each one ended."""
 
+import asyncio
 from collections.abc import Callable
 from http import HTTPStatus
 
@@ -16,13 +17,18 @@ _INCONCLUSIVE = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 class Writer:
-    def __init__(self, client: ApiClient, leads: Callable[[], bool], warnings: Warnings) -> None:
+    def __init__(
+        self, client: ApiClient, width: int, leads: Callable[[], bool], warnings: Warnings
+    ) -> None:
         self._client, self._leads, self._warnings = client, leads, warnings
+        # One decision can evict a node's worth of pods, and each write takes a connection.
+        self._slots = asyncio.Semaphore(width)
 
     async def perform(self, write: Write) -> Answer:
         answer: Answer
         try:
-            return Done(write, await self._send(write))
+            async with self._slots:
+                return Done(write, await self._send(write))
         except errors.Refused as error:
             if error.code in _INCONCLUSIVE:
                 answer = Unsure(write, str(error))
