@@ -1,8 +1,10 @@
 """Races Berth, kube-scheduler and a blind client, then measures sharding."""
 
 import argparse
+import compileall
 import sys
 
+import scheduler
 from benchmarks import report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
@@ -23,6 +25,8 @@ def main() -> None:
     if options.size < 200 or options.repeats < 1:
         parser.error("--size must be at least 200, and --repeats at least 1")
 
+    # As pip would, so that Berth is not timed while it compiles itself.
+    compileall.compile_dir(scheduler.__path__[0], quiet=1)
     results: dict[str, dict[str, list[Result]]] = {}
     for name in (each for each in options.only if each != _THREADS):
         workload = WORKLOADS[name](options.size)

@@ -15,7 +15,7 @@ from scheduler.engine.events import Done, Gone, Seen
 from scheduler.framework.shards import Shards
 from scheduler.model.kinds import NODE, POD
 
-SIZES = (5_000, 10_000, 20_000, 35_000, 50_000, 100_000, 200_000)
+SIZES = (5_000, 20_000, 50_000, 75_000, 100_000, 200_000)
 THREADS = 2
 _ROUNDS, _DECISIONS_PER_ROUND = 9, 40
 
