@@ -15,7 +15,7 @@ from scheduler.state.rows import Rows
 T = TypeVar("T", bound=np.generic)
 
 # Smaller shards lose more to handing over than they gain; see docs/benchmarks.md.
-MIN_SHARD_ROWS = 25_000
+MIN_SHARD_ROWS = 50_000
 
 
 class Shards:
