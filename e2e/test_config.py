@@ -192,6 +192,8 @@ ONLY_BERTH_REFUSES = [
     plugins("preScore: {disabled: [{name: '*'}]}"),
     plugins("filter: {disabled: [{name: VolumeBinding}]}"),
     plugins("multiPoint: {enabled: [{name: ImageLocality, weight: -1}]}"),
+    plugins("postFilter: {disabled: [{name: DefaultPremption}]}"),
+    args("NodeResourceFit", ""),
     args("TaintToleration", "weight: 1"),
     strategy("type: MostAllocated, resources: [{weight: 2}]"),
     added_affinity("key: pool, operator: In, values: [null]"),

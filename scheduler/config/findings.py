@@ -48,9 +48,9 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def nearest(name: object, valid: Iterable[str]) -> str | None:
+def nearest(name: object, valid: Iterable[str], likeness: float = 0.6) -> str | None:
     by_lower_case = {candidate.lower(): candidate for candidate in valid}
-    matches = difflib.get_close_matches(str(name)[:_MAX_QUOTED].lower(), by_lower_case, n=1)
+    matches = difflib.get_close_matches(str(name)[:_MAX_QUOTED].lower(), by_lower_case, 1, likeness)
     return by_lower_case[matches[0]] if matches else None
 
 

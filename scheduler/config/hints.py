@@ -1,9 +1,10 @@
 """What to say about a plugin name that Berth does not have."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from scheduler.config.findings import nearest, quote
+from scheduler.config.findings import Findings, nearest, quote
 
+_TYPO_LIKENESS = 0.8
 _FIT_STRATEGY = "NodeResourcesFit with scoringStrategy.type {}"
 
 _REPLACEMENTS = {
@@ -38,6 +39,16 @@ _SCHEDULER_PLUGINS = {
     "TargetLoadPacking",
     "TopologicalSort",
 }
+
+
+def report_idle_name(
+    name: str, known: Collection[str], path: str, outcome: str, findings: Findings
+) -> None:
+    """kube-scheduler skips such a name. But a typo leaves on what was meant to be off."""
+    is_elsewhere = name in _REPLACEMENTS or name in _SCHEDULER_PLUGINS
+    is_typo = not is_elsewhere and nearest(name, known, _TYPO_LIKENESS)
+    report = findings.refuse if is_typo else findings.notice
+    report(path, f"{outcome}: {explain_unknown_plugin(name, known)}")
 
 
 def explain_unknown_plugin(name: str, known: Iterable[str]) -> str:

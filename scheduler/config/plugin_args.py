@@ -5,7 +5,7 @@ from typing import Any
 
 from scheduler.config.convert import fields_of, from_document
 from scheduler.config.findings import Findings, nearest
-from scheduler.config.hints import explain_unknown_plugin
+from scheduler.config.hints import report_idle_name
 from scheduler.config.registry import REGISTRY
 from scheduler.config.schema import API_VERSION, PluginConfig
 
@@ -18,8 +18,7 @@ def build_plugins(
     for index, config in enumerate(configs):
         name, where = config.name, f"{path}[{index}]"
         if name not in REGISTRY:
-            hint = explain_unknown_plugin(name, REGISTRY)
-            findings.notice(f"{where}.name", f"configures nothing: {hint}")
+            report_idle_name(name, REGISTRY, f"{where}.name", "configures nothing", findings)
         elif name in plugins:
             findings.refuse(f"{where}.name", f"{name} is configured twice")
         else:

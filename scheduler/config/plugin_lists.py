@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings
-from scheduler.config.hints import explain_unknown_plugin
+from scheduler.config.hints import explain_unknown_plugin, report_idle_name
 from scheduler.config.registry import REGISTRY
 from scheduler.config.schema import PluginEntry, Plugins, PluginSet
 
@@ -75,8 +75,8 @@ def _check_enabled(point: str, own: PluginSet, path: str, findings: Findings) ->
 def _check_disabled(own: PluginSet, path: str, findings: Findings) -> None:
     for index, entry in enumerate(own.disabled):
         if entry.name != _ALL and entry.name not in REGISTRY:
-            hint = explain_unknown_plugin(entry.name, REGISTRY)
-            findings.notice(f"{path}[{index}].name", f"disables nothing: {hint}")
+            where = f"{path}[{index}].name"
+            report_idle_name(entry.name, REGISTRY, where, "disables nothing", findings)
 
 
 def _find_gaps(lists: PluginLists) -> Iterator[tuple[str, str]]:
