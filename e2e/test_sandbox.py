@@ -323,6 +323,21 @@ class TestCommands:
         )
         assert traces.left() == []
 
+    def test_a_failed_start_keeps_the_shell_off_its_usual_cluster(self, cluster, sandbox, tmp_path):
+        (tmp_path / "taken").touch()
+        printed = sandbox("up", "--directory", tmp_path / "taken", expect=1).stdout
+
+        def shell(script):
+            variables = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "CODE": printed}
+            options = {"capture_output": True, "text": True, "timeout": 120}
+            return subprocess.run(script, shell=True, env=variables, check=False, **options)
+
+        assert shell('eval "$CODE"').returncode == 1
+        for command in ([*BERTH, "run"], [str(find_binary("kubectl")), "config", "view"]):
+            result = shell(f'eval "$CODE"; exec {shlex.join(command)}')
+            assert result.returncode == 1
+            assert "the-sandbox-did-not-start" in result.stderr
+
     def test_an_interrupted_start_leaves_nothing(self, traces):
         command = [*BERTH, "sandbox", "up", "--directory", traces.files / "sandbox"]
         up = traces.start(command, start_new_session=True)

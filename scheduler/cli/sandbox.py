@@ -10,6 +10,9 @@ import typer
 
 app = typer.Typer(help="A local control plane with simulated nodes.", no_args_is_help=True)
 
+# kubectl fails on a path below a device, where it would skip a missing file and use its default.
+_NO_SANDBOX = "/dev/null/the-sandbox-did-not-start"
+
 Directory = Annotated[
     Path | None,
     typer.Option(
@@ -25,6 +28,15 @@ Nodes = Annotated[
 @app.command()
 def up(nodes: Nodes = None, directory: Directory = None) -> None:
     """Start the sandbox in the background, and print how to use it."""
+    try:
+        _start(nodes, directory)
+    except BaseException:
+        if not sys.stdout.isatty():  # or the commands after an eval would reach a real cluster
+            print(f"export KUBECONFIG={_NO_SANDBOX}; false", flush=True)
+        raise
+
+
+def _start(nodes: int | None, directory: Path | None) -> None:
     from scheduler.sandbox import background
     from scheduler.sandbox.binaries import find_binary
     from scheduler.sandbox.signals import unwind_on_signals
@@ -55,7 +67,7 @@ def down(directory: Directory = None) -> None:
 
     sandbox = background.sandbox_directory(directory)
     if background.stop(sandbox, _tell):
-        _tell("The sandbox is stopped and removed")
+        _tell("The sandbox is stopped and removed. If KUBECONFIG names it: unset KUBECONFIG")
     else:
         _tell(f"No sandbox is running in {_quote(sandbox.path)}")
 
