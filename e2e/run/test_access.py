@@ -8,22 +8,27 @@ import yaml
 
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
-from e2e.support.pods import wait_for_event, wait_for_node, wait_for_refusal
+from e2e.support.pods import node_of, wait_for_event, wait_for_node, wait_for_refusal
 from tests.builders import node, pod, priority_class
 
 RBAC = Path(__file__).parents[2] / "examples" / "rbac.yaml"
 
 
+def may(cluster, verb, subresource=""):
+    review = {"user": "system:serviceaccount:kube-system:berth"}
+    review["resourceAttributes"] = {"verb": verb, "resource": "pods", "subresource": subresource}
+    check = {"kind": "SubjectAccessReview", "metadata": {}, "spec": review}
+    return cluster.create(check)["status"]["allowed"]
+
+
 def kubeconfig_with_rbac(cluster, path, without=None):
-    """For the example's service account, whose rules lose the resource `without`."""
+    """For the example's service account, whose rules lose the resource or verb `without`."""
     for manifest in yaml.safe_load_all(RBAC.read_text()):
         for rule in manifest.get("rules", []):
-            rule["resources"] = [each for each in rule["resources"] if each != without] or ["none"]
+            for field in ("resources", "verbs"):
+                rule[field] = [each for each in rule[field] if each != without] or ["none"]
         cluster.create(manifest)
-    review = {"user": "system:serviceaccount:kube-system:berth"}
-    review["resourceAttributes"] = {"verb": "list", "resource": "pods"}
-    check = {"kind": "SubjectAccessReview", "metadata": {}, "spec": review}
-    wait_until(lambda: cluster.create(check)["status"]["allowed"])
+    wait_until(lambda: may(cluster, "list"))
     request = cluster.path("serviceaccounts", "berth", "kube-system", "token")
     token = cluster.request("POST", request, {"spec": {}})["status"]["token"]
     return cluster.plane.write_kubeconfig(path / "kubeconfig", {"token": token})
@@ -56,10 +61,26 @@ def test_a_missing_permission_to_start_is_named(cluster, tmp_path, resource):
     assert resource in error.partition("grant that user")[2]
 
 
-def test_a_missing_permission_to_bind_is_named_on_the_pod_and_in_the_log(cluster, tmp_path):
+@pytest.mark.parametrize("missing", ["pods/binding", "pods/status", "delete"])
+def test_nothing_is_evicted_without_permission_to_finish(cluster, tmp_path, missing):
+    cluster.create(priority_class("high", 1000))
+    cluster.create(node("a", cpu="1"))
+    cluster.create(pod("low", nodeName="a", terminationGracePeriodSeconds=0))
+    cluster.create(pod("urgent", priorityClassName="high"))
+    error = error_of(kubeconfig_with_rbac(cluster, tmp_path, without=missing))
+    assert missing in error.partition("grant that user")[2]
+    assert node_of(cluster, "low") == "a"
+
+
+def test_a_permission_withdrawn_later_is_named_on_the_pod_and_in_the_log(cluster, tmp_path):
     cluster.create(node("a"))
-    cluster.create(pod("web"))
-    with run_berth(kubeconfig_with_rbac(cluster, tmp_path, without="pods/binding")) as berth:
+    with run_berth(kubeconfig_with_rbac(cluster, tmp_path)) as berth:
+        path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/berth"
+        role = cluster.request("GET", path)
+        role["rules"] = [rule for rule in role["rules"] if "pods/binding" not in rule["resources"]]
+        cluster.request("PUT", path, role)
+        wait_until(lambda: not may(cluster, "create", "binding"))
+        cluster.create(pod("web"))
         wait_for_refusal(cluster, "web", "grant that user create on pods/binding")
     assert "grant that user create on pods/binding" in berth.log
 

@@ -20,7 +20,7 @@ def test_a_standby_decides_nothing_until_the_leader_stops(cluster, proxy):
         cluster.create(pod("large", cpu="8"))
         wait_for_refusal(cluster, "large")
         assert node_of(cluster, "first") == "a"
-        assert not proxy.requests("POST|PATCH|PUT")
+        assert not proxy.requests("POST|PATCH|PUT", "/namespaces/")
         assert leader.stop() == 0
         cluster.create(pod("second"))
         wait_for_node(cluster, "second")

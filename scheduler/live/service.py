@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Coroutine
 from typing import Any
 
+from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
 from scheduler.adapters.kube.lease import Lease
@@ -28,21 +29,31 @@ async def serve(config: Config, credentials: Credentials) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, signals.put_nowait, None)
     async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-        term = _Term(client, config, signals)
-        if config.leader_election is None:
-            await term.schedule()
-        else:
-            await term.lead()
+        await _Term(client, config, signals).run()
 
 
 class _Term:
     def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
         self._client, self._config, self._signals = client, config, signals
+        self._is_permitted = False
         self._lease: Lease | None = None
         self._driver: Driver | None = None
         self._predecessor_settled: bool | None = None  # None until it leads
 
-    async def lead(self) -> None:
+    async def run(self) -> None:
+        await _first_of(self._check_permissions(), self._signals.get())
+        if self._is_permitted:
+            await (self._schedule() if self._config.leader_election is None else self._lead())
+
+    async def _check_permissions(self) -> None:
+        """Or victims could be evicted for a pod that is then never bound."""
+        needed = [permissions.BIND, permissions.REPORT]
+        if any(profile.post_filters for profile in self._config.settings.profiles):
+            needed.append(permissions.EVICT)
+        await permissions.require(self._client, needed)
+        self._is_permitted = True
+
+    async def _lead(self) -> None:
         election = self._config.leader_election
         assert election is not None
         lease = self._lease = Lease(
@@ -62,7 +73,7 @@ class _Term:
             settled = self._driver is None or self._driver.engine.binds_are_settled
             await lease.release(settled=settled and bool(self._predecessor_settled))
 
-    async def schedule(self) -> None:
+    async def _schedule(self) -> None:
         config, lease = self._config, self._lease
         leads = (lambda: True) if lease is None else (lambda: lease.held)
         driver = self._driver = Driver(self._client, config.settings, config.qps, leads)
@@ -75,7 +86,7 @@ class _Term:
         if not self._predecessor_settled:
             await _first_of(self._fence(), self._signals.get())
         if self._predecessor_settled:
-            await self.schedule()
+            await self._schedule()
 
     async def _fence(self) -> None:
         names = {profile.name for profile in self._config.settings.profiles}

@@ -1,0 +1,55 @@
+"""Asks the API server whether a write would be allowed, before anything depends on it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.errors import OutcomeUnknown, Refused
+from scheduler.model.errors import BerthError
+
+_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+
+
+class Permission(NamedTuple):
+    """In the core API group, in every namespace."""
+
+    verb: str
+    resource: str
+
+
+BIND = Permission("create", "pods/binding")
+REPORT = Permission("patch", "pods/status")
+EVICT = Permission("delete", "pods")
+
+
+class _Verdict(msgspec.Struct, rename="camel"):
+    allowed: bool
+    evaluation_error: str = ""
+
+
+class _Review(msgspec.Struct):
+    status: _Verdict
+
+
+async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
+    missing = [each for each in permissions if await _is_denied(client, each)]
+    if missing:
+        grants = ", ".join(f"{verb} on {resource}" for verb, resource in missing)
+        raise BerthError(
+            f"the API server would refuse Berth's writes; grant that user {grants} "
+            "with a ClusterRole"
+        )
+
+
+async def _is_denied(client: ApiClient, permission: Permission) -> bool:
+    resource, _, subresource = permission.resource.partition("/")
+    attributes = {"verb": permission.verb, "resource": resource, "subresource": subresource}
+    body = msgspec.json.encode({"spec": {"resourceAttributes": attributes}})
+    try:
+        reply = await client.request("POST", _REVIEWS, body, throttled=False)
+        verdict = msgspec.json.decode(reply, type=_Review).status
+    except (Refused, OutcomeUnknown, msgspec.DecodeError):
+        return False  # a cluster may withhold reviews; any other cause shows at the next request
+    return not verdict.allowed and not verdict.evaluation_error
