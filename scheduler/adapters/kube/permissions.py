@@ -48,7 +48,7 @@ async def _is_denied(client: ApiClient, permission: Permission) -> bool:
     attributes = {"verb": permission.verb, "resource": resource, "subresource": subresource}
     body = msgspec.json.encode({"spec": {"resourceAttributes": attributes}})
     try:
-        reply = await client.request("POST", _REVIEWS, body, throttled=False)
+        reply = await client.request("POST", _REVIEWS, body)
         verdict = msgspec.json.decode(reply, type=_Review).status
     except (Refused, OutcomeUnknown, msgspec.DecodeError):
         return False  # a cluster may withhold reviews; any other cause shows at the next request
