@@ -4,10 +4,7 @@ import codecs
 import sys
 from pathlib import Path
 
-from scheduler.config.documents import load_documents
 from scheduler.model.errors import BerthError
-
-__all__ = ["load_documents", "read_standard_input", "read_text"]
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _BYTE_ORDER_MARKS = (

@@ -33,14 +33,11 @@ class Runner:
     def scores(self, key: Hashable, feasible: Rows) -> Ints | int | None:
         """From 0 to 100 for each feasible row, or None if the plugin has nothing to say."""
         if self.row_local:
-            raw = self._cache.get(self._raw_scores, key, self._log)
+            raw = self._cache.get(self.plugin.score, key, self._log)
             raw = None if raw is None else feasible.take(raw)
         else:
-            raw = self._raw_scores(key, feasible)
+            raw = self.plugin.score(key, feasible)
         return None if raw is None else self.plugin.normalise(key, raw)
-
-    def _raw_scores(self, key: Hashable, rows: Rows) -> Ints | None:
-        return self.plugin.score(key, rows)
 
     def _union(self, key: Hashable, rows: Rows) -> Mask | None:
         failing = None

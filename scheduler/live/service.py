@@ -12,6 +12,7 @@ from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
 from scheduler.adapters.kube.lease import Lease
+from scheduler.config.election import LeaderElection
 from scheduler.config.load import Config
 from scheduler.live.driver import Driver
 from scheduler.live.takeover import fence_pending_pods
@@ -35,15 +36,14 @@ async def serve(config: Config, credentials: Credentials) -> None:
 class _Term:
     def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
         self._client, self._config, self._signals = client, config, signals
-        self._is_permitted = False
         self._lease: Lease | None = None
         self._driver: Driver | None = None
         self._predecessor_settled: bool | None = None  # None until it leads
 
     async def run(self) -> None:
-        await _first_of(self._check_permissions(), self._signals.get())
-        if self._is_permitted:
-            await (self._schedule() if self._config.leader_election is None else self._lead())
+        if await _first_of(self._check_permissions(), self._signals.get()):
+            election = self._config.leader_election
+            await (self._schedule() if election is None else self._lead(election))
 
     async def _check_permissions(self) -> None:
         """Or victims could be evicted for a pod that is then never bound."""
@@ -51,11 +51,8 @@ class _Term:
         if any(profile.post_filters for profile in self._config.settings.profiles):
             needed.append(permissions.EVICT)
         await permissions.require(self._client, needed)
-        self._is_permitted = True
 
-    async def _lead(self) -> None:
-        election = self._config.leader_election
-        assert election is not None
+    async def _lead(self, election: LeaderElection) -> None:
         lease = self._lease = Lease(
             self._client,
             namespace=election.namespace,
@@ -105,8 +102,11 @@ def _log_unless_connection(loop: asyncio.AbstractEventLoop, context: dict[str, A
         loop.default_exception_handler(context)
 
 
-async def _first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
-    """Runs them until one ends, cancels the rest, and raises what any of them raised."""
+async def _first_of(*coroutines: Coroutine[Any, Any, object]) -> bool:
+    """Runs them until one ends, cancels the rest, and raises what any of them raised.
+
+    True if the first one given ran to its end.
+    """
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -117,3 +117,4 @@ async def _first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
     for outcome in outcomes:
         if isinstance(outcome, Exception):
             raise outcome
+    return not tasks[0].cancelled()

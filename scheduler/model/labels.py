@@ -89,7 +89,6 @@ class Selector(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
         return not self.never
 
 
-EVERYTHING = Selector()
 NOTHING = Selector(never=True)
 
 

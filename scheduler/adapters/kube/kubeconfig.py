@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from scheduler.adapters.files import load_documents, read_text
+from scheduler.adapters.files import read_text
 from scheduler.adapters.kube.errors import one_line
+from scheduler.config.documents import load_documents
 from scheduler.model.errors import BerthError
 
 MAX_FILE_BYTES = 16 << 20

@@ -124,11 +124,7 @@ class Lease:
     async def _try_to_acquire(self) -> bool | None:
         """None while someone else leads."""
         previous = _holder(self._record)
-        try:
-            await self._call("GET", self._path)
-        except Refused as error:
-            if error.code != 404:
-                raise
+        if not await self._fetch():
             return await self._create()
         spec, holder = self._record["spec"], _holder(self._record)
         if holder and holder != self._identity and self._is_running(holder, previous):
@@ -187,17 +183,23 @@ class Lease:
             # A conflict may be just our own write, whose reply was lost, or a new label.
             if error.code not in (404, 409):
                 raise
-        try:
-            await self._call("GET", self._path)
-        except Refused as error:
-            if error.code != 404:
-                raise
+        if not await self._fetch():
             self._record = {}
         if (holder := _holder(self._record)) != self._identity:
             self._held_until = -math.inf
             fate = f"{one_line(holder)} holds it" if holder else "it was deleted or cleared"
             raise LeaseLost(f"lost {self._label}: {fate}")
         await self._put(spec, settled_at)
+
+    async def _fetch(self) -> bool:
+        """False if there is no such Lease."""
+        try:
+            await self._call("GET", self._path)
+        except Refused as error:
+            if error.code != 404:
+                raise
+            return False
+        return True
 
     async def _put(self, spec: _Record, settled_at: str | None = None) -> None:
         metadata = dict(self._record["metadata"])
