@@ -5,6 +5,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from e2e.support.api import Api, RequestError
+from e2e.support.proxy import FaultProxy
+from e2e.support.traces import Traces
 from scheduler.sandbox.control_plane import ControlPlane
 
 # Namespaces go last: nothing may be left in one when it is finalized.
@@ -49,6 +51,18 @@ def empty_cluster(control_plane):
 def cluster(empty_cluster):
     """An `Api` for the shared plane, emptied. It has `.kubeconfig` and `.plane` too."""
     return empty_cluster()
+
+
+@pytest.fixture
+def proxy(cluster):
+    with FaultProxy(cluster.plane) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def traces(tmp_path):
+    with Traces(tmp_path) as traces:
+        yield traces
 
 
 def remove_all(api, resource, built_in):

@@ -17,17 +17,9 @@ from scheduler.config.registry import REGISTRY
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.processes import ProcessGroup
+from tests.config_text import HEADER, args, plugins
 
-HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples" / "config").glob("*.yaml"))
-
-
-def plugins(text):
-    return f"profiles: [{{plugins: {{{text}}}}}]"
-
-
-def args(name, text):
-    return f"profiles: [{{pluginConfig: [{{name: {name}, args: {{{text}}}}}]}}]"
 
 
 def strategy(text):

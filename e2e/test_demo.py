@@ -10,17 +10,10 @@ from contextlib import suppress
 import pytest
 
 from e2e.support.api import wait_until
-from e2e.support.traces import Traces
 
 DEMO = [sys.executable, "-m", "scheduler", "demo"]
 # Makes the terminal on standard input the controlling one, as a login shell has it.
 ON_A_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
-
-
-@pytest.fixture
-def traces(tmp_path):
-    with Traces(tmp_path) as traces:
-        yield traces
 
 
 @pytest.fixture

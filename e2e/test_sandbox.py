@@ -15,7 +15,6 @@ import pytest
 
 from e2e.support.api import Api, RequestError, wait_until
 from e2e.support.berth import run_berth
-from e2e.support.traces import Traces
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.cluster import simulated_cluster
@@ -227,11 +226,6 @@ class TestSimulatedNodes:
 
 
 class TestCommands:
-    @pytest.fixture
-    def traces(self, tmp_path):
-        with Traces(tmp_path) as traces:
-            yield traces
-
     @pytest.fixture
     def sandbox(self, traces):
         def run(*arguments, expect=0, **variables):

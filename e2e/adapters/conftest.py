@@ -1,13 +1,6 @@
 import pytest
 
-from e2e.support.proxy import FaultProxy
 from scheduler.adapters.kube import outage, renewal
-
-
-@pytest.fixture
-def proxy(cluster):
-    with FaultProxy(cluster.plane) as proxy:
-        yield proxy
 
 
 @pytest.fixture(autouse=True)

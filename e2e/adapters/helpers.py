@@ -56,9 +56,6 @@ def user_who_may(cluster, name, verbs, resource, group=""):
         "subjects": [{"kind": "User", "name": name}],
     }
     cluster.create({"kind": "ClusterRoleBinding", "metadata": {"name": name}, **binding})
-    attributes = {"verb": verbs[0], "resource": resource, "group": group}
-    review = {"spec": {"user": name, "resourceAttributes": attributes}}
-    reviews = cluster.path("subjectaccessreviews")
-    wait_until(lambda: cluster.request("POST", reviews, review)["status"]["allowed"])
+    wait_until(lambda: cluster.allows(name, verbs[0], resource, group=group))
     plane = cluster.plane
     return plane.write_kubeconfig(plane.directory / name, {"token": plane.token, "as": name})

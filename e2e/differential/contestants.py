@@ -1,38 +1,22 @@
 """The two ways to ask Berth: its engine in this process, and `berth run` through the API."""
 
-import json
 import time
 
 from e2e.support.api import wait_until
-from scheduler.config.load import load_config
 from scheduler.engine.actions import Write
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Gone, Seen
-from scheduler.model import kinds
 from tests.reference.cluster import condition, is_terminating, key, nominated_node
 from tests.reference.decision import Answer, first_sentence
-
-KINDS = {
-    "Pod": kinds.POD,
-    "Node": kinds.NODE,
-    "Namespace": kinds.NAMESPACE,
-    "Service": kinds.SERVICE,
-    "ReplicationController": kinds.REPLICATION_CONTROLLER,
-    "ReplicaSet": kinds.REPLICA_SET,
-    "StatefulSet": kinds.STATEFUL_SET,
-    "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
-}
-
-
-def parse(obj):
-    return KINDS[obj["kind"]].parse(json.dumps(obj).encode())
+from tests.support.rig import settings_of
+from tests.support.watches import KINDS, parse
 
 
 class Mirror:
     """An engine that is told of every change to a store, and is only ever asked for previews."""
 
     def __init__(self, store, config):
-        self._settings = load_config(json.dumps(config)).settings
+        self._settings = settings_of(config)
         self._cluster = store.cluster
         self._engine = Engine(self._settings)
         for obj in store.cluster.objects():

@@ -12,13 +12,7 @@ from e2e.support.pods import node_of, wait_for_event, wait_for_node, wait_for_re
 from tests.builders import node, pod, priority_class
 
 RBAC = Path(__file__).parents[2] / "examples" / "rbac.yaml"
-
-
-def may(cluster, verb, subresource=""):
-    review = {"user": "system:serviceaccount:kube-system:berth"}
-    review["resourceAttributes"] = {"verb": verb, "resource": "pods", "subresource": subresource}
-    check = {"kind": "SubjectAccessReview", "metadata": {}, "spec": review}
-    return cluster.create(check)["status"]["allowed"]
+ACCOUNT = "system:serviceaccount:kube-system:berth"
 
 
 def kubeconfig_with_rbac(cluster, path, without=None):
@@ -28,7 +22,7 @@ def kubeconfig_with_rbac(cluster, path, without=None):
             for field in ("resources", "verbs"):
                 rule[field] = [each for each in rule[field] if each != without] or ["none"]
         cluster.create(manifest)
-    wait_until(lambda: may(cluster, "list"))
+    wait_until(lambda: cluster.allows(ACCOUNT, "list", "pods"))
     request = cluster.path("serviceaccounts", "berth", "kube-system", "token")
     token = cluster.request("POST", request, {"spec": {}})["status"]["token"]
     return cluster.plane.write_kubeconfig(path / "kubeconfig", {"token": token})
@@ -79,7 +73,7 @@ def test_a_permission_withdrawn_later_is_named_on_the_pod_and_in_the_log(cluster
         role = cluster.request("GET", path)
         role["rules"] = [rule for rule in role["rules"] if "pods/binding" not in rule["resources"]]
         cluster.request("PUT", path, role)
-        wait_until(lambda: not may(cluster, "create", "binding"))
+        wait_until(lambda: not cluster.allows(ACCOUNT, "create", "pods", subresource="binding"))
         cluster.create(pod("web"))
         wait_for_refusal(cluster, "web", "grant that user create on pods/binding")
     assert "grant that user create on pods/binding" in berth.log

@@ -10,6 +10,12 @@ from tests.builders import configuration, node, pod
 BIND, STATUS = "/pods/{}/binding$", "/pods/{}/status$"
 
 
+def leave_in_doubt(proxy, name):
+    """Keeps the pod's bind for later, and fails every fence. Returns both faults."""
+    late_bind = proxy.hold("POST", BIND.format(name))
+    return late_bind, proxy.answer("PATCH", STATUS.format(name), 503, times=None)
+
+
 def test_a_refused_bind_gives_its_room_back_and_shows_the_refusal(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("banned"))
@@ -25,8 +31,7 @@ def test_a_refused_bind_gives_its_room_back_and_shows_the_refusal(cluster, proxy
 def test_a_delayed_bind_keeps_its_room_until_it_is_fenced(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("delayed"))
-    late_bind = proxy.hold("POST", BIND.format("delayed"))
-    no_fence = proxy.answer("PATCH", STATUS.format("delayed"), 503, times=None)
+    late_bind, no_fence = leave_in_doubt(proxy, "delayed")
     with run_berth(proxy.kubeconfig):
         no_fence.wait()
         cluster.create(pod("rival"))
@@ -42,8 +47,7 @@ def test_a_delayed_bind_keeps_its_room_until_it_is_fenced(cluster, proxy):
 def test_a_delayed_bind_that_lands_before_its_fence_keeps_the_room(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("delayed"))
-    late_bind = proxy.hold("POST", BIND.format("delayed"))
-    no_fence = proxy.answer("PATCH", STATUS.format("delayed"), 503, times=None)
+    late_bind, no_fence = leave_in_doubt(proxy, "delayed")
     with run_berth(proxy.kubeconfig):
         no_fence.wait()
         assert late_bind.deliver() == [201]
@@ -69,8 +73,7 @@ def test_a_bind_whose_reply_is_lost_counts_once(cluster, proxy, status):
 def test_a_bind_never_lands_on_a_namesake(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("web"))
-    late_bind = proxy.hold("POST", BIND.format("web"))
-    no_fence = proxy.answer("PATCH", STATUS.format("web"), 503, times=None)
+    late_bind, no_fence = leave_in_doubt(proxy, "web")
     with run_berth(proxy.kubeconfig):
         no_fence.wait()
         cluster.delete("pods", "web")
@@ -94,8 +97,7 @@ def test_a_pod_that_another_writer_binds_counts_where_it_went(cluster, proxy):
     cluster.create(node("chosen", cpu="1"))
     cluster.create(node("other", cpu="1", unschedulable=True))
     cluster.create(pod("web"))
-    late_bind = proxy.hold("POST", BIND.format("web"))
-    no_fence = proxy.answer("PATCH", STATUS.format("web"), 503, times=None)
+    late_bind, no_fence = leave_in_doubt(proxy, "web")
     with run_berth(proxy.kubeconfig):
         no_fence.wait()
         cluster.bind("web", "other")

@@ -76,6 +76,12 @@ class Api(Client):
         binding = {"metadata": {"name": name}, "target": {"name": node}}
         return self.request("POST", self.path("pods", name, namespace, "binding"), binding)
 
+    def allows(self, user, verb, resource, **attributes):
+        """`attributes` takes group and subresource."""
+        asked = {"verb": verb, "resource": resource, **attributes}
+        review = {"spec": {"user": user, "resourceAttributes": asked}}
+        return self.request("POST", self.path("subjectaccessreviews"), review)["status"]["allowed"]
+
     def path(self, resource, name="", namespace=None, subresource=""):
         if resource not in self._resources:
             self._discover()

@@ -136,9 +136,6 @@ class FaultProxy:
         """Keeps the open watches connected but passes nothing on. New ones are not affected."""
         return self._each_watch(pattern, lambda _client, flowing: flowing.clear())
 
-    def resume_watches(self, pattern=""):
-        return self._each_watch(pattern, lambda _client, flowing: flowing.set())
-
     def _add(self, method, pattern, times, act):
         self._faults.append(fault := Fault(self, method, pattern, times, act))
         return fault

@@ -7,8 +7,8 @@ import pytest
 
 from scheduler.cli.config import MAX_CONFIG_BYTES, read_config
 from scheduler.model.errors import BerthError
+from tests.config_text import HEADER
 
-HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 EXAMPLES = Path(__file__).parents[2] / "examples" / "config"
 
 

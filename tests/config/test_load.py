@@ -7,8 +7,8 @@ import pytest
 from scheduler.config.election import LeaderElection
 from scheduler.config.load import load_config
 from scheduler.model.errors import BerthError
+from tests.config_text import HEADER, args, plugins
 
-HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 EXAMPLES = Path(__file__).parents[2] / "examples" / "config"
 NAMED = HEADER + "profiles: [{schedulerName: mine}]\n"
 CONFIG_MAP = "kind: ConfigMap\ndata:\n  notes: '{'\n  any.yaml: |\n" + textwrap.indent(
@@ -18,14 +18,6 @@ CONFIG_MAP = "kind: ConfigMap\ndata:\n  notes: '{'\n  any.yaml: |\n" + textwrap.
 
 def load(body):
     return load_config(HEADER + body, "f")
-
-
-def plugins(text):
-    return f"profiles: [{{plugins: {{{text}}}}}]"
-
-
-def args(name, text):
-    return f"profiles: [{{pluginConfig: [{{name: {name}, args: {{{text}}}}}]}}]"
 
 
 def names(instances):

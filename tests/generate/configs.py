@@ -1,5 +1,6 @@
 """KubeSchedulerConfigurations: the default profile, and one varied profile per strategy."""
 
+from tests.builders import configuration
 from tests.generate import selectors
 from tests.generate import vocabulary as words
 from tests.reference.profile import FILTERS, WEIGHTS
@@ -10,21 +11,14 @@ STRATEGIES = ("MostAllocated", "RequestedToCapacityRatio", "LeastAllocated")
 ALWAYS_FILTERING = ("NodeResourcesFit", "NodeAffinity")
 
 
-def of_profiles(*profiles):
-    return {
-        "apiVersion": "kubescheduler.config.k8s.io/v1",
-        "kind": "KubeSchedulerConfiguration",
-        "profiles": list(profiles),
-    }
-
-
 def config(dice):
     plain, *varied = words.PROFILES
-    return of_profiles(
+    profiles = [
         {"schedulerName": plain},
         {"schedulerName": words.WAITING_PROFILE},
         *(_profile(dice, *pair) for pair in zip(varied, STRATEGIES, strict=True)),
-    )
+    ]
+    return configuration(profiles=profiles)
 
 
 def _profile(dice, name, strategy):
