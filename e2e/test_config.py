@@ -11,12 +11,12 @@ import pytest
 import yaml
 
 from e2e.support.api import wait_until
+from e2e.support.extender import run_kube_scheduler
 from scheduler.config.describe import describe
 from scheduler.config.load import load_config
-from scheduler.config.registry import REGISTRY
+from scheduler.config.registry import DEFAULTS
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
-from scheduler.sandbox.processes import ProcessGroup
 from tests.config_text import HEADER, args, plugins
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples" / "config").glob("*.yaml"))
@@ -305,9 +305,9 @@ def random_plugins(rng):
         chosen = rng.sample(names, rng.randint(0, min(most, len(names))))
         return [{"name": name, "weight": rng.choice([None, 0, 1, 7])} for name in chosen]
 
-    sets = {"multiPoint": {"enabled": entries([*REGISTRY], 8), "disabled": entries([*REGISTRY], 4)}}
+    sets = {"multiPoint": {"enabled": entries([*DEFAULTS], 8), "disabled": entries([*DEFAULTS], 4)}}
     for point in ("preEnqueue", "preFilter", "filter", "postFilter", "preScore", "score", "bind"):
-        names = [name for name, entry in REGISTRY.items() if point in entry.points]
+        names = [name for name, entry in DEFAULTS.items() if point in entry.points]
         if rng.random() < 0.5:
             sets[point] = {"enabled": entries(names, 4), "disabled": entries([*names, "*"], 1)}
     return sets
@@ -326,10 +326,10 @@ def test_random_plugin_lists_merge_alike(ask_upstream):
     assert_same_reading(text, ask_upstream(text))
 
 
-def test_a_missing_first_stage_is_refused_exactly_where_upstream_fails_pods(cluster, tmp_path):
+def test_a_missing_first_stage_is_refused_exactly_where_upstream_fails_pods(cluster):
     profiles = [
         {"schedulerName": f"{point}-{name}".lower(), "plugins": {point: {"disabled": [entry]}}}
-        for name, registration in REGISTRY.items()
+        for name, registration in DEFAULTS.items()
         for point in ("preFilter", "preScore")
         if point in registration.points and (entry := {"name": name})
     ]
@@ -345,11 +345,7 @@ def test_a_missing_first_stage_is_refused_exactly_where_upstream_fails_pods(clus
         "leaderElection": {"leaderElect": False},
         "clientConnection": {"kubeconfig": str(cluster.kubeconfig)},
     }
-    (tmp_path / "config.yaml").write_text(HEADER + yaml.safe_dump(file))
-    command = [find_binary("kube-scheduler", pinned=True), "--secure-port=0"]
-    with ProcessGroup() as processes:
-        command += ["--config", tmp_path / "config.yaml"]
-        processes.start("kube-scheduler", command, log=tmp_path / "log")
+    with run_kube_scheduler(yaml.safe_load(HEADER) | file):
         wait_until(lambda: all(pod["status"].get("conditions") for pod in cluster.list("pods")))
     bound = {pod["metadata"]["name"] for pod in cluster.list("pods") if "nodeName" in pod["spec"]}
     assert 0 < len(bound) < len(profiles)

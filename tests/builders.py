@@ -41,6 +41,14 @@ def anti_affinity(labels, topology_key=HOSTNAME, **fields):
     return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
 
 
+def enabling(name, *, only=False, **args):
+    """A configuration with a user's plugin: beside the built-in ones, or as the `only` rule."""
+    enabled = [name, "PrioritySort", "DefaultBinder", "DefaultPreemption"] if only else [name]
+    lists = {"enabled": [{"name": each} for each in enabled], "disabled": [{"name": "*"}] * only}
+    profile = {"plugins": {"multiPoint": lists}, "pluginConfig": [{"name": name, "args": args}]}
+    return configuration(profiles=[{"schedulerName": "berth", **profile}])
+
+
 def configuration(**fields):
     return {
         "apiVersion": "kubescheduler.config.k8s.io/v1",

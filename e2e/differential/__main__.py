@@ -6,6 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from e2e.differential.contestants import RUNNING
 from e2e.differential.coverage import Coverage
 from e2e.differential.rounds import play_round
 from e2e.support.api import Api
@@ -19,7 +20,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m e2e.differential")
     parser.add_argument("--decisions", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--live", action="store_true", help="ask `berth run`, not the engine")
+    parser.add_argument("--live", choices=RUNNING, help="ask this command, not the engine")
     options = parser.parse_args()
 
     coverage = Coverage()

@@ -1,8 +1,14 @@
-"""The two ways to ask Berth: its engine in this process, and `berth run` through the API."""
+"""The ways to ask Berth: its engine in this process, `berth run` and `berth extender`."""
 
 import time
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
+from e2e.differential.oracle import run_oracle
 from e2e.support.api import wait_until
+from e2e.support.berth import run_berth
+from e2e.support.extender import run_extender
 from scheduler.engine.actions import Write
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Gone, Seen
@@ -54,7 +60,38 @@ class Mirror:
         self._engine.handle(event(KINDS[obj["kind"]], parse(obj)), time.time())
 
 
-def live_answer(api, cluster, pod, mirror):
+@contextmanager
+def as_scheduler(api, config):
+    with run_berth(api.kubeconfig, config | {"leaderElection": {"leaderElect": False}}):
+        yield partial(_scheduler_answer, api)
+
+
+@contextmanager
+def as_extender(api, config):
+    """Behind a second kube-scheduler, which has no filter, score or preemption of its own."""
+    off = {point: {"disabled": [{"name": "*"}]} for point in ("filter", "score", "postFilter")}
+    profiles = [{"schedulerName": p["schedulerName"], "plugins": off} for p in config["profiles"]]
+    with run_extender(api.kubeconfig, config) as extender:
+        verbs = {"filterVerb": "filter", "prioritizeVerb": "prioritize", "weight": 1}
+        called = {"urlPrefix": extender.url, "nodeCacheCapable": True, **verbs}
+        with run_oracle(
+            api.plane, config | {"profiles": profiles, "extenders": [called]}
+        ) as caller:
+            yield partial(_extender_answer, caller)
+
+
+RUNNING = {"run": as_scheduler, "extender": as_extender}
+
+
+def _extender_answer(caller, cluster, pod, mirror):
+    """The extender is asked for the nodes only, not for a refusal's words or for victims."""
+    answer = caller.verdict(pod, cluster).answer
+    if answer.node:
+        return Answer(answer.node, answer.feasible)
+    return replace(mirror.answer(pod), node=None, feasible=None, scores=None)
+
+
+def _scheduler_answer(api, cluster, pod, mirror):
     """What a running Berth does with a pod that was just created. `cluster` is the state before."""
     name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
 

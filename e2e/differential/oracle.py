@@ -74,7 +74,7 @@ def run_oracle(plane, config):
         directory = processes.scratch_directory()
         kubeconfig, config_file = directory / "kubeconfig", directory / "config.json"
         kubeconfig.write_text(json.dumps(_kubeconfig(relay.url)))
-        config_file.write_text(json.dumps(config | _fixed_settings(relay.url, kubeconfig)))
+        config_file.write_text(json.dumps(_fixed_settings(relay.url, kubeconfig) | config))
         command = [
             find_binary("kube-scheduler", pinned=True),
             f"--config={config_file}",

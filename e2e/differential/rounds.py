@@ -3,12 +3,11 @@
 import time
 from contextlib import ExitStack
 
-from e2e.differential.contestants import live_answer
+from e2e.differential.contestants import RUNNING
 from e2e.differential.coverage import GATES
 from e2e.differential.judge import Ruling, judge, oracle_flaws
 from e2e.differential.panel import convene
 from e2e.differential.store import ApiStore
-from e2e.support.berth import run_berth
 from tests.generate import configs
 from tests.generate.dice import Dice
 from tests.generate.history import History
@@ -32,8 +31,11 @@ class PodHistory(History):
         self.dice.choice([*changes, self.finish_pod, self.add_pod, self.add_pod])()
 
 
-def play_round(api, seed, decisions, coverage, *, live=False, tamper=None):
-    """Adds to `coverage`. `tamper` turns kube-scheduler's configuration into Berth's."""
+def play_round(api, seed, decisions, coverage, *, live=None, tamper=None):
+    """Adds to `coverage`. `tamper` turns kube-scheduler's configuration into Berth's.
+
+    `live` names the command to ask, in place of the engine.
+    """
     dice, store = Dice(seed), ApiStore(api)
     store.install_admission_objects()
     config = configs.config(dice)
@@ -42,10 +44,8 @@ def play_round(api, seed, decisions, coverage, *, live=False, tamper=None):
     berth_config = tamper(config) if tamper else config
     with ExitStack() as stack:
         panel = stack.enter_context(convene(store, config, berth_config))
-        if live:
-            unelected = berth_config | {"leaderElection": {"leaderElect": False}}
-            stack.enter_context(run_berth(api.kubeconfig, unelected))
-        referee = _Referee(panel, config, coverage, seed, live=live)
+        ask_live = live and stack.enter_context(RUNNING[live](api, berth_config))
+        referee = _Referee(panel, config, coverage, seed, ask_live)
         for _ in range(decisions):
             for _ in range(dice.randint(0, 2)):
                 history.change()
@@ -68,9 +68,9 @@ def _without_unchecked_ports(pod, config):
 
 
 class _Referee:
-    def __init__(self, panel, config, coverage, seed, *, live):
+    def __init__(self, panel, config, coverage, seed, ask_live):
         self._panel, self._config, self._coverage = panel, config, coverage
-        self._store, self._seed, self._live = panel.store, seed, live
+        self._store, self._seed, self._ask_live = panel.store, seed, ask_live
 
     def compare(self, pod, nominated_to):
         """Returns one of kube-scheduler's best nodes: the same in every run, unlike its choice."""
@@ -78,7 +78,7 @@ class _Referee:
         self._coverage.count(verdict)
         if flaws:
             self._record(pod, Ruling(flaws))
-        elif self._live:
+        elif self._ask_live:
             self._compare_live(pod, verdict)
         else:
             self._judge(stored, verdict, self._panel.mirror.answer(stored))
@@ -105,7 +105,7 @@ class _Referee:
     def _compare_live(self, pod, verdict):
         store = self._store
         created = store.api.create(pod)
-        answer = live_answer(store.api, store.cluster, created, self._panel.mirror)
+        answer = self._ask_live(store.cluster, created, self._panel.mirror)
         self._judge(created, verdict, answer)
         store.api.delete("Pod", pod["metadata"]["name"], pod["metadata"]["namespace"])
         if answer.victims:

@@ -31,24 +31,26 @@ def test_the_engine_agrees_on_random_clusters_that_use_every_rule(cluster):
     assert coverage.outcomes.keys() == {"bound", "refused", "preempted"}
 
 
-def test_berth_run_agrees_on_random_clusters(cluster):
+@pytest.mark.parametrize("command", ["run", "extender"])
+def test_a_running_berth_agrees_on_random_clusters(cluster, command):
     coverage = Coverage()
     for seed in range(2):
-        play_round(cluster, f"live/{seed}", 40, coverage, live=True)
+        play_round(cluster, f"live/{seed}", 40, coverage, live=command)
     print(coverage.table())
     assert coverage.disagreements == []
     assert coverage.outcomes.keys() == {"bound", "refused", "preempted"}
 
 
 @pytest.mark.parametrize(
-    ("plugins", "objection"),
+    ("plugins", "live", "objection"),
     [
-        ({"score": {"enabled": [{"name": "NodeResourcesFit", "weight": 2}]}}, "Fit score:"),
-        ({"filter": {"disabled": [{"name": "TaintToleration"}]}}, "refusal:"),
+        ({"score": {"enabled": [{"name": "NodeResourcesFit", "weight": 2}]}}, None, "Fit score:"),
+        ({"filter": {"disabled": [{"name": "TaintToleration"}]}}, None, "refusal:"),
+        ({"score": {"disabled": [{"name": "*"}]}}, "extender", "node: node-"),
     ],
-    ids=["a changed weight", "a missing filter"],
+    ids=["a changed weight", "a missing filter", "an extender without scores"],
 )
-def test_the_comparison_catches(cluster, plugins, objection):
+def test_the_comparison_catches(cluster, plugins, live, objection):
     def tamper(config):
         changed = copy.deepcopy(config)
         for profile in changed["profiles"]:
@@ -57,7 +59,7 @@ def test_the_comparison_catches(cluster, plugins, objection):
 
     def is_caught(seed):
         coverage = Coverage()
-        play_round(cluster, f"tampered/{seed}", 15, coverage, tamper=tamper)
+        play_round(cluster, f"tampered/{seed}", 15, coverage, live=live, tamper=tamper)
         return any("Berth against" in each and objection in each for each in coverage.disagreements)
 
     assert any(map(is_caught, range(10)))

@@ -5,7 +5,7 @@ import pytest
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.pods import condition, node_of, wait_for_event, wait_for_node, wait_for_refusal
-from scheduler.engine.engine import WINDOW
+from scheduler.engine.core import WINDOW
 from tests.builders import node, pod, priority_class
 
 

@@ -1,4 +1,4 @@
-"""Runs the real `berth run`."""
+"""Runs the real `berth run` or `berth extender`."""
 
 import json
 import signal
@@ -22,7 +22,7 @@ class Berth:
 
     def wait_for_log(self, text):
         wait_until(lambda: self.process.poll() is not None or text in self.log, repr(text))
-        assert text in self.log, f"berth run exited with {self.process.returncode}"
+        assert text in self.log, f"Berth exited with {self.process.returncode}"
 
     def stop(self):
         """Send SIGTERM and return the exit status."""
@@ -31,7 +31,7 @@ class Berth:
 
 
 @contextmanager
-def run_berth(kubeconfig, config=None, *, arguments=(), environment=None, wait=True):
+def run_berth(kubeconfig, config=None, *, arguments=(), environment=None, wait=True, verb="run"):
     """Yield a Berth that is deciding (or, without `wait`, just started).
 
     `config` is a path or a dict. If the process still runs when the block ends, it must exit with
@@ -39,20 +39,20 @@ def run_berth(kubeconfig, config=None, *, arguments=(), environment=None, wait=T
     """
     with ProcessGroup() as processes:
         directory = processes.scratch_directory()
-        command = [sys.executable, "-m", "scheduler", "run", "--kubeconfig", kubeconfig, *arguments]
+        command = [sys.executable, "-m", "scheduler", verb, "--kubeconfig", kubeconfig, *arguments]
         if isinstance(config, dict):
             (directory / "config.json").write_text(json.dumps(config))
             config = directory / "config.json"
         if config is not None:
             command += ["--config", config]
         log = directory / "berth.log"
-        berth = Berth(processes.start("berth run", command, log=log, environment=environment))
+        berth = Berth(processes.start(f"berth {verb}", command, log=log, environment=environment))
         try:
             if wait:
-                berth.wait_for_log("Scheduling for")
+                berth.wait_for_log("Scheduling for" if verb == "run" else "Answering for")
             yield berth
             if berth.process.poll() is None:
-                assert berth.stop() == 0, "berth run did not exit cleanly on SIGTERM"
+                assert berth.stop() == 0, "Berth did not exit cleanly on SIGTERM"
         finally:
             berth._final_log = berth.log
-            print(f"--- berth run ---\n{berth.log[-20_000:]}")
+            print(f"--- berth {verb} ---\n{berth.log[-20_000:]}")

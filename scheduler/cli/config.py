@@ -2,43 +2,28 @@
 
 import json
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from scheduler.cli.options import Format, Output, PluginSources, read_config
+from scheduler.cli.tables import print_table
+
 if TYPE_CHECKING:
     from scheduler.config.load import Config
-
-MAX_CONFIG_BYTES = 2 * 1024 * 1024
 
 app = typer.Typer(help="Check a KubeSchedulerConfiguration, or see what it means.")
 
 _FILE_HELP = "YAML or JSON, alone or inside a ConfigMap; - reads standard input."
 
 
-class Output(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
-def read_config(path: Path | None) -> "Config":
-    """The configuration in a file, on standard input for `-`, or the default for None."""
-    from scheduler.adapters.files import read_standard_input, read_text
-    from scheduler.config.load import load_config
-
-    if path is None:
-        return load_config(None)
-    if str(path) == "-":
-        return load_config(read_standard_input(MAX_CONFIG_BYTES), "standard input")
-    return load_config(read_text(path, MAX_CONFIG_BYTES), str(path))
-
-
 @app.command()
-def check(file: Annotated[Path, typer.Argument(help=_FILE_HELP)]) -> None:
+def check(
+    file: Annotated[Path, typer.Argument(help=_FILE_HELP)], plugin: PluginSources = None
+) -> None:
     """Report every mistake in a file, and exit with 1 if there is one. Needs no cluster."""
-    config = read_config(file)
+    config = read_config(file, plugin)
     _print_notices(config)
     print(f"Valid. Berth would serve: {', '.join(each.name for each in config.settings.profiles)}")
 
@@ -46,12 +31,13 @@ def check(file: Annotated[Path, typer.Argument(help=_FILE_HELP)]) -> None:
 @app.command()
 def show(
     file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TABLE,
+    plugin: PluginSources = None,
+    output: Format = Output.TABLE,
 ) -> None:
     """Print the effective profiles: plugins, weights and args. With no file, the defaults."""
     from scheduler.config.describe import describe
 
-    config = read_config(file)
+    config = read_config(file, plugin)
     if output is Output.JSON:
         print(json.dumps(describe(config), indent=2))
     else:
@@ -80,9 +66,7 @@ def _print_plugins(plugins: dict[str, list[dict[str, Any]]]) -> None:
     for point, entries in plugins.items():
         for index, entry in enumerate(entries or [{"name": "(none)"}]):
             rows.append(("" if index else point, entry["name"], str(entry.get("weight", ""))))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(rows)
 
 
 def _as_yaml(values: dict[str, Any]) -> str:

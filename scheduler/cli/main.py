@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scheduler.cli import config, demo, run, sandbox
+from scheduler.cli import config, demo, extender, plugins, run, sandbox
 from scheduler.model.errors import BerthError
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(extender.extender)
+app.command()(plugins.plugins)
 app.add_typer(config.app, name="config")
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(demo.demo)

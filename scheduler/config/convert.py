@@ -9,6 +9,7 @@ import functools
 import math
 import types
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import (
     Annotated,
     Any,
@@ -26,6 +27,7 @@ import msgspec
 
 from scheduler.config.durations import Duration, parse_duration
 from scheduler.config.findings import Findings, quote, suggest
+from scheduler.framework.guard.calls import describe_error
 from scheduler.framework.plugin import ArgumentError
 
 T = TypeVar("T")
@@ -39,6 +41,14 @@ _DESCRIPTIONS: dict[object, str] = {
     str: "text",
     list: "a list",
     dict: "a mapping",
+}
+_TYPE_NAMES: dict[object, str] = {
+    bool: "true or false",
+    int: "integer",
+    float: "number",
+    str: "text",
+    Path: "path",
+    Duration: "duration",
 }
 
 
@@ -86,7 +96,55 @@ def to_document(value: object) -> object:
         return {key: to_document(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [to_document(item) for item in value]
-    return value
+    if isinstance(value, frozenset):
+        return sorted(map(to_document, value), key=repr)
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def describe_type(target: Any, within: tuple[type, ...] = ()) -> str:
+    """How a value of this type is written. Raises TypeError if a file cannot hold one."""
+    origin, parameters = get_origin(target), get_args(target)
+    if target is object or target is Any:
+        return "anything"
+    if origin is Annotated:
+        return describe_type(parameters[0], within)
+    if (present := _unless_none(target)) is not None:
+        return describe_type(present, within)
+    if origin is Literal:
+        return " or ".join(map(str, parameters))
+    if _is_list(target):
+        return f"list of {describe_type(parameters[0], within)}"
+    if origin in (dict, Mapping) and parameters[:1] == (str,):
+        return f"mapping of {describe_type(parameters[1], within)}"
+    if target in _TYPE_NAMES:
+        return _TYPE_NAMES[target]
+    if _is_record(target) and target not in within:
+        for field in fields_of(target).values():
+            describe_type(field.type, (*within, target))
+        return f"{{{', '.join(fields_of(target))}}}"
+    name = target.__name__ if isinstance(target, type) else str(target)
+    raise TypeError(f"a configuration cannot hold a value of type {name}")
+
+
+def _unless_none(target: Any) -> Any:
+    """The X of `X | None`."""
+    if get_origin(target) not in (Union, types.UnionType):
+        return None
+    choices = [choice for choice in get_args(target) if choice is not types.NoneType]
+    return choices[0] if len(choices) == 1 else None
+
+
+def _is_list(target: Any) -> bool:
+    origin, parameters = get_origin(target), get_args(target)
+    if origin is tuple:
+        return parameters[1:] == (...,)
+    if origin is frozenset:
+        return parameters in ((str,), (int,))
+    return origin in (list, Sequence) and bool(parameters)
+
+
+def _is_record(target: Any) -> bool:
+    return dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct))
 
 
 def _camel_case(name: str) -> str:
@@ -105,17 +163,15 @@ def _convert(value: object, target: Any, path: str, findings: Findings) -> Any:
         return value
     if origin is Annotated:
         return _bound(_convert(value, parameters[0], path, findings), parameters[1], path, findings)
-    if origin in (Union, types.UnionType):
-        choices = [choice for choice in parameters if choice is not types.NoneType]
-        if len(choices) == 1:
-            return _convert(value, choices[0], path, findings)
+    if (present := _unless_none(target)) is not None:
+        return _convert(value, present, path, findings)
     if origin is Literal:
         return _convert_choice(value, parameters, path, findings)
-    if origin in (list, Sequence) or (origin is tuple and parameters[-1] is ...):
+    if _is_list(target):
         if not isinstance(value, list):
             return _mismatch(value, "a list", path, findings)
         items = [_convert(v, parameters[0], f"{path}[{i}]", findings) for i, v in enumerate(value)]
-        return _INVALID if _INVALID in items else (list if origin is list else tuple)(items)
+        return _INVALID if _INVALID in items else (tuple if origin is Sequence else origin)(items)
     if origin in (dict, Mapping):
         if not isinstance(value, dict):
             return _mismatch(value, "a mapping", path, findings)
@@ -124,9 +180,12 @@ def _convert(value: object, target: Any, path: str, findings: Findings) -> Any:
             for key, item in value.items()
         }
         return _INVALID if _INVALID in entries.values() else entries
-    if target in (bool, int, float, str, Duration):
+    if target is Path:
+        text = _convert_scalar(value, str, path, findings)
+        return text if text is _INVALID else Path(text)
+    if target in _TYPE_NAMES:
         return _convert_scalar(value, target, path, findings)
-    if dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct)):
+    if _is_record(target):
         return _convert_record(value, cast(type, target), path, findings)
     raise TypeError(f"{path}: a configuration cannot hold a value of type {target}")
 
@@ -162,7 +221,9 @@ def _convert_record(value: object, record: type, path: str, findings: Findings) 
         return record(**arguments)
     except ArgumentError as error:
         findings.refuse(f"{path}.{error.field}", error.problem)
-        return _INVALID
+    except (Exception, SystemExit) as error:  # a user's own check
+        findings.refuse(path, f"{record.__name__} raised {describe_error(error)}")
+    return _INVALID
 
 
 def _is_unset(value: object, field: Field) -> bool:

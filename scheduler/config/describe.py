@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from scheduler.config.convert import to_document
 from scheduler.config.load import Config
+from scheduler.config.plugin_args import args_of
 from scheduler.config.profiles import ResolvedProfile
 
 _POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score", "bind")
@@ -36,7 +36,7 @@ def describe(config: Config) -> dict[str, Any]:
 
 
 def _describe_profile(profile: ResolvedProfile) -> dict[str, Any]:
-    args = {name: to_document(plugin) for name, plugin in profile.plugins.items()}
+    args = {name: args_of(plugin) for name, plugin in profile.plugins.items()}
     return {
         "schedulerName": profile.name,
         "percentageOfNodesToScore": profile.percentage_of_nodes_to_score or 100,

@@ -61,4 +61,4 @@ def explain_unknown_plugin(name: str, known: Iterable[str]) -> str:
         )
     if match := nearest(name, known):
         return f"unknown plugin {quote(name)}; did you mean {match}?"
-    return f"unknown plugin {quote(name)}; `berth config show` lists those that Berth has"
+    return f"unknown plugin {quote(name)}; `berth plugins` lists them, and --plugin loads yours"

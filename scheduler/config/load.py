@@ -1,10 +1,9 @@
 """From the text of a KubeSchedulerConfiguration to what the scheduler runs with."""
 
-import copy
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
+from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.convert import from_document
 from scheduler.config.election import LeaderElection, resolve_election
 from scheduler.config.findings import Findings, printable
@@ -29,25 +28,33 @@ class Config:
     notices: tuple[str, ...]
 
 
-def load_config(text: str | None, source: str = "the configuration") -> Config:
-    """With None for the text, the default profile under the name `berth`.
+def load_config(
+    text: str | None,
+    source: str = "the configuration",
+    catalogue: Catalogue = NO_PLUGINS,
+    default_name: str = BERTH,
+) -> Config:
+    """With None for the text, the default profile under the default name.
 
     Raises one BerthError that lists the mistakes.
     """
-    document: dict[Any, object] = {"profiles": [{"schedulerName": BERTH}]}
+    document: dict[Any, object] = {"profiles": [{"schedulerName": default_name}]}
     if text is not None:
         document, source = locate_configuration(text, source)
     findings = Findings()
     file = from_document(document, Configuration, "", findings) or Configuration()
     _check_general_fields(file, findings)
     qps, burst = _resolve_throttle(file.client_connection, findings)
-    profiles = resolve_profiles(file, findings)
+    profiles = resolve_profiles(file, catalogue.registry_for(file), findings)
     election = resolve_election(file.leader_election, [each.name for each in profiles], findings)
     findings.raise_mistakes(source)
+    for name, entry in catalogue.loaded.items():
+        if not any(name in profile.plugins for profile in profiles):
+            findings.notice(entry.origin, f"no effect: no profile enables {name}")
     return Config(
         settings=Settings(
             profiles=tuple(profile.to_profile() for profile in profiles),
-            queue_order=partial(copy.deepcopy, profiles[0].plugins_at("queueSort")[0]),
+            queue_order=profiles[0].plugins_at("queueSort")[0],
             parallelism=file.parallelism,
             initial_backoff=float(file.pod_initial_backoff_seconds),
             max_backoff=float(file.pod_max_backoff_seconds),

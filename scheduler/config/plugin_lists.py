@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings
 from scheduler.config.hints import explain_unknown_plugin, report_idle_name
-from scheduler.config.registry import REGISTRY
+from scheduler.config.registry import DEFAULTS, Registry
 from scheduler.config.schema import PluginEntry, Plugins, PluginSet
 
 _MULTI_POINT = "multiPoint"
@@ -15,77 +15,86 @@ PluginLists = dict[str, dict[str, int]]
 """For each of upstream's extension points, its plugins in order, each with its weight."""
 
 
-def merge_plugin_lists(plugins: Plugins, path: str, findings: Findings) -> PluginLists:
+def merge_plugin_lists(
+    plugins: Plugins, registry: Registry, path: str, findings: Findings
+) -> PluginLists:
     sets: dict[str, PluginSet] = {
         point: getattr(plugins, field.attribute) for point, field in fields_of(Plugins).items()
     }
     for point, plugin_set in sets.items():
-        _check_enabled(point, plugin_set, f"{path}.{point}.enabled", findings)
-        _check_disabled(plugin_set, f"{path}.{point}.disabled", findings)
-    everywhere = _merge_multi_point(sets.pop(_MULTI_POINT))
-    lists = {point: _merge_point(point, own, everywhere) for point, own in sets.items()}
+        _check_enabled(point, plugin_set, registry, f"{path}.{point}.enabled", findings)
+        _check_disabled(plugin_set, registry, f"{path}.{point}.disabled", findings)
+    everywhere = _merge_multi_point(sets.pop(_MULTI_POINT), registry)
+    lists = {point: _merge_point(point, own, everywhere, registry) for point, own in sets.items()}
     if not findings.has_mistakes_under(path):
         for point, problem in _find_gaps(lists):
             findings.refuse(f"{path}.{point}", problem)
     return lists
 
 
-def _weights(entries: tuple[PluginEntry, ...]) -> dict[str, int]:
+def _weights(entries: tuple[PluginEntry, ...], registry: Registry) -> dict[str, int]:
     """An omitted weight is 1, even for a plugin whose default is higher."""
-    return {entry.name: entry.weight or 1 for entry in entries if entry.name in REGISTRY}
+    return {entry.name: entry.weight or 1 for entry in entries if entry.name in registry}
 
 
-def _merge_multi_point(own: PluginSet) -> dict[str, int]:
+def _merge_multi_point(own: PluginSet, registry: Registry) -> dict[str, int]:
     """A default that is listed again keeps its place; other names go last."""
     disabled = {entry.name for entry in own.disabled}
-    kept = {name: entry.weight for name, entry in REGISTRY.items() if name not in disabled}
-    return ({} if _ALL in disabled else kept) | _weights(own.enabled)
+    kept = {name: entry.weight for name, entry in DEFAULTS.items() if name not in disabled}
+    return ({} if _ALL in disabled else kept) | _weights(own.enabled, registry)
 
 
-def _merge_point(point: str, own: PluginSet, everywhere: dict[str, int]) -> dict[str, int]:
+def _merge_point(
+    point: str, own: PluginSet, everywhere: dict[str, int], registry: Registry
+) -> dict[str, int]:
     """First the plugins listed both here and in multiPoint, then multiPoint's, then the rest."""
     disabled = {entry.name for entry in own.disabled}
-    listed = _weights(own.enabled)
+    listed = _weights(own.enabled, registry)
     inherited = {
         name: weight
         for name, weight in everywhere.items()
-        if point in REGISTRY[name].points and not disabled & {name, _ALL}
+        if point in registry[name].points and not disabled & {name, _ALL}
     }
     order = [*(name for name in listed if name in inherited), *inherited, *listed]
     weights = inherited | listed
     return {name: weights[name] for name in order}
 
 
-def _check_enabled(point: str, own: PluginSet, path: str, findings: Findings) -> None:
+def _check_enabled(
+    point: str, own: PluginSet, registry: Registry, path: str, findings: Findings
+) -> None:
     seen = set()
     for index, entry in enumerate(own.enabled):
         where = f"{path}[{index}].name"
         if entry.name == _ALL:
             findings.refuse(where, "'*' works only under disabled; name each plugin")
-        elif entry.name not in REGISTRY:
-            findings.refuse(where, explain_unknown_plugin(entry.name, REGISTRY))
-        elif point != _MULTI_POINT and point not in REGISTRY[entry.name].points:
-            points = ", ".join(REGISTRY[entry.name].points)
+        elif entry.name not in registry:
+            findings.refuse(where, explain_unknown_plugin(entry.name, registry))
+        elif point != _MULTI_POINT and point not in registry[entry.name].points:
+            points = ", ".join(registry[entry.name].points)
             findings.refuse(where, f"{entry.name} does not run at {point}, only at {points}")
         elif entry.name in seen:
             findings.refuse(where, f"{entry.name} is listed twice")
         seen.add(entry.name)
 
 
-def _check_disabled(own: PluginSet, path: str, findings: Findings) -> None:
+def _check_disabled(own: PluginSet, registry: Registry, path: str, findings: Findings) -> None:
     for index, entry in enumerate(own.disabled):
-        if entry.name != _ALL and entry.name not in REGISTRY:
+        if entry.name != _ALL and entry.name not in registry:
             where = f"{path}[{index}].name"
-            report_idle_name(entry.name, REGISTRY, where, "disables nothing", findings)
+            report_idle_name(entry.name, registry, where, "disables nothing", findings)
 
 
 def _find_gaps(lists: PluginLists) -> Iterator[tuple[str, str]]:
-    if len(lists["queueSort"]) != 1:
+    if not lists["queueSort"]:
         yield "queueSort", "needs exactly one plugin, such as PrioritySort"
+    elif len(lists["queueSort"]) > 1:
+        listing = " and ".join(lists["queueSort"])
+        yield "queueSort", f"needs exactly one plugin, but has {listing}; disable the others here"
     if not lists["bind"]:
         yield "bind", "needs DefaultBinder"
     split: dict[str, dict[str, str]] = {}
-    for name, entry in REGISTRY.items():
+    for name, entry in DEFAULTS.items():
         for point, needed in entry.needs:
             if name in lists[point] and name not in lists[needed]:
                 split.setdefault(needed, {}).setdefault(name, point)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from scheduler.config.findings import Findings, quote
-from scheduler.config.plugin_args import build_plugins
+from scheduler.config.plugin_args import args_of, build_plugins
 from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
-from scheduler.config.registry import REGISTRY
-from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, ProfileSpec
+from scheduler.config.registry import Registry
+from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, PluginConfig, ProfileSpec
 from scheduler.framework.profile import Profile
 from scheduler.model.labels import is_label_key
 
@@ -23,11 +23,13 @@ class ResolvedProfile:
     percentage_of_nodes_to_score: int
     upstream_lists: PluginLists
     plugins: Mapping[str, Any]
+    registry: Registry
+    given_args: tuple[PluginConfig, ...]
 
     def names_at(self, point: str) -> dict[str, int]:
         """The plugins that Berth runs at a point, in order, with their weights."""
         listed = self.upstream_lists[point].items()
-        return {name: weight for name, weight in listed if point in REGISTRY[name].runs_at}
+        return {name: weight for name, weight in listed if point in self.registry[name].runs_at}
 
     def plugins_at(self, point: str) -> tuple[Any, ...]:
         return tuple(self.plugins[name] for name in self.names_at(point))
@@ -44,15 +46,32 @@ class ResolvedProfile:
         )
 
 
-def resolve_profiles(file: Configuration, findings: Findings) -> tuple[ResolvedProfile, ...]:
+def resolve_profiles(
+    file: Configuration, registry: Registry, findings: Findings
+) -> tuple[ResolvedProfile, ...]:
     if len(file.profiles) > MAX_PROFILES:
         findings.refuse("profiles", f"more than the limit of {MAX_PROFILES:,}")
     specs = file.profiles[:MAX_PROFILES]
     names = _scheduler_names(specs, findings)
-    return tuple(
-        _resolve(spec, name, file.percentage_of_nodes_to_score, f"profiles[{index}]", findings)
+    default = file.percentage_of_nodes_to_score
+    profiles = tuple(
+        _resolve(spec, name, default, registry, f"profiles[{index}]", findings)
         for index, (spec, name) in enumerate(zip(specs, names, strict=True))
     )
+    if not findings.mistakes:
+        _check_one_order(profiles, findings)
+    return profiles
+
+
+def _check_one_order(profiles: Sequence[ResolvedProfile], findings: Findings) -> None:
+    orders = [profile.plugins_at("queueSort")[0] for profile in profiles]
+    described = [(order.name, args_of(order)) for order in orders]
+    for index, each in enumerate(described):
+        if each != described[0]:
+            findings.refuse(
+                f"profiles[{index}].plugins.queueSort",
+                f"must be {orders[0].name}, with the args of profiles[0]: there is one queue",
+            )
 
 
 def _scheduler_names(specs: Sequence[ProfileSpec], findings: Findings) -> list[str]:
@@ -76,14 +95,23 @@ def _scheduler_names(specs: Sequence[ProfileSpec], findings: Findings) -> list[s
 
 
 def _resolve(
-    spec: ProfileSpec, name: str, default_percentage: int, path: str, findings: Findings
+    spec: ProfileSpec,
+    name: str,
+    default_percentage: int,
+    registry: Registry,
+    path: str,
+    findings: Findings,
 ) -> ResolvedProfile:
-    lists = merge_plugin_lists(spec.plugins, f"{path}.plugins", findings)
-    enabled = [plugin for plugin in REGISTRY if any(plugin in names for names in lists.values())]
+    lists = merge_plugin_lists(spec.plugins, registry, f"{path}.plugins", findings)
+    enabled = [plugin for plugin in registry if any(plugin in names for names in lists.values())]
     percentage = spec.percentage_of_nodes_to_score
     return ResolvedProfile(
         name=name,
         percentage_of_nodes_to_score=default_percentage if percentage is None else percentage,
         upstream_lists=lists,
-        plugins=build_plugins(spec.plugin_config, enabled, f"{path}.pluginConfig", findings),
+        plugins=build_plugins(
+            spec.plugin_config, enabled, registry, f"{path}.pluginConfig", findings
+        ),
+        registry=registry,
+        given_args=spec.plugin_config,
     )

@@ -1,4 +1,4 @@
-"""The plugins that a configuration can name, in kube-scheduler's default order."""
+"""The built-in plugins, in kube-scheduler's default order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -45,6 +45,10 @@ class Registration:
     pods or applies half of the rule, and Berth can do neither."""
     weight: int = 1
     unused_args: type[UnusedArgs] = UnusedArgs
+    only_holds: bool = False
+    """It keeps the pods pending that it cannot evaluate. Under an extender, upstream's runs."""
+    origin: str = ""
+    """Where a user's plugin was loaded from."""
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -62,7 +66,9 @@ _SCORE_READS_PRE_SCORE: Needs = (("score", "preScore"),)
 _PRE_FILTER_REJECTS: Needs = (("preFilter", "filter"),)
 _CLAIMS_ARE_ONE_STEP: Needs = tuple(permutations(_FILTER + _CLAIM_POINTS, 2))
 
-REGISTRY: Mapping[str, Registration] = {
+Registry = Mapping[str, Registration]
+
+DEFAULTS: Registry = {
     "SchedulingGates": Registration(SchedulingGates, ("preEnqueue",)),
     "PrioritySort": Registration(PrioritySort, ("queueSort",)),
     "NodeUnschedulable": Registration(NodeUnschedulable, _FILTER),
@@ -78,17 +84,24 @@ REGISTRY: Mapping[str, Registration] = {
         NodeResourcesFit, _FILTER + _SCORE, _PRE_FILTER + _PRE_SCORE, _FILTER_READS_PRE_FILTER
     ),
     "VolumeRestrictions": Registration(
-        VolumeRestrictions, _FILTER, _PRE_FILTER, _FILTER_READS_PRE_FILTER + _PRE_FILTER_REJECTS
+        VolumeRestrictions,
+        _FILTER,
+        _PRE_FILTER,
+        _FILTER_READS_PRE_FILTER + _PRE_FILTER_REJECTS,
+        only_holds=True,
     ),
-    "NodeVolumeLimits": Registration(NodeVolumeLimits, _FILTER, _PRE_FILTER),
+    "NodeVolumeLimits": Registration(NodeVolumeLimits, _FILTER, _PRE_FILTER, only_holds=True),
     "VolumeBinding": Registration(
         VolumeBinding,
         _FILTER,
         _CLAIM_POINTS + _PRE_SCORE + _SCORE,  # It scores only behind an alpha feature gate.
         _CLAIMS_ARE_ONE_STEP,
         unused_args=VolumeBindingArgs,
+        only_holds=True,
     ),
-    "VolumeZone": Registration(VolumeZone, _FILTER, _PRE_FILTER, _PRE_FILTER_REJECTS),
+    "VolumeZone": Registration(
+        VolumeZone, _FILTER, _PRE_FILTER, _PRE_FILTER_REJECTS, only_holds=True
+    ),
     "PodTopologySpread": Registration(
         PodTopologySpread,
         _FILTER + _SCORE,
@@ -109,6 +122,7 @@ REGISTRY: Mapping[str, Registration] = {
         (*_CLAIM_POINTS, "preEnqueue", "postFilter"),
         (*_CLAIMS_ARE_ONE_STEP, ("preEnqueue", "filter"), ("postFilter", "filter")),
         unused_args=FilterTimeout,
+        only_holds=True,
     ),
     "DefaultPreemption": Registration(
         DefaultPreemption, ("postFilter",), ("preEnqueue",), unused_args=CandidateLimits

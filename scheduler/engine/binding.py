@@ -69,7 +69,7 @@ class Binding:
             self._fence_later(pending, assumption)
         elif isinstance(answer, Refused):
             self._give_back(pending)
-            self._fail(pending, _failure(answer.message))
+            self._fail(pending, answer.message)
         else:
             assumption.doubt = answer.message
             self._fence(pending)
@@ -94,7 +94,7 @@ class Binding:
         """The pod is unbound at a later version. Says whether that counted as a failure."""
         assumption = self._give_back(pending)
         if assumption.fenced:
-            self._fail(pending, _failure(assumption.doubt or ""))
+            self._fail(pending, assumption.doubt or "")
         return assumption.fenced
 
     def settle(self, pending: Pending, node: str) -> None:
@@ -126,7 +126,3 @@ class Binding:
     def _announce(self, bind: Bind) -> None:
         note = f"Successfully assigned {bind.pod.key} to {bind.node}"
         self._outbox.announce(Announce(bind.pod, "Scheduled", note))
-
-
-def _failure(message: str) -> str:
-    return f'running Bind plugin "DefaultBinder": {message}'

@@ -11,8 +11,7 @@ from scheduler.engine.reporting import Reporting, is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Standing
-from scheduler.framework.decider import Fits, Held, NoRoom
-from scheduler.framework.plugin import PodError
+from scheduler.framework.decider import Fits, Held, NoRoom, describe_failure
 from scheduler.framework.post_filter import Plan
 from scheduler.model.pod import Pod
 
@@ -72,11 +71,12 @@ class Cycle:
         # Whatever woke the pod may have made its untouched victims needless, or of no use.
         earlier_plan = self.evictions.abandon(pending)
         try:
+            if pending.unranked is not None:
+                raise pending.unranked
             decision = pending.decider.decide(pending.pod, self._timers.now)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
-            cause = error if isinstance(error, PodError) else f"{type(error).__name__}: {error}"
             self._drop_nomination(pending)
-            self._fail(pending, f"Berth cannot schedule this pod: {cause}")
+            self._fail(pending, describe_failure(error))
         else:
             if isinstance(decision, Fits):
                 self.reporting.forget(pending)
@@ -157,7 +157,7 @@ class Cycle:
 
     def _bind_failed(self, pending: Pending, message: str) -> None:
         self.evictions.forget(pending.pod.key)
-        self._fail(pending, message)
+        self._fail(pending, f'running Bind plugin "DefaultBinder": {message}')
 
     def _fail(self, pending: Pending, message: str) -> None:
         self.reporting.owe(pending, SCHEDULER_ERROR, message)

@@ -1,9 +1,10 @@
-"""What the engine is told: by watches, and in answer to its writes."""
+"""What the engine is told: by watches, by plugins' sources, and in answer to its writes."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from scheduler.engine.actions import Write
+from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind, Object
 
 
@@ -40,6 +41,14 @@ class Listed:
 
 
 @dataclass(slots=True)
+class Fetched:
+    """A plugin's outside data has changed."""
+
+    plugin: Policy
+    data: object
+
+
+@dataclass(slots=True)
 class Done:
     write: Write
     version: str = ""  # of the pod after a Report or Fence
@@ -63,4 +72,4 @@ class Unsure:
 
 
 Answer = Done | Refused | Unsure
-Event = Seen | Gone | Unreadable | Listing | Listed | Answer
+Event = Seen | Gone | Unreadable | Listing | Listed | Fetched | Answer

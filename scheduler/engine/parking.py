@@ -87,7 +87,7 @@ class Parking:
         for cohort in list(self._listening[change.what.value]):
             if _wakes(cohort.rule, change, verdicts):
                 self._rouse(cohort, change)
-                if change.kind is not None:
+                if change.what is Changed.OBJECT:
                     self._release_strays(cohort, change, now)
             elif cohort.listens_for != cohort.rule.lifted_by:
                 self._listen(cohort, cohort.rule.lifted_by)

@@ -8,7 +8,7 @@ from scheduler.engine.timers import Timers
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Held, NoRoom
 from scheduler.framework.profile import Settings
-from scheduler.state.cluster import Cluster
+from scheduler.framework.queue_order import QueueOrder
 
 # A parked pod is tried again after this long, which keeps its message fresh. No wake-up needs it.
 SWEEP_SECONDS = 300.0
@@ -20,14 +20,14 @@ class Queue:
     After an error the backoff is strict, since trying again costs the API server a write.
     """
 
-    def __init__(self, settings: Settings, cluster: Cluster, timers: Timers) -> None:
-        self._settings, self._cluster, self._timers = settings, cluster, timers
-        self._ready = settings.queue_order()
-        self._cooling = settings.queue_order()
+    def __init__(self, settings: Settings, timers: Timers) -> None:
+        self._settings, self._timers = settings, timers
+        self._ready = QueueOrder(settings.queue_order)
+        self._cooling = QueueOrder(settings.queue_order)
         self.parking = Parking(self._release)
 
     def pop(self) -> Pending | None:
-        unit, cooling = self._ready.first(self._cluster), self._cooling.first(self._cluster)
+        unit, cooling = self._ready.first(), self._cooling.first()
         if cooling is not None and (unit is None or cooling.pod.priority > unit.pod.priority):
             self._cooling.discard(cooling)
             self._timers.cancel(self._warm, cast(Pending, cooling))
@@ -76,6 +76,10 @@ class Queue:
             self.parking.moved_on(pending)
         else:
             self._ready.discard(pending)
+
+    def reorder(self) -> None:
+        self._ready.reorder()
+        self._cooling.reorder()
 
     def backoff(self, failures: int) -> float:
         doubled = self._settings.initial_backoff * 2.0 ** min(failures - 1, 64)

@@ -29,8 +29,8 @@ class _Obstacle:
     def may_be_lifted(self, change: Change, standing: Standing) -> bool:
         if not self.lifted_by & change.what.value:
             return False
-        if change.kind is not None:
-            return change.kind in self.runner.plugin.watches
+        if change.what is Changed.OBJECT:
+            return _reads(self.runner.plugin, change)
         if self.runner.row_local and not self.rows >> change.row & 1:
             return False
         return self.key is None or self.runner.plugin.wakes(self.key, change, standing)
@@ -77,9 +77,9 @@ class WakeRule:
         self.is_row_local = all(obstacle.runner.row_local for obstacle in self._obstacles)
 
     def watching(self, change: Change) -> list[Plugin[Any]]:
-        """The plugins in the way that read the kind of object which changed."""
+        """The plugins in the way that read the object or the data which changed."""
         plugins = [obstacle.runner.plugin for obstacle in self._obstacles]
-        return [plugin for plugin in plugins if change.kind in plugin.watches]
+        return [plugin for plugin in plugins if _reads(plugin, change)]
 
     def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
         if not (change.new_node and self._wants_new_nodes):
@@ -98,6 +98,10 @@ class WakeRule:
                 self.lifted_by |= obstacle.lifted_by
                 return False
         return True
+
+
+def _reads(plugin: Plugin[Any], change: Change) -> bool:
+    return change.fed is plugin or change.kind in plugin.watches
 
 
 def _holding(decision: Held) -> list[_Obstacle]:

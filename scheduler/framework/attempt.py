@@ -32,7 +32,7 @@ class Attempt:
         self.cluster = filtering.cluster
         self.filtering = filtering
         self.nominated_row = nominated_row
-        self._scores = scores
+        self.scores = scores
         self._seed = seed
 
     @cached_property
@@ -45,6 +45,15 @@ class Attempt:
             row is not None and bool(self.cluster.nodes.present[row]) and self.filtering.fits(row)
         )
 
+    def awaits_victims(self) -> bool:
+        """Whether pods that were preempted have yet to leave its nominated node."""
+        cluster, row = self.cluster, self.nominated_row
+        return row is not None and any(
+            pod.priority < self.pod.priority
+            and (pod.key in cluster.evicting or (pod.terminating and pod.preempted))
+            for pod in cluster.pods.on(row)
+        )
+
     def feasible(self, percentage: int = 0) -> Ints:
         """The rows that pass, or a sample of them of this percentage of all nodes."""
         rows = self.filtering.feasible().nonzero()[0]
@@ -55,19 +64,23 @@ class Attempt:
 
     def weighted_scores(self, rows: Ints) -> Iterator[tuple[Runner, Ints | int]]:
         feasible = Rows(self.cluster, rows)
-        for (runner, key), weight in self._scores:
+        for (runner, key), weight in self.scores:
             scores = runner.scores(key, feasible)
             if scores is not None:
                 yield runner, scores if weight == 1 else scores * weight
 
-    def best(self, rows: Ints) -> int:
-        if len(rows) == 1:
-            return int(rows[0])
+    def total_scores(self, rows: Ints) -> Ints | None:
+        """Up to a constant. None means that all rows are equal."""
         total = None
         for _, scores in self.weighted_scores(rows):
             if not isinstance(scores, int):
                 total = scores if total is None else total + scores
-        if total is not None:
+        return total
+
+    def best(self, rows: Ints) -> int:
+        if len(rows) == 1:
+            return int(rows[0])
+        if (total := self.total_scores(rows)) is not None:
             rows = rows[total == total.max()]
         return int(rows[self.tie_breakers(rows).argmin()])
 

@@ -53,13 +53,17 @@ class VectorCache:
             # Gathering scattered rows costs more per row than computing them all in order.
             changed = log.since(entry.position, limit=16 + len(entry.vector) // 4)
             if changed is not None:
-                rows = self._rows(changed)
+                rows = self._rows(list(set(changed)))
                 entry.vector[rows.index] = compute(key, rows)
                 entry.position = log.position
                 return entry.read_only
             self.bytes -= self._entries.pop(slot).size
         vector = self._shards.map(self._cluster, lambda rows: compute(key, rows))
         return self._store(slot, vector, log.position)
+
+    def forget(self, *computes: object) -> None:
+        for slot in [slot for slot in self._entries if slot[0] in computes]:
+            self.bytes -= self._entries.pop(slot).size
 
     def _rows(self, changed: list[int]) -> Rows:
         if len(changed) == 1:

@@ -1,6 +1,6 @@
 """Changes to the cluster that could let a waiting pod in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ class Changed(IntFlag):
     NODE_GONE = auto()
     POD_CAME = auto()  # a placed pod that changes leaves as it was and comes as it is
     POD_LEFT = auto()  # releasing a hold counts too
-    OBJECT = auto()  # of any other kind that the plugin watches
+    OBJECT = auto()  # of any other kind that the plugin watches, or its outside data
 
     POD = POD_CAME | POD_LEFT
     ANYTHING = NODE | NODE_GONE | POD | OBJECT
@@ -37,11 +37,12 @@ class Change:
     pod: Pod | None = None
     kind: Kind[Any] | None = None  # of an OBJECT
     new_node: bool = False
+    fed: object = None  # for an OBJECT of no kind: the plugin that has new data
     _room: dict[tuple[str, Standing], int] = field(default_factory=dict)
 
     def afresh(self) -> "Change":
         """The same change, to be judged by what the cluster shows now."""
-        return Change(self.what, self.cluster, self.row, self.pod, self.kind, self.new_node)
+        return replace(self, _room={})
 
     def room(self, resource: str, standing: Standing) -> int:
         """The most that a pod of this standing could have on the row."""

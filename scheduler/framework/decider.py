@@ -1,6 +1,7 @@
 """A profile, run against one cluster: from a pod to a decision."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ from scheduler.framework.cache import VectorCache
 from scheduler.framework.change import Changed
 from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.filtering import Filtering
-from scheduler.framework.plugin import Hold, Plugin
+from scheduler.framework.guard.plugin import GuardedPlugin
+from scheduler.framework.guard.runner import GuardedRunner
+from scheduler.framework.plugin import Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Profile
 from scheduler.framework.runner import Runner
@@ -57,7 +60,7 @@ class Decider:
         self._cluster = cluster
         self._seed = seed
         plugins: list[Plugin[Any]] = [*profile.filters, *(each for each, _ in profile.scores)]
-        runners = {id(plugin): Runner(plugin, cluster, cache) for plugin in plugins}
+        runners = {id(plugin): _runner(plugin, cluster, cache) for plugin in plugins}
         self._runners = list(runners.values())
         self._filters = [runners[id(plugin)] for plugin in profile.filters]
         self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
@@ -67,17 +70,28 @@ class Decider:
 
     def decide(self, pod: Pod, now: float) -> Decision:
         """Leaves the cluster as it was."""
-        nominated_row = self._cluster.holds.row_of.get(pod.key)
-        if nominated_row is None:
-            return self._decide(pod, now, None)
-        with Trial(self._cluster) as trial:
-            trial.release_hold(pod.key)  # its own hold is not in its way
-            return self._decide(pod, now, nominated_row)
+        with self.attempting(pod, now) as attempt:
+            return attempt if isinstance(attempt, Held) else self._decide(attempt)
 
-    def _decide(self, pod: Pod, now: float, nominated_row: int | None) -> Decision:
-        attempt = self._prepare(pod, now, nominated_row)
-        if isinstance(attempt, Held):
-            return attempt
+    @contextmanager
+    def attempting(self, pod: Pod, now: float) -> Iterator[Attempt | Held]:
+        """Within the block, room that the pod itself holds or takes is not in its way."""
+        cluster = self._cluster
+        nominated_row = cluster.holds.row_of.get(pod.key)
+        with Trial(cluster) as trial:
+            if nominated_row is not None:
+                trial.release_hold(pod.key)
+            if pod.key in cluster.pods.by_key:
+                trial.remove(pod.key)
+            yield self._prepare(pod, now, nominated_row)
+
+    def forget_results_of(self, plugin: object) -> None:
+        for runner in self._runners:
+            if runner.plugin is plugin:
+                runner.forget()
+
+    def _decide(self, attempt: Attempt) -> Decision:
+        nominated_row = attempt.nominated_row
         if nominated_row is not None and attempt.fits_where_nominated():
             return Fits(attempt, np.array([nominated_row]), nominated_row)
         if not self._cluster.nodes.count:
@@ -118,3 +132,15 @@ class Decider:
             keep_nomination |= outcome.keep_nomination
             searched |= outcome.searched
         return NoRoom(attempt, message, keep_nomination=keep_nomination, searched=searched)
+
+
+def describe_failure(error: Exception) -> str:
+    """What to tell a pod whose attempt raised this."""
+    cause = error if isinstance(error, PodError) else f"{type(error).__name__}: {error}"
+    return f"Berth cannot schedule this pod: {cause}"
+
+
+def _runner(plugin: Plugin[Any], cluster: Cluster, cache: VectorCache) -> Runner:
+    if isinstance(plugin, GuardedPlugin):
+        return GuardedRunner(plugin, cluster, cache)
+    return Runner(plugin, cluster, cache)

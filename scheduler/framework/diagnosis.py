@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.framework.filtering import Filtering
-from scheduler.framework.plugin import Reads, Reason
+from scheduler.framework.plugin import Reason
 from scheduler.framework.runner import Runner
 from scheduler.state.arrays import Mask
 from scheduler.state.rows import Rows
@@ -52,17 +52,9 @@ class Diagnosis:
         return [
             Refusal(runner, key, reason, mask)
             for runner, key in self._filtering.filters
-            if not self._known_to_pass(runner, key)
-            for reason, mask in runner.plugin.filter(key, rows)
+            for reason, mask in runner.refusals(key, rows)
             if mask.any()
         ]
-
-    @staticmethod
-    def _known_to_pass(runner: Runner, key: Hashable) -> bool:
-        if runner.plugin.reads is not Reads.NODE:
-            return False
-        failing = runner.failing(key)
-        return failing is None or not failing.any()
 
     def _with_holders(self) -> list[Refusal]:
         filtering, cluster = self._filtering, self._filtering.cluster

@@ -3,12 +3,17 @@
 They never see the pod, only the key that `key` made of it, so a cache cannot miss a field.
 """
 
+import reprlib
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from scheduler.framework.change import Change, Changed, Standing
+from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints, Mask
@@ -68,16 +73,31 @@ class PodError(Exception):
     """Raised by a plugin for a mistake in the pod. It fails that pod's attempt."""
 
 
+class ContractError(TypeError):
+    """A plugin gave an answer of the wrong shape, or read more than it declares."""
+
+    @classmethod
+    def wrong(cls, method: str, answer: object, expected: str) -> "ContractError":
+        found = reprlib.repr(answer)
+        if isinstance(answer, np.ndarray):
+            found = f"an array of {answer.dtype} with the shape {answer.shape}"
+        return cls(f"{method}() gave {found}, where it must give {expected}")
+
+    @classmethod
+    def undeclared(cls, what: str, needed: Reads) -> "ContractError":
+        return cls(f"{what} needs `reads = Reads.{needed.name}`")
+
+
 @dataclass(frozen=True)
-class Plugin(Generic[K]):
-    """A subclass is a frozen dataclass whose fields are its arguments."""
+class Plugin(Policy, Generic[K]):
+    """A filter, a score or both, written over columns.
+
+    `watches`, `gate`, `minds`, `wakes` and `shortfalls` are internal: only built-in plugins have
+    them.
+    """
 
     watches: ClassVar[tuple[Kind[Any], ...]] = ()  # besides pods and nodes
     reads: ClassVar[Reads] = Reads.CLUSTER
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__
 
     def gate(self, pod: Pod) -> bool:
         """Whether to keep the pod out of the queue, with nothing written for it."""
@@ -85,22 +105,27 @@ class Plugin(Generic[K]):
 
     def key(self, pod: Pod, cluster: Cluster, now: float) -> K | Hold | None:
         """All inputs but the rows. None skips the plugin for this pod."""
-        return None
+        return cast(K, ())
 
     def filter(self, key: K, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
         """The failing rows, per reason."""
         return ()
 
-    def score(self, key: K, rows: Rows) -> Ints | None:
-        """Raw scores, or None if the key gives nothing to score.
+    def score(self, key: K, rows: Rows) -> NDArray[Any] | None:
+        """Raw scores, of which higher is better, or None if the key gives nothing to score.
 
         A plugin that reads the CLUSTER is given exactly the feasible rows.
         """
         return None
 
-    def normalise(self, key: K, raw: Ints) -> Ints | int:
+    def normalise(self, key: K, raw: NDArray[Any]) -> NDArray[Any] | int:
         """The raw scores of the feasible rows, brought to 0..100. One integer stands for all."""
-        return raw
+        least, most = raw.min(), raw.max()
+        if least == most:
+            return MAX_SCORE
+        # In floating point and in this order, as upstream's pod affinity: 29 of 100 gives 28.
+        stretched: Ints = (MAX_SCORE * ((raw - least) / (most - least))).astype(np.int64)
+        return stretched
 
     def minds(self, key: K, other: Pod, cluster: Cluster) -> bool:
         """Whether that pod's presence anywhere can change the filter's result."""
@@ -113,3 +138,11 @@ class Plugin(Generic[K]):
     def shortfalls(self, key: K, rows: Rows) -> Iterable[Shortfall] | None:
         """The filter restated as what to evict, so that preemption need not try every node."""
         return None
+
+
+@dataclass(frozen=True)
+class PercentPlugin(Plugin[K]):
+    """Its scores already run from 0 to 100."""
+
+    def normalise(self, key: K, raw: Ints) -> Ints:
+        return raw

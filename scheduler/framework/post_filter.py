@@ -1,9 +1,11 @@
 """The contract for making room when no node fits."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from scheduler.framework.attempt import Attempt
+from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 
@@ -13,7 +15,8 @@ class Plan:
     """The pod will fit on this node once these pods are gone."""
 
     node: str
-    victims: tuple[Pod, ...]
+    victims: tuple[Pod, ...]  # the most important first
+    budgets_broken: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +27,13 @@ class NoPlan:
 
 
 @dataclass(frozen=True)
-class PostFilter:
-    """A subclass is a frozen dataclass whose fields are its arguments."""
-
+class PostFilter(Policy):
     watches: ClassVar[tuple[Kind[Any], ...]] = ()
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__
 
     def make_room(self, attempt: Attempt) -> Plan | NoPlan:
         """Only proposes: the cluster must be as it was on return."""
         raise NotImplementedError
+
+    def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
+        """A plan for this row whose victims include the pods with these keys."""
+        return None

@@ -1,12 +1,13 @@
 """What an engine is built from."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from scheduler.framework.plugin import Plugin
+from scheduler.framework.policy import Policy
 from scheduler.framework.post_filter import PostFilter
-from scheduler.framework.queue_order import QueueOrder
+from scheduler.framework.queue_order import QueuePlugin
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,25 @@ class Profile:
     post_filters: tuple[PostFilter, ...]
     percentage_of_nodes_to_score: int = 0  # 0 means all
 
+    def plugins(self) -> Iterator[Plugin[Any] | PostFilter]:
+        yield from (*self.gates, *self.filters, *(each for each, _ in self.scores))
+        yield from self.post_filters
+
 
 @dataclass(frozen=True)
 class Settings:
     profiles: tuple[Profile, ...]
-    queue_order: Callable[[], QueueOrder]
+    queue_order: QueuePlugin
     parallelism: int
     initial_backoff: float
     max_backoff: float
     seed: int = 0
+
+    def plugins(self) -> list[Policy]:
+        """Each instance once."""
+        every = (plugin for profile in self.profiles for plugin in profile.plugins())
+        return list({id(each): each for each in (self.queue_order, *every)}.values())
+
+    @property
+    def keeps_annotations(self) -> bool:
+        return any(plugin.reads_annotations for plugin in self.plugins())

@@ -1,10 +1,21 @@
-"""The contract for the order in which pods are tried."""
+"""The order in which pods are tried."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
 
+from scheduler.framework.policy import Policy
 from scheduler.model.pod import Pod
-from scheduler.state.cluster import Cluster
+
+Rank = float | tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class QueuePlugin(Policy):
+    """Orders the pods that wait."""
+
+    def rank(self, pod: Pod) -> Rank:
+        """The lowest goes first. Among equals, the first to arrive does."""
+        raise NotImplementedError
 
 
 @dataclass(eq=False, slots=True)
@@ -13,14 +24,48 @@ class Unit:
 
     pod: Pod
     arrival: int  # counts up, and stays the same over retries
+    unranked: Exception | None = field(default=None, kw_only=True)  # its attempt raises this
 
 
-class QueueOrder(Protocol):
-    """A container rather than a comparison, since an order may change with every placement."""
+_Entry = tuple[tuple[float, ...], int]
 
-    def push(self, unit: Unit) -> None: ...
 
-    def discard(self, unit: Unit) -> None: ...
+class QueueOrder:
+    def __init__(self, plugin: QueuePlugin) -> None:
+        self._plugin = plugin
+        self._heap: list[_Entry] = []  # may still list units that were discarded
+        self._by_arrival: dict[int, tuple[_Entry, Unit]] = {}
 
-    def first(self, cluster: Cluster) -> Unit | None:
+    def push(self, unit: Unit) -> None:
+        entry = self._rank(unit), unit.arrival
+        self._by_arrival[unit.arrival] = entry, unit
+        heappush(self._heap, entry)
+
+    def discard(self, unit: Unit) -> None:
+        self._by_arrival.pop(unit.arrival, None)
+        if len(self._heap) > 2 * len(self._by_arrival) + 64:
+            self._heap = [entry for entry, _ in self._by_arrival.values()]
+            heapify(self._heap)
+
+    def first(self) -> Unit | None:
         """The unit to try next. It stays in until it is discarded."""
+        while self._heap:
+            found = self._by_arrival.get(self._heap[0][1])
+            if found is not None and found[0] is self._heap[0]:
+                return found[1]
+            heappop(self._heap)
+        return None
+
+    def reorder(self) -> None:
+        self._heap.clear()
+        for _, unit in list(self._by_arrival.values()):
+            self.push(unit)
+
+    def _rank(self, unit: Unit) -> tuple[float, ...]:
+        unit.unranked = None
+        try:
+            rank = self._plugin.rank(unit.pod)
+        except Exception as error:
+            unit.unranked = error
+            return ()  # before all others, so that the failure shows at once
+        return rank if isinstance(rank, tuple) else (rank,)

@@ -1,10 +1,12 @@
 """One plugin, run against one cluster."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
+from numpy.typing import NDArray
+
 from scheduler.framework.cache import VectorCache
-from scheduler.framework.plugin import Plugin, Reads
+from scheduler.framework.plugin import Plugin, Reads, Reason
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.rows import Rows
@@ -30,14 +32,27 @@ class Runner:
         failing = self._union(key, rows)
         return rows.filled(False) if failing is None else failing
 
+    def refusals(self, key: Hashable, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
+        if self.plugin.reads is Reads.NODE:
+            failing = self.failing(key)
+            if failing is None or not failing.any():
+                return ()
+        return self.plugin.filter(key, rows)
+
+    def forget(self) -> None:
+        """Drops its cached results."""
+        self._cache.forget(self.failing_among, self.plugin.score)
+
     def scores(self, key: Hashable, feasible: Rows) -> Ints | int | None:
         """From 0 to 100 for each feasible row, or None if the plugin has nothing to say."""
-        if self.row_local:
-            raw = self._cache.get(self.plugin.score, key, self._log)
-            raw = None if raw is None else feasible.take(raw)
-        else:
-            raw = self.plugin.score(key, feasible)
+        raw = self.raw_scores(key, feasible)
         return None if raw is None else self.plugin.normalise(key, raw)
+
+    def raw_scores(self, key: Hashable, rows: Rows) -> NDArray[Any] | None:
+        if not self.row_local:
+            return self.plugin.score(key, rows)
+        raw = self._cache.get(self.plugin.score, key, self._log)
+        return None if raw is None else rows.take(raw)
 
     def _union(self, key: Hashable, rows: Rows) -> Mask | None:
         failing = None

@@ -5,16 +5,17 @@ import logging
 import math
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.watch import follow
 from scheduler.engine.actions import Announce, Write
-from scheduler.engine.engine import WINDOW, Engine
+from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.events import Event
-from scheduler.framework.profile import Settings
 from scheduler.live.announcer import Announcer
 from scheduler.live.feed import Feed
+from scheduler.live.fetching import Fetcher
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
 
@@ -25,21 +26,30 @@ _SLICE_SECONDS = 0.004
 _DRAIN_POLL_SECONDS = 0.02
 
 
+def window_for(qps: float | None) -> int:
+    """Under a rate limit, a full window is about a second's worth of writes."""
+    return WINDOW if qps is None else min(WINDOW, math.ceil(qps))
+
+
 class Driver:
     def __init__(
-        self, client: ApiClient, settings: Settings, qps: float | None, leads: Callable[[], bool]
+        self, client: ApiClient, engine: Core, activity: str, leads: Callable[[], bool]
     ) -> None:
-        # Under a rate limit, a full window is about a second's worth of writes.
-        window = WINDOW if qps is None else min(WINDOW, math.ceil(qps))
-        warnings = Warnings()
-        self.engine = Engine(settings, window=window)
-        self._names = ", ".join(profile.name for profile in settings.profiles)
+        """`activity` starts the line that is logged once it is ready."""
+        warnings, settings, window = Warnings(), engine.settings, engine.window
+        self.engine = engine
+        self._activity = f"{activity} for {', '.join(each.name for each in settings.profiles)}"
+        self._fetchers = [
+            Fetcher(each, self._handle) for each in settings.plugins() if each.fetches
+        ]
+        self._epoch = time.time() - time.monotonic()
         self._client, self._leads = client, leads
-        self._feed = Feed(self.engine.kinds, self._handle, self._nudge, warnings)
+        self._feed = Feed(self.engine.kinds, self._handle, self.nudge, warnings)
         self._writer = Writer(client, window, leads, warnings)
         self._announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._waiters: dict[asyncio.Event, Callable[[], bool]] = {}
         self._crash: asyncio.Future[NoReturn] = self._loop.create_future()
         self._is_nudged = self._has_started = self._is_draining = False
         self._timer: asyncio.TimerHandle | None = None
@@ -47,8 +57,11 @@ class Driver:
 
     async def run(self) -> NoReturn:
         """Until cancelled, or until a watch cannot start."""
+        annotations = self.engine.settings.keeps_annotations
         for kind in self.engine.kinds:
-            self._spawn(follow(self._client, kind, self._feed))
+            self._spawn(follow(self._client, kind, self._feed, annotations=annotations))
+        for fetcher in self._fetchers:
+            self._spawn(fetcher.run())
         try:
             await self._crash
         finally:
@@ -57,21 +70,52 @@ class Driver:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    def now(self) -> float:
+        """Seconds since 1970, on a clock that never jumps."""
+        return self._epoch + time.monotonic()
+
+    @property
+    def obstacle(self) -> str:
+        """Why nothing can be decided, or nothing."""
+        if self._is_draining:
+            return "Berth is stopping"
+        if not self._feed.is_current:
+            return "Berth's view of the cluster is not complete"
+        if any(fetcher.is_starting for fetcher in self._fetchers):
+            return "a plugin is fetching its first data"
+        return ""
+
+    async def until(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """Waits that long for the condition, which is looked at after each turn of the engine."""
+        if condition():
+            return True
+        met = asyncio.Event()
+        self._waiters[met] = condition
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await met.wait()
+        finally:
+            del self._waiters[met]
+        return met.is_set()
+
     async def drain(self, seconds: float) -> None:
         """Stops deciding, and gives what is under way this long to finish."""
         self._is_draining = True
-        self._nudge()
+        self.nudge()
         engine, deadline = self.engine, time.monotonic() + seconds
         while time.monotonic() < deadline and not self._crash.done():
             if engine.binds_are_settled and not (engine.is_writing or self._announcer.is_busy):
                 return
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
-    def _handle(self, event: Event) -> None:
-        self.engine.handle(event, time.monotonic())
-        self._nudge()
+    def _handle(self, event: Event | None) -> None:
+        if event is not None:
+            self.engine.handle(event, self.now())
+        self.nudge()
 
-    def _nudge(self) -> None:
+    def nudge(self) -> None:
+        """Has the engine work soon."""
         if not self._is_nudged:
             self._is_nudged = True
             self._loop.call_soon(self._work)
@@ -84,18 +128,21 @@ class Driver:
             self._decide()
             self._dispatch()
             self._set_timer()
+            for met, condition in self._waiters.items():
+                if condition():
+                    met.set()
         except Exception as error:  # the loop would only log it, and go on with a doubtful state
             self._crash.set_exception(error)
 
     def _decide(self) -> None:
-        decide = self._feed.is_current and not self._is_draining and self._leads()
+        decide = not self.obstacle and self._leads()
         if decide and not self._has_started:
             self._has_started = True
-            log.info("Scheduling for %s on %d nodes", self._names, self.engine.cluster.nodes.count)
-        started = now = time.monotonic()
+            log.info("%s on %d nodes", self._activity, self.engine.cluster.nodes.count)
+        started = now = self.now()
         while self.engine.step(now, decide=decide):
-            if (now := time.monotonic()) - started > _SLICE_SECONDS:
-                self._nudge()
+            if (now := self.now()) - started > _SLICE_SECONDS:
+                self.nudge()
                 return
 
     def _dispatch(self) -> None:
@@ -112,11 +159,11 @@ class Driver:
             if self._timer is not None:
                 self._timer.cancel()
             self._timer_due = due
-            self._timer = self._loop.call_later(due - time.monotonic(), self._timer_rang)
+            self._timer = self._loop.call_later(due - self.now(), self._timer_rang)
 
     def _timer_rang(self) -> None:
         self._timer = self._timer_due = None
-        self._nudge()
+        self.nudge()
 
     async def _write(self, write: Write) -> None:
         self._handle(await self._writer.perform(write))

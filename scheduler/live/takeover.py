@@ -11,7 +11,7 @@ from scheduler.adapters.kube import pod_writes
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.envelopes import read_page
 from scheduler.adapters.kube.errors import ApiError, Refused
-from scheduler.engine.engine import WINDOW
+from scheduler.engine.core import WINDOW
 from scheduler.model.kinds import POD
 from scheduler.model.pod import Pod
 

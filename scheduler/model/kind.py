@@ -34,6 +34,11 @@ class Kind(Generic[T_co]):
     api_version: str
     plural: str
     parse: Callable[[Json], T_co]
+    parse_annotated: Callable[[Json], T_co] | None = None
+
+    def parser(self, *, annotations: bool) -> Callable[[Json], T_co]:
+        """Annotations are large and change often, so they are kept only if someone reads them."""
+        return self.parse_annotated if annotations and self.parse_annotated else self.parse
 
     @property
     def path(self) -> str:

@@ -7,6 +7,7 @@ from sys import intern
 
 import msgspec
 
+from scheduler.model.annotations import NO_ANNOTATIONS, parse_annotations
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels
 from scheduler.model.quantity import MAX_AMOUNT, parse_nanos, to_amount
@@ -20,6 +21,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
     name: str
     uid: str
     labels: Labels
+    annotations: Mapping[str, str]
     taints: tuple[Taint, ...]
     unschedulable: bool
     allocatable: Mapping[str, int]
@@ -33,6 +35,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
         """Whether both accept the same pods, as after a heartbeat or an image pull."""
         return (
             self.labels == other.labels
+            and self.annotations == other.annotations
             and self.taints == other.taints
             and self.unschedulable == other.unschedulable
             and self.allocatable == other.allocatable
@@ -65,14 +68,16 @@ _decode_labels = msgspec.json.Decoder(dict[str, str] | None).decode
 _decode_quantities = msgspec.json.Decoder(Quantities | None).decode
 
 
-def parse_node(json: Json) -> Node:
+def parse_node(json: Json, *, annotated: bool = False) -> Node:
     source = _decode(json)
     labels: Labels = _decode_labels(source.metadata.labels) or {}
+    annotations = parse_annotations(bytes(source.metadata.annotations)) if annotated else None
     return Node(
         version=source.metadata.resource_version,
         name=intern(source.metadata.name),
         uid=source.metadata.uid,
         labels={intern(key): intern(value) for key, value in labels.items()},
+        annotations=annotations or NO_ANNOTATIONS,
         taints=source.spec.taints or (),
         unschedulable=source.spec.unschedulable,
         allocatable=_allocatable(bytes(source.status.allocatable)),

@@ -1,7 +1,7 @@
 """A pod, reduced to what scheduling reads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
 from sys import intern
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from scheduler.model.affinity import Affinity, parse_affinity
+from scheduler.model.annotations import NO_ANNOTATIONS, parse_annotations
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels, Selector, parse_labels
 from scheduler.model.pod_wire import Condition, Container, Spec, Status, Volume, WirePod
@@ -40,7 +41,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     namespace: str
     uid: str
     generation: int
+    created: float
     labels: Labels
+    annotations: Mapping[str, str]
     owner: Owner | None  # its controller
     terminating: bool
     scheduler_name: str
@@ -62,6 +65,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     preempted: bool
     problem: str  # what Berth cannot evaluate in it
 
+    def request(self, resource: str) -> int:
+        return self.requests.amount(resource)
+
     def same_inputs(self, other: "Pod") -> bool:
         """Whether the two differ only in their version and in what schedulers write."""
         return msgspec.structs.astuple(self)[4:] == msgspec.structs.astuple(other)[4:]
@@ -70,7 +76,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 _decode = msgspec.json.Decoder(WirePod).decode
 
 
-def parse_pod(json: Json) -> Pod:
+def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
     source = _decode(json)
     meta, spec, status = source.metadata, source.spec, source.status
     namespace = intern(meta.namespace)
@@ -97,7 +103,9 @@ def parse_pod(json: Json) -> Pod:
         namespace=namespace,
         uid=meta.uid,
         generation=meta.generation,
+        created=_timestamp(meta.creation_timestamp),
         labels=parse_labels(bytes(meta.labels)),
+        annotations=parse_annotations(bytes(meta.annotations)) if annotated else NO_ANNOTATIONS,
         owner=_controller(meta.owner_references),
         terminating=meta.deletion_timestamp is not None,
         scheduler_name=intern(spec.scheduler_name),
@@ -177,6 +185,7 @@ def _node_selector(json: bytes) -> Selector:
     return Selector.of(parse_labels(json))
 
 
+@lru_cache(maxsize=1024)
 def _timestamp(text: str | None) -> float:
     try:
         return datetime.fromisoformat(text).timestamp() if text else math.inf

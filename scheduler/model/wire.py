@@ -34,7 +34,9 @@ class Metadata(Wire, frozen=True):
     resource_version: str = ""
     generation: int = 0
     labels: msgspec.Raw = ABSENT
+    annotations: msgspec.Raw = ABSENT
     owner_references: tuple[Owner, ...] | None = None
+    creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
 
     @property

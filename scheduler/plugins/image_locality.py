@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.framework.plugin import MAX_SCORE, Plugin, Reads
+from scheduler.framework.plugin import MAX_SCORE, PercentPlugin, Reads
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -28,7 +28,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ImageLocality(Plugin[Key]):
+class ImageLocality(PercentPlugin[Key]):
     """Prefers nodes that have the pod's images. A rare image counts less, or pods would pile up."""
 
     reads = Reads.NODE

@@ -2,9 +2,11 @@
 
 from typing import Any, TypeVar
 
+from scheduler.model.affinity import Namespaces, PodQuery
 from scheduler.model.groupings import Namespace
 from scheduler.model.kind import Kind, Object
 from scheduler.model.kinds import NAMESPACE
+from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.state.changelog import ChangeLog
@@ -14,6 +16,7 @@ from scheduler.state.matching import PodMatcher
 from scheduler.state.nodes import NodeTable
 from scheduler.state.objects import Objects
 from scheduler.state.placements import Placements
+from scheduler.state.podset import PodSet
 
 T = TypeVar("T", bound=Object)
 
@@ -41,6 +44,14 @@ class Cluster:
     def node(self, name: str) -> Node | None:
         row = self.nodes.row_of.get(name)
         return None if row is None else self.nodes.at[row]
+
+    def labelled(self, labels: Labels, namespace: str | None) -> PodSet:
+        """The placed pods that have all of these labels, in one namespace or in any."""
+        scopes = () if namespace is None else (Namespaces(frozenset((namespace,))),)
+        return self.matcher.matching(PodQuery(Selector.of(labels), scopes))
+
+    def count(self, labels: Labels, *, namespace: str | None = None) -> int:
+        return len(self.labelled(labels, namespace))
 
     def row_for(self, node_name: str) -> int:
         """The row of this name, whether or not such a node exists."""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from scheduler.model.labels import Labels
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.nodes import Reader
@@ -16,7 +17,7 @@ T = TypeVar("T", bound=np.generic)
 class Rows:
     """Every vector that it returns has one entry for each of its rows, and is not to be changed."""
 
-    __slots__ = ("_held_against", "cluster", "index", "size")
+    __slots__ = ("cluster", "held_against", "index", "size")
 
     def __init__(
         self, cluster: Cluster, index: slice | Ints | None = None, held_against: int | None = None
@@ -26,11 +27,15 @@ class Rows:
         self.index = slice(0, cluster.nodes.capacity) if index is None else index
         where = self.index
         self.size: int = where.stop - where.start if isinstance(where, slice) else len(where)
-        self._held_against = held_against
+        self.held_against = held_against
 
     @classmethod
     def one(cls, cluster: Cluster, row: int) -> "Rows":
         return cls(cluster, slice(row, row + 1))
+
+    def numbers(self) -> Ints:
+        index = self.index
+        return np.arange(index.start, index.stop) if isinstance(index, slice) else index
 
     def take(self, column: NDArray[T]) -> NDArray[T]:
         """These rows' part of a vector over the whole cluster."""
@@ -44,9 +49,24 @@ class Rows:
 
     def requested(self, resource: str) -> Ints:
         used = self.cluster.requested.columns[resource][self.index]
-        if self._held_against is None:
+        if self.held_against is None:
             return used
-        return self.cluster.holds.added_to(used, resource, self._held_against, self.index)
+        return self.cluster.holds.added_to(used, resource, self.held_against, self.index)
+
+    def count(
+        self, labels: Labels, *, namespace: str | None = None, per: str | None = None
+    ) -> Ints:
+        """The pods with these labels on each row, or in its domain of the node label `per`."""
+        pods, nodes = self.cluster.labelled(labels, namespace), self.cluster.nodes
+        if per is None:
+            return self.take(pods.count_by_row(nodes.capacity))
+        return pods.count_by_domain(nodes.column(per))[self.codes(per)]
+
+    def label(self, name: str, convert: Callable[[str | None], float]) -> NDArray[Any]:
+        """Like `map`, but for results of any type, and only values on these rows are converted."""
+        values = self.cluster.nodes.column(name).values
+        codes, spread_out = np.unique(self.codes(name), return_inverse=True)
+        return np.array([convert(values[code]) for code in codes.tolist()])[spread_out]
 
     def codes(self, attribute: str | Reader) -> Ints:
         """The interned value of a label or other attribute; 0 where the node lacks it."""

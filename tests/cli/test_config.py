@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scheduler.cli.config import MAX_CONFIG_BYTES, read_config
+from scheduler.cli.options import MAX_CONFIG_BYTES, read_config
 from scheduler.model.errors import BerthError
 from tests.config_text import HEADER
 

@@ -54,11 +54,8 @@ def test_a_plugin_is_one_instance_at_all_its_points():
     assert profile.scores[0][0] is profile.filters[2]
 
 
-def test_each_queue_gets_an_order_of_its_own():
-    make_order = load_config(None).settings.queue_order
-    first, second = make_order(), make_order()
-    assert first is not second
-    assert names([first]) == ["PrioritySort"]
+def test_the_default_order_is_by_priority():
+    assert names([load_config(None).settings.queue_order]) == ["PrioritySort"]
 
 
 def test_a_file_that_names_no_scheduler_replaces_the_default_one():

@@ -3,9 +3,12 @@
 import json
 from dataclasses import dataclass, field, replace
 
+from scheduler.config.catalogue import Catalogue
 from scheduler.config.load import load_config
+from scheduler.config.user_plugins import register
 from scheduler.engine.actions import Announce
 from scheduler.engine.engine import Engine
+from scheduler.engine.events import Fetched
 from scheduler.framework.plugin import Plugin
 from tests.reference.cluster import condition, dig, is_terminating, name
 from tests.support.server import Server
@@ -14,8 +17,13 @@ from tests.support.watches import Watches, parse
 _MAX_ROUNDS, _MAX_STEPS = 2000, 20_000
 
 
-def settings_of(config=None):
-    return load_config(config and json.dumps(config)).settings
+def config_of(config, *plugin_types):
+    catalogue = Catalogue({each.__name__: register(each, "a test") for each in plugin_types})
+    return load_config(config and json.dumps(config), catalogue=catalogue)
+
+
+def settings_of(config=None, *plugin_types):
+    return config_of(config, *plugin_types).settings
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Tap(Plugin):
 
 class Rig:
     """Writes are answered at once, unless `stalls` picks them. Pods are named without namespace."""
+
+    engine_type = Engine
 
     def __init__(self, *objects, config=None, settings=None, server=None, **engine_options):
         self.server = server or Server()
@@ -50,7 +60,7 @@ class Rig:
         return len(self.tried)
 
     def restart(self):
-        self.engine = Engine(self._settings, **self._engine_options)
+        self.engine = self.engine_type(self._settings, **self._engine_options)
         self.watches = Watches(self.server, self.engine.kinds)
         self.unanswered = []
 
@@ -73,6 +83,11 @@ class Rig:
 
     def handle(self, event):
         self.engine.handle(event, self.now)
+
+    def feed(self, plugin_name, data):
+        [plugin] = [each for each in self.engine.settings.plugins() if each.name == plugin_name]
+        self.handle(Fetched(plugin, data))
+        self.settle()
 
     def catch_up(self):
         for backlog in self.watches.poll():

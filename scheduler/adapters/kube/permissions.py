@@ -12,6 +12,10 @@ from scheduler.model.errors import BerthError
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
+class MissingPermissionError(BerthError):
+    """The API server says that it would refuse a write."""
+
+
 class Permission(NamedTuple):
     """In the core API group, in every namespace."""
 
@@ -37,7 +41,7 @@ async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
     missing = [each for each in permissions if await _is_denied(client, each)]
     if missing:
         grants = ", ".join(f"{verb} on {resource}" for verb, resource in missing)
-        raise BerthError(
+        raise MissingPermissionError(
             f"the API server would refuse Berth's writes; grant that user {grants} "
             "with a ClusterRole"
         )

@@ -10,9 +10,8 @@ from msgspec.json import Decoder, encode
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.envelopes import Stub
 from scheduler.adapters.kube.errors import OutcomeUnknown
+from scheduler.model.annotations import FENCE_ANNOTATION
 from scheduler.model.pod import PREEMPTION_REASON, Pod
-
-FENCE_ANNOTATION = "berth.dev/fence"
 
 _PATCH = "application/strategic-merge-patch+json"
 _ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"

@@ -32,27 +32,41 @@ def make_context(tls: Tls, origin: str) -> ssl.SSLContext:
     elif not tls.authority:
         context.load_default_certs()
     else:
-        try:
-            context.load_verify_locations(cadata=tls.authority.encode("ascii", "ignore").decode())
-        except (ssl.SSLError, ValueError):
-            raise BerthError(f"{origin}: the certificate authority is not PEM text") from None
+        _load_authority(context, tls, origin)
     if tls.certificate:
-        _load_client_certificate(context, tls, origin)
+        _load_certificate(context, tls, origin, "client")
     return context
 
 
-def _load_client_certificate(context: ssl.SSLContext, tls: Tls, origin: str) -> None:
+def make_server_context(tls: Tls, pair_origin: str, authority_origin: str) -> ssl.SSLContext:
+    """A client without a certificate gets through the handshake, for a kubelet's probes."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.verify_mode = ssl.CERT_OPTIONAL
+    _load_authority(context, tls, authority_origin)
+    _load_certificate(context, tls, pair_origin, "server")
+    return context
+
+
+def _load_authority(context: ssl.SSLContext, tls: Tls, origin: str) -> None:
+    try:
+        context.load_verify_locations(cadata=tls.authority.encode("ascii", "ignore").decode())
+    except (ssl.SSLError, ValueError):
+        raise BerthError(f"{origin}: the certificate authority is not PEM text") from None
+
+
+def _load_certificate(context: ssl.SSLContext, tls: Tls, origin: str, side: str) -> None:
     def refuse_password() -> str:
-        raise BerthError(f"{origin}: the client key is encrypted; decrypt it with `openssl pkey`")
+        raise BerthError(f"{origin}: the {side} key is encrypted; decrypt it with `openssl pkey`")
 
     try:
         with _fleeting_file(f"{tls.key}\n{tls.certificate}\n".encode()) as path:
             context.load_cert_chain(path, password=refuse_password)
     except ssl.SSLError as error:
         fault = "do not match" if "MISMATCH" in str(error) else "are not a usable PEM pair"
-        raise BerthError(f"{origin}: the client certificate and key {fault}") from None
+        raise BerthError(f"{origin}: the {side} certificate and key {fault}") from None
     except OSError as error:
-        raise BerthError(f"{origin}: cannot load the client key: {error.strerror}") from None
+        raise BerthError(f"{origin}: cannot load the {side} key: {error.strerror}") from None
 
 
 @contextmanager

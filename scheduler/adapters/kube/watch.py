@@ -61,15 +61,18 @@ class Sink(Protocol):
         """The watch works again, after a new list if one was needed."""
 
 
-async def follow(client: ApiClient, kind: Kind[T], sink: Sink) -> NoReturn:
+async def follow(
+    client: ApiClient, kind: Kind[T], sink: Sink, *, annotations: bool = False
+) -> NoReturn:
     """Runs until cancelled. Raises a BerthError only if it cannot get started."""
-    await _Follower(client, kind, sink).run()
+    await _Follower(client, kind, sink, annotations).run()
 
 
 class _Follower(Generic[T]):
-    def __init__(self, client: ApiClient, kind: Kind[T], sink: Sink) -> None:
+    def __init__(self, client: ApiClient, kind: Kind[T], sink: Sink, annotations: bool) -> None:
         self._client = client
         self._kind = kind
+        self._parse = kind.parser(annotations=annotations)
         self._sink = sink
         self._outage = Outage(f"watch {kind.plural}")
         self._page_size = PAGE_SIZE
@@ -190,7 +193,7 @@ class _Follower(Generic[T]):
     def _deliver(self, raw: msgspec.Raw) -> str:
         """Returns the object's version."""
         try:
-            obj = self._kind.parse(raw)
+            obj = self._parse(raw)
         except _UNREADABLE as error:
             metadata = read_stub(raw).metadata
             key = f"{metadata.namespace}/{metadata.name}" if metadata.namespace else metadata.name
@@ -201,11 +204,11 @@ class _Follower(Generic[T]):
 
     def _last_state(self, raw: msgspec.Raw) -> T:
         try:
-            return self._kind.parse(raw)
+            return self._parse(raw)
         except _UNREADABLE:
             stub = msgspec.json.encode(read_stub(raw))
         try:
-            return self._kind.parse(stub)
+            return self._parse(stub)
         except _UNREADABLE as error:
             # Only a new list can tell the sink now.
             raise Garbled(f"a deleted object is unreadable: {error}") from None

@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,22 +42,22 @@ class DefaultPreemption(PostFilter):
         if not attempt.pod.may_preempt:
             text = "preemption: not eligible due to preemptionPolicy=Never."
             return NoPlan(text, keep_nomination=nomination_stands)
-        if nomination_stands and _awaits_victims(attempt):
+        if nomination_stands and attempt.awaits_victims():
             return NoPlan("", keep_nomination=True)  # the message stays as it was: no write
         rows = _rows_with_lower_pods(attempt) & resolvable
         best = _cheapest(attempt, rows) if rows.any() else None
         if best is None:
             return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
-        return Plan(attempt.cluster.nodes.names[best.row], tuple(best.victims))
+        return _plan(attempt, best)
+
+    def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
+        candidate = find_victims(attempt, row, doomed)
+        return candidate and _plan(attempt, candidate)
 
 
-def _awaits_victims(attempt: Attempt) -> bool:
-    cluster, row = attempt.cluster, attempt.nominated_row
-    return row is not None and any(
-        pod.priority < attempt.pod.priority
-        and (pod.key in cluster.evicting or (pod.terminating and pod.preempted))
-        for pod in cluster.pods.on(row)
-    )
+def _plan(attempt: Attempt, candidate: Candidate) -> Plan:
+    node = attempt.cluster.nodes.names[candidate.row]
+    return Plan(node, tuple(candidate.victims), int(candidate.cost.budgets_broken))
 
 
 def _rows_with_lower_pods(attempt: Attempt) -> Mask:

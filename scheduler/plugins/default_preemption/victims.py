@@ -1,5 +1,6 @@
 """The victims on one node, found by a trial with the real filters."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 from scheduler.framework.attempt import Attempt
@@ -27,8 +28,11 @@ class Candidate(NamedTuple):
     victims: list[Pod]
 
 
-def find_victims(attempt: Attempt, row: int) -> Candidate | None:
-    """Removes all pods of lower priority, then puts back each one that leaves the pod room."""
+def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> Candidate | None:
+    """Removes all pods of lower priority, then puts back each one that leaves the pod room.
+
+    The `doomed`, given by key, are never put back.
+    """
     priority, fits = attempt.pod.priority, attempt.filtering.fits
     evictable = [each for each in line_up(attempt.cluster, row) if each.pod.priority < priority]
     victims: list[Pod] = []
@@ -41,7 +45,7 @@ def find_victims(attempt: Attempt, row: int) -> Candidate | None:
         # Pods that a budget guards get the first chance to stay.
         for pod, guarded_above in sorted(evictable, key=lambda e: priority <= e.guarded_above):
             trial.place(pod, row)
-            if not fits(row):
+            if pod.key in doomed or not fits(row):
                 trial.remove(pod.key)
                 victims.append(pod)
                 broken += priority > guarded_above

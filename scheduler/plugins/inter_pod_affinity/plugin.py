@@ -2,10 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from scheduler.framework.change import Changed
-from scheduler.framework.plugin import MAX_SCORE, ArgumentError, Plugin, Reason, Shortfall
+from scheduler.framework.plugin import ArgumentError, Plugin, Reason, Shortfall
 from scheduler.model.affinity import PodQuery, PodTerm
 from scheduler.model.kinds import NAMESPACE
 from scheduler.model.labels import all_of
@@ -98,11 +96,8 @@ class InterPodAffinity(Plugin[Key]):
         return raw
 
     def normalise(self, key: Key, raw: Ints) -> Ints | int:
-        least, most = int(raw.min()), int(raw.max())
-        if least == most:
-            return 0
-        # In floating point and in this order, as upstream: 29 of 100 gives 28.
-        return (MAX_SCORE * ((raw - least) / (most - least))).astype(np.int64)
+        points = super().normalise(key, raw)
+        return 0 if isinstance(points, int) else points  # as upstream, when all are equal
 
     def shortfalls(self, key: Key, rows: Rows) -> Iterator[Shortfall]:
         for _, (pods, topology_key) in _obstacles(key, rows.cluster):

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scheduler.framework.plugin import MAX_SCORE, ArgumentError, Plugin, Reads
+from scheduler.framework.plugin import MAX_SCORE, ArgumentError, PercentPlugin, Reads
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Amounts
 from scheduler.plugins.node_resources.weights import (
@@ -16,7 +16,7 @@ from scheduler.state.rows import Rows
 
 
 @dataclass(frozen=True)
-class NodeResourcesBalancedAllocation(Plugin[Amounts]):
+class NodeResourcesBalancedAllocation(PercentPlugin[Amounts]):
     """Prefers nodes whose resources would be equally full."""
 
     resources: tuple[ResourceWeight, ...] = CPU_AND_MEMORY

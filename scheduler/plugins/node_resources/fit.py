@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from scheduler.framework.change import Change, Changed, Standing
-from scheduler.framework.plugin import ArgumentError, Plugin, Reads, Reason, Shortfall
+from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reads, Reason, Shortfall
 from scheduler.model.labels import is_label_key
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Amounts, Requests, is_extended
@@ -24,7 +24,7 @@ def _insufficient(resource: str) -> tuple[Reason, Reason]:
 
 
 @dataclass(frozen=True)
-class NodeResourcesFit(Plugin[Requests]):
+class NodeResourcesFit(PercentPlugin[Requests]):
     """Refuses nodes without room for the pod's requests, and scores by how full they would be."""
 
     ignored_resources: tuple[str, ...] = ()

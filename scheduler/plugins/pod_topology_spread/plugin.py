@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from scheduler.framework.change import Changed
-from scheduler.framework.plugin import ArgumentError, Plugin, Reason, Shortfall
+from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reason, Shortfall
 from scheduler.model.kinds import SERVICE
 from scheduler.model.labels import is_label_key
 from scheduler.model.pod import Pod
@@ -38,7 +38,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PodTopologySpread(Plugin[Key]):
+class PodTopologySpread(PercentPlugin[Key]):
     """Applies a pod's `topologySpreadConstraints`, or the defaults if it has none."""
 
     default_constraints: tuple[TopologySpreadConstraint, ...] = ()

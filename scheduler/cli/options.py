@@ -1,0 +1,47 @@
+"""The flags that several commands take, and reading what they name."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from scheduler.config.load import Config
+
+MAX_CONFIG_BYTES = 2 * 1024 * 1024
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+Format = Annotated[Output, typer.Option("--output", "-o", help="The format.")]
+Kubeconfig = Annotated[
+    Path | None,
+    typer.Option(help="Otherwise the configuration's, KUBECONFIG, in-cluster or ~/.kube/config."),
+]
+Context = Annotated[str | None, typer.Option(help="The kubeconfig context to use.")]
+PluginSources = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--plugin", metavar="FILE|MODULE", help="Loads the plugins in it. May be repeated."
+    ),
+]
+
+
+def read_config(
+    path: Path | None, sources: list[str] | None = None, default_name: str = "berth"
+) -> "Config":
+    """The configuration in a file, on standard input for `-`, or the default for None."""
+    from scheduler.adapters.files import read_standard_input, read_text
+    from scheduler.adapters.plugin_sources import find_plugins
+    from scheduler.config.load import load_config
+
+    catalogue = find_plugins(sources or ())
+    if path is None:
+        return load_config(None, catalogue=catalogue, default_name=default_name)
+    if str(path) == "-":
+        return load_config(read_standard_input(MAX_CONFIG_BYTES), "standard input", catalogue)
+    return load_config(read_text(path, MAX_CONFIG_BYTES), str(path), catalogue)

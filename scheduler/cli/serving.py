@@ -1,0 +1,35 @@
+"""The start that `berth run` and `berth extender` share."""
+
+import gc
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scheduler.adapters.kube.credentials import Credentials
+    from scheduler.config.load import Config
+
+# The state is large and has few cycles, so the default of 700 would spend time finding none.
+_ALLOCATIONS_PER_COLLECTION = 50_000
+
+
+def prepare_process() -> None:
+    """Call it before anything imports NumPy."""
+    # NumPy starts a thread per core for linear algebra, which nothing here uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def connect(config: "Config", kubeconfig: Path | None, context: str | None) -> "Credentials":
+    """Call it last, once all code is imported."""
+    from scheduler.adapters.kube.credentials import load_credentials
+
+    for notice in config.notices:
+        logging.info("%s", notice)
+    if kubeconfig is None and config.kubeconfig:
+        kubeconfig = Path(config.kubeconfig)
+    credentials = load_credentials(kubeconfig, context)
+    gc.freeze()
+    return credentials

@@ -1,0 +1,34 @@
+"""The users' plugins that a configuration may name."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from scheduler.config.convert import fields_of
+from scheduler.config.registry import DEFAULTS, Registration, Registry
+from scheduler.config.schema import Configuration, Plugins
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """An installed plugin is imported only if a file names it, so a broken one harms no other."""
+
+    loaded: Registry = field(default_factory=dict)
+    installed: Mapping[str, Callable[[], Registration]] = field(default_factory=dict)
+
+    def registry_for(self, file: Configuration) -> Registry:
+        registry = {**DEFAULTS, **self.loaded}
+        for name in _names_in(file):
+            if name not in registry and name in self.installed:
+                registry[name] = self.installed[name]()
+        return registry
+
+
+NO_PLUGINS = Catalogue()
+
+
+def _names_in(file: Configuration) -> Iterator[str]:
+    for profile in file.profiles:
+        yield from (config.name for config in profile.plugin_config)
+        for point in fields_of(Plugins).values():
+            listed = getattr(profile.plugins, point.attribute)
+            yield from (entry.name for entry in (*listed.enabled, *listed.disabled))

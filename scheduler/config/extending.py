@@ -1,0 +1,87 @@
+"""A configuration as the extender runs it, and the one that kube-scheduler then needs."""
+
+from dataclasses import replace
+from typing import Any
+
+from scheduler.config.load import Config
+from scheduler.config.profiles import ResolvedProfile
+from scheduler.config.registry import DEFAULTS
+from scheduler.config.schema import API_VERSION, KIND
+from scheduler.framework.profile import Profile, Settings
+from scheduler.model.errors import BerthError
+
+_POINTS_OF_THE_PROTOCOL = {"filter", "score"}
+_TIMEOUT = "20s"  # longer than Berth waits for a bind
+
+
+def extender_settings(config: Config) -> Settings:
+    """Raises a BerthError that names the plugins which cannot work through the protocol."""
+    unworkable = {
+        f"{name} ({point})": None
+        for profile in config.resolved_profiles
+        for point in profile.upstream_lists.keys() - _POINTS_OF_THE_PROTOCOL
+        for name in profile.names_at(point)
+        if name not in DEFAULTS
+    }
+    if unworkable:
+        raise BerthError(
+            f"an extender cannot run {', '.join(unworkable)}: kube-scheduler keeps the queue, and "
+            "asks only for filters and scores. Take it out of the configuration, or use `berth run`"
+        )
+    return replace(config.settings, profiles=tuple(map(_without_holds, config.resolved_profiles)))
+
+
+def _without_holds(resolved: ResolvedProfile) -> Profile:
+    """kube-scheduler does evaluate volumes and devices, so their pods need not wait."""
+    profile = resolved.to_profile()
+    kept = tuple(each for each in profile.filters if not resolved.registry[each.name].only_holds)
+    return replace(profile, filters=kept)
+
+
+def upstream_configuration(
+    config: Config, connection: dict[str, Any], kubeconfig: str | None, *, replace_scores: bool
+) -> dict[str, Any]:
+    """`connection` has the fields that say where the extender is."""
+    profiles, election = config.resolved_profiles, config.leader_election
+    extender = {**connection, "filterVerb": "filter"}
+    if any(profile.names_at("score") for profile in profiles):
+        weight = 1 if replace_scores else max(map(_own_weight, profiles))
+        extender |= {"prioritizeVerb": "prioritize", "weight": weight}
+    extender |= {
+        "preemptVerb": "preempt",
+        "bindVerb": "bind",
+        "nodeCacheCapable": True,
+        "ignorable": False,
+        "httpTimeout": _TIMEOUT,
+    }
+    client = {"kubeconfig": kubeconfig, "qps": config.qps, "burst": config.burst}
+    return {
+        "apiVersion": API_VERSION,
+        "kind": KIND,
+        "clientConnection": {name: value for name, value in client.items() if value},
+        "leaderElection": {"leaderElect": False}
+        if election is None
+        else {"resourceNamespace": election.namespace, "resourceName": election.name},
+        # Of a sample, Berth might refuse every node.
+        "percentageOfNodesToScore": 100,
+        "profiles": [_upstream_profile(profile, replace_scores) for profile in profiles],
+        "extenders": [extender],
+    }
+
+
+def _own_weight(profile: ResolvedProfile) -> int:
+    """An extender of weight 1 counts as much as one of kube-scheduler's plugins of weight 1."""
+    weights = profile.names_at("score")
+    return min(sum(weights[name] for name in weights if name not in DEFAULTS), 2**31 - 1) or 1
+
+
+def _upstream_profile(profile: ResolvedProfile, replace_scores: bool) -> dict[str, Any]:
+    document: dict[str, Any] = {"schedulerName": profile.name}
+    if replace_scores:
+        document["plugins"] = {
+            point: {"disabled": [{"name": "*"}]} for point in ("preScore", "score")
+        }
+    shared = [each for each in profile.given_args if each.name in DEFAULTS and each.args]
+    if shared:
+        document["pluginConfig"] = [{"name": each.name, "args": each.args} for each in shared]
+    return document

@@ -1,0 +1,179 @@
+"""What the scheduler and the extender share: a view that events keep up, and writes going out."""
+
+from abc import ABC, abstractmethod
+from itertools import count
+from typing import Any, Protocol
+
+from scheduler.engine.actions import Action
+from scheduler.engine.binding import Binding
+from scheduler.engine.events import Answer, Event, Fetched, Gone, Listed, Listing, Seen, Unreadable
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.pending import Pending
+from scheduler.engine.timers import Timers
+from scheduler.engine.view import View
+from scheduler.framework.cache import VectorCache
+from scheduler.framework.change import Change, Changed
+from scheduler.framework.decider import Decider
+from scheduler.framework.profile import Settings
+from scheduler.framework.shards import Shards
+from scheduler.model.kind import Kind, Object
+from scheduler.model.kinds import NODE, POD
+from scheduler.model.node import Node
+from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
+
+WINDOW = 64
+
+
+class Desk(Protocol):
+    """Looks after the pods that are waiting for a node."""
+
+    pending: dict[str, Pending]
+    binding: Binding
+
+    def admit(self, pending: Pending) -> None: ...
+
+    def update(self, pending: Pending, pod: Pod) -> None:
+        """The watch shows the pod, still unbound."""
+
+    def dismiss(self, pending: Pending, bound_to: str = "") -> None:
+        """The pod is bound, or gone, or no longer to be scheduled."""
+
+    def answered(self, answer: Answer) -> None: ...
+
+
+class Core(ABC):
+    """It has no I/O and no clock: the same events at the same times give the same actions."""
+
+    _desk: Desk
+
+    def __init__(self, settings: Settings, window: int, shards: Shards | None) -> None:
+        """`window` bounds the binds and evictions that are unanswered while it goes on deciding."""
+        self.settings = settings
+        self.window = window
+        self.cluster = Cluster()
+        self.kinds = _watched_kinds(settings)
+        cache = VectorCache(self.cluster, shards or Shards.for_this_machine(settings.parallelism))
+        self.deciders = {
+            profile.name: Decider(profile, self.cluster, cache, settings.seed)
+            for profile in settings.profiles
+        }
+        self._timers = Timers()
+        self._outbox = Outbox(window)
+        self._view = View(self.cluster, self._notice)
+        self._arrivals = count()
+        self._unlisted: dict[Kind[Any], set[str]] = {}  # while listing: keys not seen again yet
+
+    def handle(self, event: Event, now: float) -> None:
+        self._timers.now = now
+        match event:
+            case Seen(kind, seen):
+                if kind in self._unlisted:
+                    self._unlisted[kind].discard(seen.key)
+                self._apply(kind, seen)
+            case Gone(kind, gone):
+                self._remove(kind, gone.key)
+            case Unreadable(kind, key):
+                # A pod may still take the room that it did; a node may no longer offer it.
+                self._unlisted.get(kind, set()).discard(key)
+                if kind is NODE:
+                    self._remove(kind, key)
+            case Listing(kind):
+                self._unlisted[kind] = self._known_keys(kind)
+            case Listed(kind):
+                for key in sorted(self._unlisted.pop(kind, ())):
+                    self._remove(kind, key)
+            case Fetched(plugin, data):
+                plugin.receive(data)
+                for decider in self.deciders.values():
+                    decider.forget_results_of(plugin)
+                self._notice(Change(Changed.OBJECT, self.cluster, fed=plugin))
+            case _:
+                self._desk.answered(event)
+
+    @abstractmethod
+    def step(self, now: float, *, decide: bool = True) -> bool:
+        """Runs what is due and tries one pod. False means that only an event or time can help."""
+
+    def take_actions(self) -> list[Action]:
+        return self._outbox.take()
+
+    def next_timer(self) -> float | None:
+        """When `step` next has something to do, if no event comes first."""
+        return self._timers.next_due()
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether writes, not decisions, set the pace."""
+        return not self._outbox.has_room
+
+    @property
+    def is_writing(self) -> bool:
+        return bool(self._outbox.unanswered)
+
+    @property
+    def binds_are_settled(self) -> bool:
+        """Whether no bind that was sent could still land unnoticed."""
+        return not self._desk.binding.any_in_doubt()
+
+    @abstractmethod
+    def _notice(self, change: Change) -> None: ...
+
+    def _decider_for(self, pod: Pod) -> Decider | None:
+        return self.deciders.get(pod.scheduler_name)
+
+    def _apply(self, kind: Kind[Any], seen: Object) -> None:
+        if isinstance(seen, Pod):
+            self._apply_pod(seen)
+        elif isinstance(seen, Node):
+            self._view.set_node(seen)
+        else:
+            self._view.set_object(kind, seen.key, seen)
+
+    def _apply_pod(self, pod: Pod) -> None:
+        pending = self._desk.pending.get(pod.key)
+        known = pending.pod if pending else self.cluster.pods.by_key.get(pod.key)
+        if known is not None and known.uid != pod.uid:  # replaced while the watch was down
+            self._remove_pod(pod.key)
+            pending = None
+        if pod.node_name and not pod.finished:
+            self._place_pod(pod, pending)
+            return
+        decider = self._decider_for(pod)
+        if decider is None or pod.finished or pod.terminating or decider.is_gated(pod):
+            self._remove_pod(pod.key)
+        elif pending is not None:
+            self._desk.update(pending, pod)
+        else:
+            self._remove_pod(pod.key)  # bound only in a past that a restored etcd has forgotten
+            self._desk.admit(Pending(pod, next(self._arrivals), decider))
+
+    def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
+        self._view.place(pod, self.cluster.row_for(pod.node_name))
+        if pending is not None:
+            self._desk.dismiss(pending, pod.node_name)
+
+    def _remove_pod(self, key: str) -> None:
+        if pending := self._desk.pending.get(key):
+            self._desk.dismiss(pending)
+        self._view.unplace(key)
+
+    def _remove(self, kind: Kind[Any], key: str) -> None:
+        if kind is POD:
+            self._remove_pod(key)
+        elif kind is NODE:
+            self._view.remove_node(key)
+        else:
+            self._view.set_object(kind, key, None)
+
+    def _known_keys(self, kind: Kind[Any]) -> set[str]:
+        if kind is POD:
+            return {*self.cluster.pods.by_key, *self._desk.pending}
+        if kind is NODE:
+            return {node.name for node in self.cluster.nodes.at if node is not None}
+        return set(self.cluster.objects(kind).by_key)
+
+
+def _watched_kinds(settings: Settings) -> tuple[Kind[Any], ...]:
+    plugins = (plugin for profile in settings.profiles for plugin in profile.plugins())
+    return tuple(dict.fromkeys([NODE, POD, *(kind for each in plugins for kind in each.watches)]))

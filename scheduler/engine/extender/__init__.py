@@ -1,0 +1,1 @@
+"""The engine in answer to kube-scheduler, which keeps the queue and asks about each pod."""

@@ -1,0 +1,126 @@
+"""The extender's face: the four verbs, beside `handle`, `step` and `take_actions`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from scheduler.engine.actions import Action, Announce
+from scheduler.engine.core import WINDOW, Core
+from scheduler.engine.extender import verdicts
+from scheduler.engine.extender.binds import BindRequest, Binds
+from scheduler.engine.extender.offer import Offer, located
+from scheduler.engine.extender.reminders import Reminders
+from scheduler.engine.extender.verdicts import NoVerdictError, Screening, Victims
+from scheduler.engine.pending import Pending
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.change import Change
+from scheduler.framework.decider import Decider, Held, describe_failure
+from scheduler.framework.profile import Settings
+from scheduler.model.pod import Pod
+from scheduler.state.arrays import Ints
+
+
+class Extender(Core):
+    """The first three verbs answer at once, or raise NoVerdictError."""
+
+    def __init__(self, settings: Settings, *, window: int = WINDOW) -> None:
+        super().__init__(settings, window, None)
+        self._desk = self._binds = Binds(self._view, self._outbox, self._timers)
+        self._reminders = Reminders(self._binds.pending, self._outbox, self._timers)
+
+    def filter(self, pod: Pod, offer: Offer, now: float) -> Screening:
+        with located(self.cluster, offer) as rows, self._attempting(pod, now) as attempt:
+            if isinstance(attempt, Attempt):
+                screening = verdicts.screen(attempt, offer.names, rows)
+            elif attempt.hold.unschedulable:
+                refused = dict.fromkeys(offer.names, attempt.hold.text)
+                screening = Screening(np.zeros(len(rows), np.bool_), refused)
+            else:
+                raise NoVerdictError(attempt.hold.text)
+        if screening.passing.any():
+            self._reminders.forget(pod.key)
+        else:
+            self._reminders.refused(pod.key, rows)
+        return screening
+
+    def prioritize(self, pod: Pod, offer: Offer, now: float) -> Ints:
+        with located(self.cluster, offer) as rows, self._attempting(pod, now) as attempt:
+            return (
+                np.zeros_like(rows) if isinstance(attempt, Held) else verdicts.grade(attempt, rows)
+            )
+
+    def preempt(self, pod: Pod, proposed: Mapping[str, Victims], now: float) -> dict[str, Victims]:
+        """The nodes on which evicting would let the pod in, with their victims."""
+        accepted = {}
+        with self._attempting(pod, now) as attempt:
+            if isinstance(attempt, Held):
+                return {}
+            if self._reminders.puts_off_preemption(attempt):
+                raise NoVerdictError(f"the pod {pod.key} may fit without evictions in a moment")
+            post_filters = self._profile_of(pod).profile.post_filters
+            for name, victims in proposed.items():
+                if self.cluster.node(name) is not None:
+                    row = self.cluster.nodes.row_of[name]
+                    if found := verdicts.complete_victims(attempt, post_filters, row, victims):
+                        accepted[name] = found
+        return accepted
+
+    def bind(self, request: BindRequest, now: float) -> None:
+        """`step` takes it from here."""
+        self._timers.now = now
+        self._reminders.forget(request.key)
+        self._binds.ask(request)
+
+    def has_seen(self, pod: Pod) -> bool:
+        """If so, the view has every change to pods from before this one was created."""
+        pending = self._binds.pending.get(pod.key)
+        known = pending.pod if pending else self.cluster.pods.by_key.get(pod.key)
+        return known is not None and known.uid == pod.uid
+
+    def step(self, now: float, *, decide: bool = True) -> bool:
+        self._timers.now = now
+        self._timers.run_due()
+        if not decide or self._unlisted:
+            return False
+        return self._binds.serve_one() or self._reminders.look_at_one()
+
+    def take_actions(self) -> list[Action]:
+        """kube-scheduler writes the events."""
+        return [action for action in super().take_actions() if not isinstance(action, Announce)]
+
+    @contextmanager
+    def _attempting(self, pod: Pod, now: float) -> Iterator[Attempt | Held]:
+        self._timers.now = now
+        decider = self._profile_of(pod)
+        try:
+            with decider.attempting(pod, now) as attempt:
+                yield attempt
+        except NoVerdictError:
+            raise
+        except Exception as error:  # whatever a plugin makes of one pod, the others go on
+            raise NoVerdictError(describe_failure(error)) from error
+
+    def _profile_of(self, pod: Pod) -> Decider:
+        if decider := self._decider_for(pod):
+            return decider
+        raise NoVerdictError(
+            f"Berth has no profile for the schedulerName {pod.scheduler_name!r}, "
+            f"only for {', '.join(self.deciders)}"
+        )
+
+    def _decider_for(self, pod: Pod) -> Decider | None:
+        """An extender is called for all of kube-scheduler's profiles, so a lone one serves all."""
+        if len(self.deciders) == 1:
+            return next(iter(self.deciders.values()))
+        return super()._decider_for(pod)
+
+    def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
+        super()._place_pod(pod, pending)
+        self._binds.look_again(pod.key)
+
+    def _notice(self, change: Change) -> None:
+        if change.new_node:
+            self._binds.node_appeared()
+        if change.fed is not None:
+            self._reminders.look_at_all()

@@ -1,0 +1,91 @@
+"""An attempt, put in the terms of kube-scheduler's questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.engine.extender.offer import UNSEEN, pick
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.post_filter import PostFilter
+from scheduler.state.arrays import Ints, Mask
+from scheduler.state.trial import Trial
+
+TOP_SCORE = 10
+NOT_SEEN_YET = "node(s) had not been seen by Berth yet"
+
+
+class NoVerdictError(Exception):
+    """The attempt is to fail, for this reason, and be made again."""
+
+
+@dataclass(frozen=True)
+class Screening:
+    passing: Mask  # by position in the offer
+    refused: dict[str, str] = field(default_factory=dict)  # each node's reasons
+    # The pod's nominated node, if it is refused only until victims have left it.
+    being_cleared: str | None = None
+
+
+class Victims(NamedTuple):
+    uids: tuple[str, ...]  # the most important first
+    budgets_broken: int
+
+
+def screen(attempt: Attempt, names: list[str], rows: Ints) -> Screening:
+    passing = pick(attempt.filtering.feasible(), rows)
+    if np.count_nonzero(passing) > 1:
+        # kube-scheduler ignores a failure while scoring, so it has to show here.
+        attempt.total_scores(rows[passing])
+    if passing.all():
+        return Screening(passing)
+    unseen = [names[at] for at in np.flatnonzero(rows == UNSEEN).tolist()]
+    if unseen and not passing.any():
+        # A refusal would put the pod to sleep, and the node's arrival is already past.
+        raise NoVerdictError(f"Berth has not seen the node {unseen[0]} yet")
+    refused = dict.fromkeys(unseen, NOT_SEEN_YET)
+    for _, _, reason, mask in attempt.diagnosis.first:
+        for at in np.flatnonzero(pick(mask, rows)).tolist():
+            earlier = refused.setdefault(names[at], reason.text)
+            if earlier != reason.text:
+                refused[names[at]] = f"{earlier}, {reason.text}"
+    return Screening(passing, refused, _being_cleared(attempt, refused))
+
+
+def _being_cleared(attempt: Attempt, refused: Mapping[str, str]) -> str | None:
+    row = attempt.nominated_row
+    if row is None or not attempt.diagnosis.resolvable[row] or not attempt.awaits_victims():
+        return None
+    name = attempt.cluster.nodes.names[row]
+    return name if name in refused else None
+
+
+def grade(attempt: Attempt, rows: Ints) -> Ints:
+    """From 0 to 10 for each row. Rounding down leaves 10 to the best alone."""
+    grades = np.zeros(len(rows), np.int64)
+    passing = pick(attempt.filtering.feasible(), rows)
+    grades[passing] = TOP_SCORE
+    totals = attempt.total_scores(rows[passing]) if np.count_nonzero(passing) > 1 else None
+    if totals is not None and (span := totals.max() - totals.min()):
+        grades[passing] = TOP_SCORE * (totals - totals.min()) // span
+    return grades
+
+
+def complete_victims(
+    attempt: Attempt, post_filters: Sequence[PostFilter], row: int, proposed: Victims
+) -> Victims | None:
+    """Those proposed and any more that the pod needs gone. None if no eviction lets it in."""
+    cluster = attempt.cluster
+    key_of = {pod.uid: pod.key for pod in cluster.pods.on(row)}
+    doomed = {key_of[uid] for uid in proposed.uids if uid in key_of}
+    with Trial(cluster) as trial:
+        for key in sorted(doomed):
+            trial.remove(key)
+        if attempt.filtering.fits(row):
+            return proposed
+    for post_filter in post_filters:
+        if plan := post_filter.make_room_on(attempt, row, doomed):
+            uids = dict.fromkeys((*(pod.uid for pod in plan.victims), *proposed.uids))
+            return Victims(tuple(uids), max(plan.budgets_broken, proposed.budgets_broken))
+    return None

@@ -1,0 +1,21 @@
+"""The annotations of pods and nodes."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from types import MappingProxyType
+
+import msgspec
+
+FENCE_ANNOTATION = "berth.dev/fence"
+
+NO_ANNOTATIONS: Mapping[str, str] = MappingProxyType({})
+
+# A fence must not look like a change to the pod, and kubectl's copy is the whole object again.
+_LEFT_OUT = (FENCE_ANNOTATION, "kubectl.kubernetes.io/last-applied-configuration")
+_decode = msgspec.json.Decoder(dict[str, str] | None).decode
+
+
+@lru_cache(maxsize=256)
+def parse_annotations(json: bytes) -> Mapping[str, str]:
+    kept = {key: value for key, value in (_decode(json) or {}).items() if key not in _LEFT_OUT}
+    return MappingProxyType(kept) if kept else NO_ANNOTATIONS

@@ -1,0 +1,1 @@
+"""What Berth serves over HTTP: the extender and its probes."""

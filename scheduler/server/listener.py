@@ -1,0 +1,106 @@
+"""The listening socket, with certificates that are read again as they rotate."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import Awaitable, Callable
+from typing import NoReturn, Self
+
+from aiohttp import web
+
+from scheduler.adapters.files import read_text
+from scheduler.adapters.kube.tls import Tls, make_server_context
+from scheduler.live.warnings import Warnings
+from scheduler.model.errors import BerthError
+from scheduler.server.connection import Connection
+from scheduler.server.exposure import Exposure, TlsFiles
+
+log = logging.getLogger(__name__)
+
+RELOAD_SECONDS = 1.0
+MAX_PEM_BYTES = 1 << 20
+_HANDSHAKE_SECONDS = 10.0
+_BACKLOG = 1024
+
+
+class Listener:
+    """Use it with `async with`. On exit, the requests under way get `grace` seconds."""
+
+    def __init__(
+        self,
+        exposure: Exposure,
+        handle: Callable[[web.BaseRequest], Awaitable[web.Response]],
+        grace: float,
+    ) -> None:
+        self._exposure, self._grace = exposure, grace
+        self._http = web.Server(lambda request: Connection.serve(request, handle))
+        self._tls: Tls | None = None
+
+    async def __aenter__(self) -> Self:
+        exposure, context = self._exposure, None
+        if exposure.tls is not None:
+            self._tls = _read(exposure.tls)
+            context = _context(self._tls, exposure.tls)
+        family = socket.AF_INET if exposure.host.version == 4 else socket.AF_INET6
+        try:
+            self._socket = socket.create_server((str(exposure.host), exposure.port), family=family)
+        except OSError as error:
+            place = exposure.url_of(str(exposure.host), exposure.port)
+            cause = (error.strerror or "").partition(" (")[0].lower()
+            raise BerthError(f"cannot listen on {place}: {cause}; see --listen") from None
+        self._acceptor = await self._accept(context)
+        log.info("Listening on %s", exposure.url_of(*self._socket.getsockname()[:2]))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._acceptor.close()
+        self._socket.close()
+        self._http.pre_shutdown()
+        await self._http.shutdown(self._grace)
+
+    async def follow_rotation(self, files: TlsFiles) -> NoReturn:
+        """A pair that is half written is no reason to stop: the last good one stays."""
+        warnings = Warnings()
+        while True:
+            await asyncio.sleep(RELOAD_SECONDS)
+            try:
+                if (tls := await asyncio.to_thread(_read, files)) != self._tls:
+                    await self._rotate(tls, _context(tls, files))
+            except BerthError as error:
+                warnings.warn("tls", f"keeping the last certificates: {error}")
+
+    async def _rotate(self, tls: Tls, context: ssl.SSLContext) -> None:
+        """A new context knows no old sessions, so every client is verified again."""
+        old, self._acceptor = self._acceptor, await self._accept(context)
+        old.close()
+        if self._tls is not None and tls.authority != self._tls.authority:
+            for connection in self._http.connections:
+                assert isinstance(connection, Connection)
+                connection.retire()
+        self._tls = tls
+        log.info("loaded new certificates")
+
+    async def _accept(self, context: ssl.SSLContext | None) -> asyncio.Server:
+        """On a copy of the socket, so that no connection is refused during a change."""
+        return await asyncio.get_running_loop().create_server(
+            lambda: Connection(self._http),
+            sock=self._socket.dup(),
+            backlog=_BACKLOG,
+            ssl=context,
+            ssl_handshake_timeout=_HANDSHAKE_SECONDS if context else None,
+        )
+
+
+def _read(files: TlsFiles) -> Tls:
+    return Tls(
+        authority=read_text(files.client_authority, MAX_PEM_BYTES),
+        certificate=read_text(files.certificate, MAX_PEM_BYTES),
+        key=read_text(files.key, MAX_PEM_BYTES),
+    )
+
+
+def _context(tls: Tls, files: TlsFiles) -> ssl.SSLContext:
+    return make_server_context(
+        tls, f"{files.certificate} and {files.key}", str(files.client_authority)
+    )

@@ -1,0 +1,42 @@
+"""`berth extender` from start to stop."""
+
+import logging
+
+from scheduler.adapters.kube import permissions
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.credentials import Credentials
+from scheduler.config.load import Config
+from scheduler.engine.extender.extender import Extender
+from scheduler.framework.profile import Settings
+from scheduler.live.driver import Driver, window_for
+from scheduler.live.lifetime import drain_on_signal, first_of, supervised
+from scheduler.server.exposure import Exposure
+from scheduler.server.listener import Listener
+from scheduler.server.routes import Routes
+from scheduler.server.verbs import Verbs
+
+log = logging.getLogger(__name__)
+
+_REPLY_SECONDS = 1.0
+
+
+async def serve(
+    config: Config, settings: Settings, credentials: Credentials, exposure: Exposure
+) -> None:
+    """It takes no Lease: kube-scheduler's decides which copy is asked."""
+    extender = Extender(settings, window=window_for(config.qps))
+    with supervised(settings) as signals:
+        async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
+            driver = Driver(client, extender, "Answering", leads=lambda: True)
+            routes = Routes(Verbs(extender, driver), driver, needs_certificate=bool(exposure.tls))
+            async with Listener(exposure, routes.handle, _REPLY_SECONDS) as listener:
+                rotation = [listener.follow_rotation(exposure.tls)] if exposure.tls else []
+                await first_of(_run(client, driver), drain_on_signal(driver, signals), *rotation)
+
+
+async def _run(client: ApiClient, driver: Driver) -> None:
+    try:
+        await permissions.require(client, [permissions.BIND, permissions.REPORT])
+    except permissions.MissingPermissionError as error:  # filters and scores need none
+        log.warning("/bind will not work in full: %s", error)
+    await driver.run()

@@ -1,0 +1,75 @@
+"""The four verbs, from a request's body to the reply's."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+
+from scheduler.engine.extender.binds import BindRequest
+from scheduler.engine.extender.extender import Extender
+from scheduler.engine.extender.verdicts import NoVerdictError
+from scheduler.live.driver import Driver
+from scheduler.live.warnings import Warnings
+from scheduler.server import protocol
+from scheduler.server.errors import RequestError
+from scheduler.server.pacing import Pacing
+
+Verb = Callable[[bytes], Awaitable[bytes]]
+
+
+class Verbs:
+    def __init__(self, extender: Extender, driver: Driver) -> None:
+        self._extender, self._driver = extender, driver
+        self._annotations = extender.settings.keeps_annotations
+        self._warnings = Warnings()
+        self._pacing = Pacing(extender, driver)
+
+    async def filter(self, body: bytes) -> bytes:
+        question = protocol.read_question(body, annotations=self._annotations)
+        await self._pacing.catch_up(question.pod)
+        try:
+            self._require_ready()
+            screening = self._extender.filter(question.pod, question.offer, self._driver.now())
+        except NoVerdictError as error:
+            self._warnings.warn("filter", f"pod {question.pod.key} stays pending: {error}")
+            return protocol.error_reply(str(error))
+        if screening.passing.any():
+            self._pacing.passed(question.pod)
+        else:
+            self._driver.nudge()  # it has set a timer
+        return protocol.filter_reply(question, screening)
+
+    async def prioritize(self, body: bytes) -> bytes:
+        question = protocol.read_question(body, annotations=self._annotations)
+        try:
+            self._require_ready()
+            grades = self._extender.prioritize(question.pod, question.offer, self._driver.now())
+        except NoVerdictError as error:
+            raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None
+        return protocol.prioritize_reply(question, grades)
+
+    async def preempt(self, body: bytes) -> bytes:
+        pod, proposed = protocol.read_preemption(body, annotations=self._annotations)
+        try:
+            self._require_ready()
+            accepted = self._extender.preempt(pod, proposed, self._driver.now())
+        except NoVerdictError as error:
+            self._driver.nudge()
+            raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None
+        return protocol.preemption_reply(accepted)
+
+    async def bind(self, body: bytes) -> bytes:
+        args = protocol.read_bind(body)
+        key = f"{args.pod_namespace}/{args.pod_name}"
+        self._pacing.bind_came()
+        if not (error := self._driver.obstacle):
+            answers: asyncio.Queue[str] = asyncio.Queue()
+            request = BindRequest(key, args.uid, args.node, answers.put_nowait)
+            self._extender.bind(request, self._driver.now())
+            self._driver.nudge()
+            error = await answers.get()
+        self._pacing.bind_answered(key)
+        return protocol.error_reply(error)
+
+    def _require_ready(self) -> None:
+        if obstacle := self._driver.obstacle:
+            raise NoVerdictError(obstacle)
