@@ -1,11 +1,11 @@
-"""Races Berth, kube-scheduler and a blind client, then measures sharding."""
+"""Races Berth, kube-scheduler and a blind client, then measures extensions and sharding."""
 
 import argparse
 import compileall
 import sys
 
 import scheduler
-from benchmarks import report, threads
+from benchmarks import extensions, report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
@@ -15,7 +15,7 @@ _THREADS = "threads"
 
 
 def main() -> None:
-    parts = [*WORKLOADS, _THREADS]
+    parts = [*WORKLOADS, *extensions.PARTS, _THREADS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
@@ -28,7 +28,7 @@ def main() -> None:
     # As pip would, so that Berth is not timed while it compiles itself.
     compileall.compile_dir(scheduler.__path__[0], quiet=1)
     results: dict[str, dict[str, list[Result]]] = {}
-    for name in (each for each in options.only if each != _THREADS):
+    for name in (each for each in options.only if each in WORKLOADS):
         workload = WORKLOADS[name](options.size)
         for contestant in [*options.contestants] * options.repeats:
             result = race(contestant, workload)
@@ -38,6 +38,8 @@ def main() -> None:
         print(report.figures(results), report.faults(results), sep="\n\n", end="\n\n", flush=True)
     if results and set(options.contestants) == set(CONTESTANTS):
         print(report.ratios(results), end="\n\n", flush=True)
+    for name in (each for each in options.only if each in extensions.PARTS):
+        print(extensions.PARTS[name](options.size, options.repeats), end="\n\n", flush=True)
     if _THREADS in options.only:
         print(report.threads(threads.compare()))
     if any(run.faults for runs in results.values() for run in runs.get(BERTH, ())):

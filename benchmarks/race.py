@@ -56,8 +56,8 @@ def race(contestant: str, workload: Workload) -> Result:
 
 
 async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Result:
+    await load(plane, workload)
     async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
-        await _load(client, workload)
         version = (await _get(client, f"{_PODS}?limit=1"))["metadata"]["resourceVersion"]
         await asyncio.sleep(_SETTLE_SECONDS)
         meter = _Meter(contestant, plane)
@@ -91,7 +91,12 @@ class _Meter:
         return Moment(time.monotonic() - self._started, cpu.user + cpu.system)
 
 
-async def _load(client: ApiClient, workload: Workload) -> None:
+async def load(plane: ControlPlane, workload: Workload) -> None:
+    async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
+        await _create(client, workload)
+
+
+async def _create(client: ApiClient, workload: Workload) -> None:
     async def create_each(path: str, objects: Iterator[Json]) -> None:
         for each in objects:
             await client.request("POST", path, json.dumps(each).encode())

@@ -33,14 +33,14 @@ def figures(results: Results) -> str:
         for workload, by_contestant in results.items()
         for contestant, runs in by_contestant.items()
     ]
-    return _table(["Workload", "Contestant", *_COLUMNS], rows)
+    return table(["Workload", "Contestant", *_COLUMNS], rows)
 
 
 def ratios(results: Results) -> str:
     """Berth against the others. It needs all three contestants."""
     header = ["Workload", "Pods/s", "Target", "Of the ceiling", "Start to last bind", "CPU"]
     rows = [[name, *_compare(runs, _SPEED_TARGETS[name])] for name, runs in results.items()]
-    return _table([*header, "Memory", "Missed"], rows)
+    return table([*header, "Memory", "Missed"], rows)
 
 
 def faults(results: Results) -> str:
@@ -59,7 +59,7 @@ def threads(timings: Iterable[Timing]) -> str:
         [f"{nodes:,}", f"{alone * 1e6:,.0f}", f"{sharded * 1e6:,.0f}", f"{alone / sharded:.2f}x"]
         for nodes, alone, sharded in timings
     ]
-    return _table(["Nodes", "1 thread, µs", f"{THREADS} threads, µs", "Gain"], rows)
+    return table(["Nodes", "1 thread, µs", f"{THREADS} threads, µs", "Gain"], rows)
 
 
 def _compare(runs: Mapping[str, Sequence[Result]], target: float) -> list[str]:
@@ -81,7 +81,7 @@ def _compare(runs: Mapping[str, Sequence[Result]], target: float) -> list[str]:
     ]
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [header, ["-" * width for width in widths], *rows]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

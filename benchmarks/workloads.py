@@ -9,6 +9,7 @@ Json = dict[str, Any]
 
 SCHEDULER_NAME = "contestant"
 VICTIMS_EACH = 3
+TEAM_LIMIT = 1
 
 _HOST, _ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 _ZONES = 3
@@ -97,6 +98,14 @@ def preempt(size: int) -> Workload:
 
     high = {"metadata": {"name": "high"}, "value": 1000}
     return Workload(nodes, backlog, residents, [high], needless_evictions)
+
+
+def teams(size: int, pods: int | None = None) -> Workload:
+    """The teams take turns, so each pod finds that many nodes changed since its teammate's."""
+    count, team_count = pods or size, size // _APP_SIZE
+    labels = [dict.fromkeys(("app", "team"), f"team-{n % team_count}") for n in range(count)]
+    backlog = [pod(f"pod-{n}", each) for n, each in enumerate(labels)]
+    return Workload(_nodes(size), backlog, faults=_shared_hosts)
 
 
 WORKLOADS = {each.__name__: each for each in (basic, unique, anti, preferred, spread, preempt)}

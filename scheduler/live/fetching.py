@@ -36,7 +36,7 @@ class Fetcher:
             self._handle(None if data is _NOTHING else Fetched(plugin, data))
             if failure:
                 outcome = "has no data" if self._data is _NOTHING else "keeps its last data"
-                self._warnings.warn("failed", f"the plugin {plugin.name} {outcome}: {failure}")
+                self._warnings.warn(outcome, f"the plugin {plugin.name} {outcome}: {failure}")
             await asyncio.sleep(
                 min(retry, plugin.refresh_seconds) if failure else plugin.refresh_seconds
             )

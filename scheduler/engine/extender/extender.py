@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from scheduler.engine.actions import Action, Announce
+from scheduler.engine.actions import Action, Announce, Fence
 from scheduler.engine.core import WINDOW, Core
+from scheduler.engine.events import Done, Event
 from scheduler.engine.extender import verdicts
 from scheduler.engine.extender.binds import BindRequest, Binds
 from scheduler.engine.extender.offer import Offer, located
@@ -28,6 +29,11 @@ class Extender(Core):
         super().__init__(settings, window, None)
         self._desk = self._binds = Binds(self._view, self._outbox, self._timers)
         self._reminders = Reminders(self._binds.pending, self._outbox, self._timers)
+
+    def handle(self, event: Event, now: float) -> None:
+        super().handle(event, now)
+        if isinstance(event, Done) and isinstance(event.write, Fence):
+            self._reminders.touched(event.write)
 
     def filter(self, pod: Pod, offer: Offer, now: float) -> Screening:
         with located(self.cluster, offer) as rows, self._attempting(pod, now) as attempt:

@@ -29,8 +29,9 @@ class _Refusal:
     pause: float = FIRST_LOOK_SECONDS
     # Its preemption was put off, so it is touched whether or not it fits.
     is_put_off: bool = False
-    # The nominated node for whose sake that has been done once.
-    waited_for: int | None = None
+    # The pod's nominated row and version when that was first done for that row's sake.
+    doubted: tuple[int, str] | None = None
+    touch: Fence | None = None
 
     def offered(self, capacity: int) -> Mask:
         return np.unpackbits(self.offered_bits, count=capacity).astype(np.bool_)
@@ -50,8 +51,8 @@ class Reminders:
         offered = np.zeros(rows.max(initial=0) + 1, np.bool_)
         offered[rows[rows != UNSEEN]] = True
         earlier = self._refusals.get(key)
-        waited_for = earlier.waited_for if earlier else None
-        self._refusals[key] = _Refusal(np.packbits(offered), waited_for=waited_for)
+        doubted = earlier.doubted if earlier else None
+        self._refusals[key] = _Refusal(np.packbits(offered), doubted=doubted)
         self._look_later(key, FIRST_LOOK_SECONDS)
 
     def forget(self, key: str) -> None:
@@ -61,18 +62,21 @@ class Reminders:
 
     def puts_off_preemption(self, attempt: Attempt) -> bool:
         """Whether Berth's own refusal, which caused it, may have come of a view that lagged."""
-        key, nominated = attempt.pod.key, attempt.nominated_row
-        refusal = self._refusals.get(key)
+        refusal = self._refusals.get(attempt.pod.key)
         if refusal is None or refusal.is_put_off:
             return False
-        # kube-scheduler's filters passed the nominated node, so it has seen the victims leave.
-        offered = refusal.offered(attempt.cluster.nodes.capacity)
-        may_lag = nominated not in (None, refusal.waited_for) and offered[nominated]
-        if not may_lag and not refusal.is_lifted(attempt):
-            return False
-        refusal.is_put_off, refusal.waited_for = True, nominated
-        self._look_later(key, FIRST_LOOK_SECONDS)
-        return True
+        refusal.is_put_off = self._may_miss_departures(attempt, refusal) or refusal.is_lifted(
+            attempt
+        )
+        if refusal.is_put_off:
+            self._look_later(attempt.pod.key, FIRST_LOOK_SECONDS)
+        return refusal.is_put_off
+
+    def touched(self, fence: Fence) -> None:
+        """The pod stays on record, but with no node, so that it is touched only once."""
+        refusal = self._refusals.get(fence.pod.key)
+        if refusal is not None and refusal.touch is fence:
+            refusal.offered_bits, refusal.is_put_off = np.zeros(1, np.uint8), False
 
     def look_at_all(self) -> None:
         self._due.update(dict.fromkeys(self._refusals))
@@ -86,12 +90,25 @@ class Reminders:
             self.forget(key)
             return True
         if pending.writing is None and (refusal.is_put_off or self._fits(pending, refusal)):
-            self._outbox.send(Fence(pending.pod), pending, urgent=False)
-            # It stays on record, but with no node, so that it is touched only once.
-            refusal.offered_bits, refusal.is_put_off = np.zeros(1, np.uint8), False
+            refusal.touch = Fence(pending.pod)
+            self._outbox.send(refusal.touch, pending, urgent=False)
         refusal.pause = min(2 * refusal.pause, LAST_LOOK_SECONDS)
         self._look_later(key, refusal.pause)
         return True
+
+    def _may_miss_departures(self, attempt: Attempt, refusal: _Refusal) -> bool:
+        """If kube-scheduler's filters pass the nominated node, it has seen the victims leave.
+
+        Berth is sure to have seen as much once its watch has shown a later version of the pod.
+        """
+        pod, row = attempt.pod, attempt.nominated_row
+        if row is None or not refusal.offered(attempt.cluster.nodes.capacity)[row]:
+            return False
+        if refusal.doubted is None or refusal.doubted[0] != row:
+            refusal.doubted = row, pod.version
+        pending = self._pending[pod.key]  # only those hold room
+        is_watched = pending.pod.version == pod.version and not pending.superseded
+        return pod.version == refusal.doubted[1] or not is_watched
 
     def _fits(self, pending: Pending, refusal: _Refusal) -> bool:
         try:

@@ -135,15 +135,23 @@ def test_a_nominees_place_is_held_and_it_waits_for_its_victim():
     assert (rig.passing("rival", "a"), rig.passing("new", "a")) == ([], ["a"])
 
 
-def test_a_nominee_evicts_elsewhere_only_after_the_view_has_had_time_to_catch_up():
+def test_a_nominee_evicts_elsewhere_only_once_the_watch_has_shown_its_touch():
     rig = nominated()
-    assert rig.passing("new", "a") == []
-    with pytest.raises(NoVerdictError, match="may fit without evictions"):
-        rig.preempt("new", b=["filler"])
-    rig.wait(1)
-    assert rig.names(Fence) == ["new"]
-    assert rig.passing("new", "a") == []
-    assert rig.preempt("new", b=["filler"]) == {"b": (["filler"], 0)}
+
+    def attempt():
+        assert rig.passing("new", "a") == []
+        return rig.preempt("new", b=["filler"])
+
+    for _ in range(2):
+        with pytest.raises(NoVerdictError, match="may fit without evictions"):
+            attempt()
+    rig.now += 1
+    rig.step()
+    rig.answer(*rig.sent(Fence))
+    with pytest.raises(NoVerdictError):
+        attempt()
+    rig.catch_up()
+    assert attempt() == {"b": (["filler"], 0)}
 
 
 def refused_by_a_teammate():
