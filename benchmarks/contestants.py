@@ -12,19 +12,22 @@ from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.control_plane import ControlPlane
 
 BERTH, UPSTREAM, CEILING = CONTESTANTS = ("berth", "kube-scheduler", "ceiling")
-WITH_PLUGIN = "berth with TeamCap"
+WITH_PLUGIN, WITH_LOOP = "berth with TeamCap", "berth with TeamCap as a loop"
 ALL_NODES = "kube-scheduler, scoring all nodes"
 ADDED, REPLACING = "with the extender added", "with the extender's scores alone"
 
 _QPS = 5000  # kube-scheduler's default of 50 would decide the race
-_TEAM_CAP = Path(__file__).parents[1] / "examples" / "plugins" / "team_cap.py"
+_PLUGINS = {
+    WITH_PLUGIN: Path(__file__).parents[1] / "examples" / "plugins" / "team_cap.py",
+    WITH_LOOP: Path(__file__).with_name("team_loop.py"),
+}
 
 
 def command(contestant: str, plane: ControlPlane) -> list[str | Path]:
     """If the contestant needs an extender, this starts it."""
     if contestant == CEILING:
         return [sys.executable, "-m", "benchmarks.ceiling", plane.kubeconfig]
-    if contestant in (BERTH, WITH_PLUGIN):
+    if contestant in (BERTH, *_PLUGINS):
         return _berth("run", contestant, plane)
     configuration = _configuration(plane)
     if contestant == ALL_NODES:
@@ -53,8 +56,8 @@ def start_extender(contestant: str, plane: ControlPlane) -> str:
 
 def _berth(verb: str, contestant: str, plane: ControlPlane) -> list[str | Path]:
     configuration, flags = _configuration(plane), []
-    if contestant == WITH_PLUGIN:
-        flags = [f"--plugin={_TEAM_CAP}"]
+    if contestant in _PLUGINS:
+        flags = [f"--plugin={_PLUGINS[contestant]}"]
         configuration["profiles"][0] |= {
             "plugins": {"multiPoint": {"enabled": [{"name": "TeamCap"}]}},
             "pluginConfig": [{"name": "TeamCap", "args": {"limit": TEAM_LIMIT}}],

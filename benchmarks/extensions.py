@@ -5,16 +5,24 @@ from collections.abc import Sequence
 from statistics import median
 
 from benchmarks import latency, workloads
-from benchmarks.contestants import ADDED, ALL_NODES, BERTH, REPLACING, UPSTREAM, WITH_PLUGIN
+from benchmarks.contestants import (
+    ADDED,
+    ALL_NODES,
+    BERTH,
+    REPLACING,
+    UPSTREAM,
+    WITH_LOOP,
+    WITH_PLUGIN,
+)
 from benchmarks.race import Result, race
 from benchmarks.report import table
 from scheduler.model.errors import BerthError
 
-_WITH_THE_RULE = (WITH_PLUGIN, ADDED, REPLACING)
+_WITH_THE_RULE = (WITH_PLUGIN, WITH_LOOP, ADDED, REPLACING)
 
 
 def plugin_cost(size: int, repeats: int) -> str:
-    return _compare((BERTH, WITH_PLUGIN), workloads.teams(size), repeats)
+    return _compare((BERTH, WITH_PLUGIN, WITH_LOOP), workloads.teams(size), repeats)
 
 
 def extender_cost(size: int, repeats: int) -> str:

@@ -55,7 +55,7 @@ def _bind(connection: HTTPConnection, pod: Json, node: str) -> None:
 
 def _call(connection: HTTPConnection, verb: str, arguments: Json) -> tuple[float, bytes]:
     """From the first byte sent to the last received."""
-    body = json.dumps(arguments).encode()
+    body = json.dumps(arguments, separators=(",", ":")).encode()  # as Go writes it
     started = time.perf_counter()
     connection.request("POST", f"/{verb}", body)
     response = connection.getresponse()

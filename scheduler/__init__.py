@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from scheduler.framework.interface import Cluster, Pod, Rows
-    from scheduler.framework.node_plugin import Node, NodePlugin
+    from scheduler.framework.plain.node import Node
+    from scheduler.framework.plain.plugin import NodePlugin
     from scheduler.framework.plugin import ArgumentError, Hold, Plugin, Reads, Reason
     from scheduler.framework.queue_order import QueuePlugin
 
@@ -31,7 +32,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """On first use, so that a command which needs no NumPy starts without it."""
         if name in __all__:
-            for module in ("interface", "node_plugin", "queue_order", "plugin"):
+            for module in ("interface", "plain.plugin", "queue_order", "plugin"):
                 if found := getattr(import_module(f"scheduler.framework.{module}"), name, None):
                     return found
         raise AttributeError(f"module 'scheduler' has no attribute {name!r}")

@@ -13,6 +13,6 @@ class TeamCap(NodePlugin[str]):
         return pod.labels.get("team")
 
     def check(self, key: str, node: Node) -> Reason | None:
-        if sum(pod.labels.get("team") == key for pod in node.pods) < self.limit:
+        if node.count({"team": key}) < self.limit:
             return None
         return Reason("node(s) were at the team's limit", evicting_helps=True)

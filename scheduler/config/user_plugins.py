@@ -11,7 +11,7 @@ from scheduler.config.registry import DEFAULTS, Registration
 from scheduler.framework.guard.calls import Calls, Guarded, describe_error
 from scheduler.framework.guard.order import GuardedOrder
 from scheduler.framework.guard.plugin import GuardedPlugin, filters, scores
-from scheduler.framework.node_plugin import NodePlugin
+from scheduler.framework.plain.plugin import NodePlugin
 from scheduler.framework.plugin import Plugin, Reads
 from scheduler.framework.queue_order import QueuePlugin
 from scheduler.model.errors import BerthError

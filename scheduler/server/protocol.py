@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import compress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
@@ -113,10 +113,19 @@ class Question:
     whole_nodes: list[Raw] | None
 
 
-def read_question(body: bytes, *, annotations: bool) -> Question:
-    """For /filter and /prioritize."""
+class Survivors(NamedTuple):
+    """The nodes that passed a filter, and the JSON of their names."""
+
+    offer: Offer
+    json: Raw
+
+
+def read_question(body: bytes, *, annotations: bool, last: Survivors | None = None) -> Question:
+    """For /filter and /prioritize. Names that are the `last` reply's need no second reading."""
     args = _read(_decode_args, body, "the body")
     pod = _read_pod(args.pod, annotations)
+    if last is not None and args.node_names == last.json:
+        return Question(pod, last.offer, None)
     if names := _read(_decode_names, _short(args.node_names, "NodeNames"), "NodeNames"):
         return Question(pod, Offer(_distinct(names)), None)
     listed = _few_objects(body, args.nodes.items if args.nodes else ABSENT)
@@ -154,18 +163,20 @@ def read_bind(body: bytes) -> BindArgs:
     return _read(_decode_bind, body, "the body")
 
 
-def filter_reply(question: Question, screening: Screening) -> bytes:
+def filter_reply(question: Question, screening: Screening) -> tuple[bytes, Survivors | None]:
     """In the form that was asked in, since kube-scheduler reads only that one."""
-    passing, refused = screening.passing.tolist(), dict(screening.refused)
+    refused, survivors = dict(screening.refused), None
     reply: dict[str, Any] = {"Nodes": None, "NodeNames": None}
     if question.whole_nodes is None:
-        reply["NodeNames"] = list(compress(question.offer.names, passing))
+        offer = question.offer.only(screening.passing)
+        reply["NodeNames"] = Raw(encode(offer.names))
+        survivors = Survivors(offer, reply["NodeNames"]) if offer.names else None
     else:
-        reply["Nodes"] = {"items": list(compress(question.whole_nodes, passing))}
+        reply["Nodes"] = {"items": list(compress(question.whole_nodes, screening.passing.tolist()))}
     # Told that its nominated node is unresolvable, kube-scheduler would evict pods elsewhere too.
     node = screening.being_cleared
     reply["FailedNodes"] = {node: refused.pop(node)} if node else {}
-    return encode({**reply, "FailedAndUnresolvableNodes": refused, "Error": ""})
+    return encode({**reply, "FailedAndUnresolvableNodes": refused, "Error": ""}), survivors
 
 
 def prioritize_reply(question: Question, grades: Ints) -> bytes:

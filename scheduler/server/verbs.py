@@ -21,6 +21,7 @@ class Verbs:
         self._extender, self._driver = extender, driver
         self._annotations = extender.settings.keeps_annotations
         self._warnings = Warnings()
+        self._survivors: protocol.Survivors | None = None
         self._pacing = Pacing(extender, driver)
 
     async def filter(self, body: bytes) -> bytes:
@@ -36,10 +37,11 @@ class Verbs:
             self._pacing.passed(question.pod)
         else:
             self._driver.nudge()  # it has set a timer
-        return protocol.filter_reply(question, screening)
+        reply, self._survivors = protocol.filter_reply(question, screening)
+        return reply
 
     async def prioritize(self, body: bytes) -> bytes:
-        question = protocol.read_question(body, annotations=self._annotations)
+        question = protocol.read_question(body, annotations=self._annotations, last=self._survivors)
         try:
             self._require_ready()
             grades = self._extender.prioritize(question.pod, question.offer, self._driver.now())

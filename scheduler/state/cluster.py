@@ -1,5 +1,6 @@
 """Everything that a decision reads. One thread changes it, through the methods here."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from scheduler.model.affinity import Namespaces, PodQuery
@@ -47,8 +48,7 @@ class Cluster:
 
     def labelled(self, labels: Labels, namespace: str | None) -> PodSet:
         """The placed pods that have all of these labels, in one namespace or in any."""
-        scopes = () if namespace is None else (Namespaces(frozenset((namespace,))),)
-        return self.matcher.matching(PodQuery(Selector.of(labels), scopes))
+        return self.matcher.matching(_query(tuple(labels.items()), namespace))
 
     def count(self, labels: Labels, *, namespace: str | None = None) -> int:
         return len(self.labelled(labels, namespace))
@@ -85,3 +85,9 @@ class Cluster:
         self.matcher.remove(pod, row)
         self.log.record(row)
         return pod, row
+
+
+@lru_cache(maxsize=4096)
+def _query(labels: tuple[tuple[str, str], ...], namespace: str | None) -> PodQuery:
+    scopes = () if namespace is None else (Namespaces(frozenset((namespace,))),)
+    return PodQuery(Selector.of(dict(labels)), scopes)

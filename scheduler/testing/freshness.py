@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from scheduler.framework.node_plugin import OTHER_REASONS
+from scheduler.framework.plain.plugin import OTHER_REASONS
 from scheduler.framework.plugin import Reason
 from scheduler.framework.runner import Runner
 from scheduler.state.arrays import Mask

@@ -8,7 +8,7 @@ import pytest
 from smallest_first import SmallestFirst
 from team_cap import TeamCap
 
-from scheduler import Hold, NodePlugin, Plugin, QueuePlugin, Reads, Reason
+from scheduler import Hold, NodePlugin, Plugin, QueuePlugin, Reads, Reason, testing
 from scheduler.engine.actions import Bind, Evict
 from scheduler.framework.guard import runner
 from tests.builders import configuration, enabling, node, pod
@@ -141,6 +141,33 @@ def test_only_changed_nodes_are_asked_about_again_even_to_explain_a_refusal():
     rig.add(*(pod(f"p{n}", labels=RED) for n in range(8)))
     assert sorted(asked) == sorted("abcdef" * 2)
     assert "6 node(s) were at the team's limit" in rig.message_of("p7")
+
+
+READS = {
+    "nothing": (lambda node: 1, 1),
+    "a label": (lambda node: len(node.labels.get("size", "")), 3),
+    "a label, if there": (lambda node: "size" in node.labels and len(node.labels["size"]), 3),
+    "an amount": (lambda node: node.allocatable("cpu") - node.requested("cpu"), 4),
+    "a count": (lambda node: node.count(RED), 2),
+    "one thing, then another": (lambda node: node.count(RED) or node.allocatable("cpu"), 3),
+    "pods": (lambda node: sum(len(pod.name) for pod in node.pods), 61),
+    "its name": (lambda node: len(node.name), 300),
+    "every label": (lambda node: sum(map(len, node.labels.values())), 300),
+}
+
+
+@pytest.mark.parametrize("what", READS)
+def test_nodes_that_read_the_same_share_a_call_and_get_the_answer_they_would_alone(what):
+    (rate, most_calls), calls = READS[what], []
+    sizes = [{}, {"size": "s"}, {"size": "large"}]
+    nodes = [testing.node(f"n{n}", cpu=str(2 + n % 2), labels=sizes[n % 3]) for n in range(300)]
+    pods = [testing.pod(f"p{n}", labels=RED, node=f"n{n}") for n in range(0, 300, 5)]
+    mine = type("Mine", (NodePlugin,), {"rate": lambda s, k, n: calls.append(1) or rate(n)})
+    rig = rig_with(mine, *nodes, *pods)
+    rig.preview(pod("web"))
+    assert len(calls) <= most_calls
+    # It compares each node's result with that of asking about the node alone.
+    assert len(testing.Harness(mine(), *nodes, *pods).schedule(testing.pod("web")).scores) == 300
 
 
 def test_a_refused_pod_wakes_when_a_teammate_leaves():

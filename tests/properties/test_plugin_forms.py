@@ -5,6 +5,7 @@ import random
 import pytest
 from team_cap import TeamCap
 
+from benchmarks.team_loop import TeamCap as Loop
 from scheduler import Plugin, Reads, Reason
 from scheduler.testing import Harness, node, pod
 
@@ -27,7 +28,9 @@ class FreshColumns(CachedColumns):
 @pytest.mark.parametrize("seed", range(10))
 def test_plain_and_columnar_forms_decide_alike_and_keep_the_limit(seed):
     dice = random.Random(seed)
-    harnesses = [Harness(each) for each in (TeamCap(LIMIT), CachedColumns(), FreshColumns())]
+    harnesses = [
+        Harness(each) for each in (TeamCap(LIMIT), Loop(LIMIT), CachedColumns(), FreshColumns())
+    ]
     placed, evictions = {}, 0
     for step in range(150):
         host, team = node(f"n{dice.randrange(12)}"), dice.choice("xy")
@@ -38,7 +41,7 @@ def test_plain_and_columnar_forms_decide_alike_and_keep_the_limit(seed):
             continue
         new = pod(f"p{step}", cpu="500m", labels={"team": team}, priority=dice.randrange(3))
         outcome, *others = (harness.schedule(new) for harness in harnesses)
-        assert others == [outcome, outcome]
+        assert others == [outcome] * 3
         evictions += len([placed.pop(victim) for victim in outcome.victims])
         if outcome.node:
             placed[f"p{step}"] = outcome.node, team

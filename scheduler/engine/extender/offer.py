@@ -3,30 +3,44 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import compress, repeat
 
 import numpy as np
 
 from scheduler.model.node import Node
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
+from scheduler.state.nodes import NodeTable
 
 UNSEEN = -1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Offer:
     names: list[str]
     # The node at a position, if whole nodes were sent and this one can be read.
     describe: Callable[[int], Node | None] | None = None
+    # The rows as last looked up, and the position of the nodes' log at which they were.
+    _rows: tuple[Ints, int] | None = None
+
+    def only(self, kept: Mask) -> "Offer":
+        """By name. It remembers their rows, as /prioritize is about to ask for just these."""
+        rows = self._rows and (self._rows[0][kept], self._rows[1])
+        return Offer(list(compress(self.names, kept.tolist())), None, rows)
+
+    def rows(self, nodes: NodeTable) -> Ints:
+        if self._rows is None or self._rows[1] != nodes.log.position:
+            found = map(nodes.row_of.get, self.names, repeat(UNSEEN))
+            rows = np.fromiter(found, np.int64, len(self.names))
+            rows[~pick(nodes.present, rows)] = UNSEEN
+            self._rows = rows, nodes.log.position
+        return self._rows[0].copy()
 
 
 @contextmanager
 def located(cluster: Cluster, offer: Offer) -> Iterator[Ints]:
     """The row of each node, or UNSEEN. One that only the request shows exists within the block."""
-    names = offer.names
-    rows = np.fromiter(map(cluster.nodes.row_of.get, names, repeat(UNSEEN)), np.int64, len(names))
-    rows[~pick(cluster.nodes.present, rows)] = UNSEEN
+    rows = offer.rows(cluster.nodes)
     borrowed = []
     try:
         for position in np.flatnonzero(rows == UNSEEN).tolist() if offer.describe else ():

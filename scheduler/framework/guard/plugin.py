@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scheduler.framework.change import Changed
 from scheduler.framework.guard.calls import Guarded
 from scheduler.framework.guard.views import GuardedCluster, GuardedRows
-from scheduler.framework.node_plugin import MAX_REASONS, NodePlugin, other_reasons
+from scheduler.framework.plain.plugin import NodePlugin, within_limit
 from scheduler.framework.plugin import MAX_SCORE, ContractError, Hold, Plugin, Reads, Reason
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints, Mask
@@ -82,8 +82,7 @@ class GuardedPlugin(Guarded, Plugin[Hashable]):
         passing = shown.filled(True)
         for pair in answer:
             reason, failing = _checked_refusal(pair, shown.size)
-            if len(masks) >= MAX_REASONS and reason not in masks:
-                reason = other_reasons(self.name, reason)
+            reason = within_limit(reason, masks, self.name)
             if (first := failing & passing).any():
                 masks.setdefault(reason, rows.filled(False))[shown.present] |= first
                 passing ^= first
@@ -132,4 +131,5 @@ def _checked_numbers(method: str, answer: object, size: int) -> NDArray[Any]:
 def _checked_text(method: str, text: object) -> str:
     if not isinstance(text, str) or not text:
         raise ContractError.wrong(method, text, "some text as the reason")
-    return "".join(char if char.isprintable() else " " for char in text[:MAX_REASON_LENGTH])
+    text = text[:MAX_REASON_LENGTH]
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

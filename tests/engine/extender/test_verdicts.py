@@ -48,6 +48,14 @@ def test_a_node_that_is_sent_whole_is_judged_unseen_and_then_forgotten():
     assert (rig.engine.cluster.nodes.count, rig.engine.cluster.nodes.row_of) == (0, {})
 
 
+def test_an_offer_that_is_used_again_follows_nodes_that_came_and_went():
+    rig, offer = ExtenderRig(node("a"), node("b"), pod("new")), Offer(["a", "b"])
+    survivors = offer.only(rig.engine.filter(parse(rig.pod("new")), offer, 0).passing)
+    rig.delete(node("a"))
+    rig.add(node("huge", "64"))  # takes a's row
+    assert rig.engine.prioritize(parse(rig.pod("new")), survivors, 0).tolist() == [0, 10]
+
+
 def test_volumes_are_left_to_kube_scheduler():
     claim = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     assert ExtenderRig(node("a"), pod("db", volumes=claim)).passing("db", "a") == ["a"]
