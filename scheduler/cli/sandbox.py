@@ -44,13 +44,16 @@ def _start(nodes: int | None, directory: Path | None) -> None:
     unwind_on_signals()
     sandbox = background.sandbox_directory(directory)
     kubectl = find_binary("kubectl")
+    unlisted = [
+        find_binary(name) for name in ("kubectl", "kube-scheduler") if not shutil.which(name)
+    ]
     background.start(sandbox, nodes, _tell)
 
     # Standard output holds only shell code, for eval "$(berth sandbox up)".
     _tell("\nTo use it in this shell:")
     print(f"  export KUBECONFIG={_quote(sandbox.kubeconfig)}", flush=True)
-    if shutil.which("kubectl") is None:
-        print(f'  export PATH="$PATH":{_quote(kubectl.parent)}', flush=True)
+    for folder in dict.fromkeys(each.parent for each in unlisted):
+        print(f'  export PATH="$PATH":{_quote(folder)}', flush=True)
     where = "" if directory is None else f" --directory {_quote(sandbox.path)}"
     _tell(
         f"\nkubectl is {_quote(kubectl)}\n"

@@ -1,6 +1,7 @@
 """The `leaderElection` block."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -57,7 +58,8 @@ def _default_lease_name(scheduler_names: Sequence[str]) -> str:
         return _UPSTREAM_LEASE[1]
     if BERTH in scheduler_names:
         return BERTH
-    return "-".join([BERTH, *re.findall("[a-z0-9]+", scheduler_names[0][:200].lower())])
+    name = unicodedata.normalize("NFC", scheduler_names[0])[:200].lower()
+    return "-".join([BERTH, *re.findall("[a-z0-9]+", name)])
 
 
 def _check_times(election: LeaderElection, findings: Findings) -> None:

@@ -115,6 +115,7 @@ def test_zero_and_empty_in_args():
         (["batch", "berth"], "berth"),
         (["GPU_pool", "batch"], "berth-gpu-pool"),
         (["kube-scheduler"], "berth-kube-scheduler"),
+        (["cafe\u0301s"], "berth-caf-s"),
     ],
 )
 def test_the_default_lease(schedulers, lease):
