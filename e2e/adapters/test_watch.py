@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from e2e.adapters.helpers import PODS, connect, pod, running, until, user_who_may
-from scheduler.adapters.kube import outage, transport, watch
+from scheduler.adapters.kube import outage, paging, transport, watch
 from scheduler.adapters.kube.errors import OutcomeUnknown, Refused
 from scheduler.adapters.kube.watch import follow
 from scheduler.model.kind import Kind
@@ -62,7 +62,7 @@ def watched_versions(proxy):
 
 
 async def test_lists_in_pages_then_follows_changes(cluster, proxy, mirror, monkeypatch):
-    monkeypatch.setattr(watch, "PAGE_SIZE", 2)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
     for name in "abcde":
         cluster.create(pod(name))
     async with connect(proxy.kubeconfig) as client, running(follow(client, POD, mirror)):
@@ -163,7 +163,7 @@ async def test_a_version_refused_by_status_brings_a_new_list(proxy, mirror, stat
 
 
 async def test_an_expired_page_token_restarts_the_list(cluster, proxy, mirror, monkeypatch):
-    monkeypatch.setattr(watch, "PAGE_SIZE", 1)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 1)
     for name in "abc":
         cluster.create(pod(name))
     proxy.answer("GET", "continue=", 410)

@@ -46,6 +46,8 @@ def test_each_bad_request_is_told_its_cause(extender):
         assert "truncated" in extender.call(path, b'{"Pod": {')[1]["Error"]
         assert extender.call(path) == (405, {"Error": "the method must be POST"})
     assert "has no nodes" in extender.call("/filter", QUESTION | {"NodeNames": []})[1]["Error"]
+    odd = {"Pod": pod("web"), "Nodes": {"items": [node("z", unschedulable="yes")]}}
+    assert "Nodes.items[0] has the wrong shape" in extender.call("/filter", odd)[1]["Error"]
     assert "Berth serves /filter" in extender.call("/sort", QUESTION)[1]["Error"]
     assert extender.call("/bind", {}, headers={"Origin": "https://example.com"})[0] == 403
     zipped = gzip.compress(json.dumps(QUESTION).encode())
@@ -68,6 +70,9 @@ def test_slow_and_broken_senders_are_answered_while_others_are_served(extender):
     with ExitStack() as stack:
         headers, body, cut = (stack.enter_context(send(extender, d)) for d in (HEAD, half, half))
         assert extender.call("/filter", QUESTION)[0] == 200
+        headless = stack.enter_context(send(extender, HEAD))
+        headless.shutdown(socket.SHUT_WR)
+        assert "it ended within its headers" in answer_on(headless)
         cut.shutdown(socket.SHUT_WR)
         assert "the body is truncated" in answer_on(cut)
         assert answer_on(headers).startswith('408 {"Error":"the headers were sent too slowly')

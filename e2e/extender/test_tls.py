@@ -1,12 +1,15 @@
 import shutil
 import ssl
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from e2e.support.api import wait_until
+from e2e.support.berth import run_berth
 from e2e.support.extender import exchange, extended, run_extender
 from e2e.support.pods import node_of, wait_for_node, wait_for_refusal
+from scheduler.sandbox import certificates
 from scheduler.sandbox.certificates import Authority
 from tests.builders import configuration, node, pod, priority_class
 
@@ -83,6 +86,21 @@ def test_only_probes_are_open_without_a_trusted_certificate(cluster, pki, tmp_pa
         assert node_of(cluster, "web") is None
         assert extender.call("/bind", bind, tls=pki.context(pki.client)) == (200, {"Error": ""})
     assert node_of(cluster, "web") == "a"
+
+
+def test_an_expired_certificate_neither_starts_nor_replaces_a_good_one(
+    cluster, pki, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(certificates, "_LIFETIME", timedelta(minutes=-1))
+    with run_extender(cluster.kubeconfig, None, *pki.install(tmp_path)) as extender:
+        flags = Pki(tmp_path / "expired").install(tmp_path)
+        wait_until(lambda: "keeping the last certificates" in extender.berth.log)
+        assert extender.call("/readyz", tls=pki.context()) == (200, "ok")
+    with run_berth(
+        cluster.kubeconfig, arguments=[*flags, "--listen=127.0.0.1:0"], wait=False, verb="extender"
+    ) as berth:
+        assert berth.process.wait(60) == 1
+    assert berth.log.endswith("the server certificate has expired\n")
 
 
 def test_certificates_rotate_and_a_withdrawn_authority_loses_its_connections(

@@ -99,10 +99,37 @@ def test_nothing_more_is_evicted_while_berths_watch_lags(cluster, proxy):
         )
         proxy.stall_watches("/pods")
         cluster.delete("pods", "victim")
-        wait_until(lambda: len(proxy.requests("PATCH", "/new/status$")) > 1, "two touches")
-        proxy.cut_watches("/pods")
         assert wait_for_node(cluster, "new") == "a"
     assert leaving(cluster) == set()
+
+
+def test_a_lagging_watch_gives_no_place_to_two_preemptors(cluster, proxy):
+    create(cluster, priority_class("urgent", 100), priority_class("middle", 10))
+    create(cluster, node("a", "8"), *(pod(f"a{n}", "4", nodeName="a") for n in range(2)))
+    create(cluster, node("b"), pod("b0", "4", nodeName="b", priorityClassName="middle"))
+    with extended(cluster, enabling("TeamCap", limit=1), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+        wait_until(lambda: proxy.requests("GET", r"/pods\?watch"))
+        proxy.stall_watches("/pods")
+        create(cluster, *(pod(name, "4", labels=RED, **URGENT) for name in ("one", "two")))
+        wait_until(lambda: len(leaving(cluster)) == 2)
+        assert {name[0] for name in leaving(cluster)} == {"a", "b"}
+
+
+def test_no_eviction_is_approved_while_the_view_cannot_be_confirmed(cluster, proxy):
+    create(cluster, priority_class("urgent", 100), node("a"), pod("low", "4", nodeName="a"))
+    proxy.answer("PATCH", "/new/status$", 500, times=None)
+    with extended(cluster, enabling("TeamCap"), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+        cluster.create(pod("new", **URGENT))
+        wait_for_refusal(cluster, "new", "code 503")
+    assert leaving(cluster) == set()
+
+
+def test_nothing_is_evicted_for_a_place_that_the_last_pod_has_just_taken(cluster):
+    create(cluster, priority_class("urgent", 100), node("a"), pod("low", "3", nodeName="a"))
+    create(cluster, pod("first", labels=RED, **URGENT), pod("second", "3", labels=RED, **URGENT))
+    with extended(cluster, enabling("TeamCap", limit=1), TEAM_CAP):
+        wait_for_refusal(cluster, "second", "no candidate node for preemption")
+    assert (node_of(cluster, "first"), leaving(cluster)) == ("a", set())
 
 
 def test_a_burst_never_passes_a_limit_that_only_berth_enforces(cluster):

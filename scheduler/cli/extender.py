@@ -70,6 +70,11 @@ def extender(
 
     settings = extender_settings(loaded)
     if print_config is not None:
+        if context is not None:
+            raise BerthError(
+                "kube-scheduler cannot be given a context; for --print-config, "
+                "name a kubeconfig whose current context is the right one"
+            )
         print(_upstream_yaml(loaded, exposure, print_config, kubeconfig), end="")
         return
 

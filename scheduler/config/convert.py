@@ -1,7 +1,8 @@
 """Between the camelCase values of a file and typed dataclasses or structs.
 
-The configuration's own schema and every plugin's args go through here. A field that is null,
-an empty string or an empty list takes its default. Zero is kept, since it often has a meaning.
+The configuration's own schema and every plugin's args go through here. A field that is null takes
+its default, and so does an empty one, except in users' plugins. Zero is kept, since it often has
+a meaning.
 """
 
 import dataclasses
@@ -202,10 +203,12 @@ def _convert_record(value: object, record: type, path: str, findings: Findings) 
             findings.refuse(_child(path, name), f"unknown field; {suggest(name, fields)}")
     arguments = {}
     complete = True
+    # In a user's args an emptied list is meant, and must not bring the default back.
+    follows_upstream = record.__module__.startswith("scheduler.")
     for name, field in fields.items():
         given = value.get(name)
         converted = _INVALID
-        if not _is_unset(given, field):
+        if not (_is_unset(given, field) if follows_upstream else given is None):
             converted = _convert(given, field.type, _child(path, name), findings)
         elif field.required and len(findings.mistakes) == mistakes_before:
             findings.refuse(_child(path, name), "is required")

@@ -81,7 +81,8 @@ def _upstream_profile(profile: ResolvedProfile, replace_scores: bool) -> dict[st
         document["plugins"] = {
             point: {"disabled": [{"name": "*"}]} for point in ("preScore", "score")
         }
-    shared = [each for each in profile.given_args if each.name in DEFAULTS and each.args]
-    if shared:
-        document["pluginConfig"] = [{"name": each.name, "args": each.args} for each in shared]
-    return document
+    args = {
+        each.name: each.args for each in profile.given_args if each.name in DEFAULTS and each.args
+    }
+    args["DefaultPreemption"] = {"minCandidateNodesPercentage": 100}  # nor is this to be a sample
+    return document | {"pluginConfig": [{"name": name, "args": args[name]} for name in args]}

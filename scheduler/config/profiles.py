@@ -7,12 +7,14 @@ from typing import Any
 from scheduler.config.findings import Findings, quote
 from scheduler.config.plugin_args import args_of, build_plugins
 from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
-from scheduler.config.registry import Registry
+from scheduler.config.registry import DEFAULTS, Registry
 from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, PluginConfig, ProfileSpec
 from scheduler.framework.profile import Profile
 from scheduler.model.labels import is_label_key
 
 MAX_PROFILES = 1000
+
+_UPSTREAM_FILTERS = {name for name, entry in DEFAULTS.items() if "filter" in entry.runs_at}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class ResolvedProfile:
             scores=tuple((self.plugins[name], weight) for name, weight in weights.items()),
             post_filters=self.plugins_at("postFilter"),
             percentage_of_nodes_to_score=self.percentage_of_nodes_to_score,
+            has_upstreams_filters=self.names_at("filter").keys() >= _UPSTREAM_FILTERS,
         )
 
 

@@ -6,7 +6,7 @@ import math
 from typing import get_origin, get_type_hints
 
 from scheduler.config.convert import describe_type, fields_of
-from scheduler.config.findings import Findings
+from scheduler.config.findings import Findings, nearest
 from scheduler.config.registry import DEFAULTS, Registration
 from scheduler.framework.guard.calls import Calls, Guarded, describe_error
 from scheduler.framework.guard.order import GuardedOrder
@@ -111,6 +111,11 @@ def _method_problem(plugin_type: type) -> str:
             return f"has {name}, which a subclass of {base.__name__} is never asked for"
         elif not _accepts(plugin_type, name):
             return f"must define {name} as `def {name}({', '.join(('self', *_METHODS[name]))})`"
+    rules = [name for name in ("check", "rate", "filter", "score") if hasattr(base, name)]
+    if own.isdisjoint(rules):  # it would pass every node
+        for name in sorted(set(dir(plugin_type)) - set(dir(base))):
+            if callable(getattr(plugin_type, name)) and (meant := nearest(name, rules, 0.7)):
+                return f"has {name}, which Berth never calls; did you mean {meant}?"
     if hasattr(plugin_type, "normalize") and "normalise" not in own:
         return "has normalize, but the method is spelt normalise"
     return ""

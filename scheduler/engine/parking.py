@@ -41,7 +41,10 @@ class Parking:
     def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
         rule = WakeRule(decision, standing)
         signature = _signature(pending, decision, standing, rule)
-        cohort = self._cohorts.setdefault(signature, _Cohort(signature, rule))
+        try:
+            cohort = self._cohorts.setdefault(signature, _Cohort(signature, rule))
+        except Exception:  # a user's key that cannot be compared
+            cohort = self._cohorts.setdefault(pending, _Cohort(pending, rule))
         # This refusal is the latest word on the whole cohort, even if a scout is out.
         cohort.rule, cohort.hopes = rule, []
         self._put_to_sleep(pending, cohort)
@@ -156,6 +159,8 @@ def _signature(
     if is_nominee and not rule.is_row_local:
         return pending
     filters = tuple(attempt.filtering.filters)
+    if any(runner.plugin.keys_drift for runner, _ in filters):
+        return pending
     return pending.decider, pending.pod.namespace, standing, filters
 
 

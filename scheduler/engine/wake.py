@@ -4,13 +4,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
 from scheduler.framework.plugin import Plugin
 from scheduler.framework.runner import Runner
-from scheduler.state.arrays import Mask
+from scheduler.state.arrays import as_bits
 from scheduler.state.rows import Rows
 
 # What must happen before a filter lets a waiter onto the changed node, or 0; shared by all waiters.
@@ -118,7 +116,7 @@ def _refusing(decision: NoRoom) -> list[_Obstacle]:
         relevant += [(refusal, refusal.rows & diagnosis.resolvable) for refusal in diagnosis.every]
     obstacles: dict[Runner, _Obstacle] = {}
     for (runner, key, reason, _), rows in relevant:
-        if bits := _as_bits(rows):
+        if bits := as_bits(rows):
             obstacle = obstacles.setdefault(runner, _Obstacle(runner, key))
             obstacle.lifted_by |= reason.lifted_by.value
             obstacle.rows |= bits if runner.row_local else 0
@@ -127,7 +125,3 @@ def _refusing(decision: NoRoom) -> list[_Obstacle]:
             if not runner.row_local:
                 obstacles[runner] = _Obstacle(runner, key, Changed.ANYTHING.value)
     return list(obstacles.values())
-
-
-def _as_bits(rows: Mask) -> int:
-    return int.from_bytes(np.packbits(rows, bitorder="little").tobytes(), "little")

@@ -92,12 +92,12 @@ class ContractError(TypeError):
 class Plugin(Policy, Generic[K]):
     """A filter, a score or both, written over columns.
 
-    `watches`, `gate`, `minds`, `wakes` and `shortfalls` are internal: only built-in plugins have
-    them.
+    `watches`, `keys_drift`, `gate`, `minds`, `wakes` and `shortfalls` are internal.
     """
 
     watches: ClassVar[tuple[Kind[Any], ...]] = ()  # besides pods and nodes
     reads: ClassVar[Reads] = Reads.CLUSTER
+    keys_drift: ClassVar[bool] = False  # any change may set apart pods that have the same key
 
     def gate(self, pod: Pod) -> bool:
         """Whether to keep the pod out of the queue, with nothing written for it."""

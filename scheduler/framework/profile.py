@@ -20,6 +20,7 @@ class Profile:
     scores: tuple[tuple[Plugin[Any], int], ...]  # with their weights
     post_filters: tuple[PostFilter, ...]
     percentage_of_nodes_to_score: int = 0  # 0 means all
+    has_upstreams_filters: bool = False  # all that kube-scheduler has by default
 
     def plugins(self) -> Iterator[Plugin[Any] | PostFilter]:
         yield from (*self.gates, *self.filters, *(each for each, _ in self.scores))

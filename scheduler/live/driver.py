@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.watch import follow
+from scheduler.adapters.kube.watch import Follower
 from scheduler.engine.actions import Announce, Write
 from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.events import Event
@@ -43,8 +43,12 @@ class Driver:
             Fetcher(each, self._handle) for each in settings.plugins() if each.fetches
         ]
         self._epoch = time.time() - time.monotonic()
-        self._client, self._leads = client, leads
-        self._feed = Feed(self.engine.kinds, self._handle, self.nudge, warnings)
+        self.client, self._leads = client, leads
+        self.feed = Feed(self.engine.kinds, self._handle, self.nudge, warnings)
+        self.followers = {
+            kind: Follower(client, kind, self.feed, annotations=settings.keeps_annotations)
+            for kind in engine.kinds
+        }
         self._writer = Writer(client, window, leads, warnings)
         self._announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
         self._loop = asyncio.get_running_loop()
@@ -57,9 +61,8 @@ class Driver:
 
     async def run(self) -> NoReturn:
         """Until cancelled, or until a watch cannot start."""
-        annotations = self.engine.settings.keeps_annotations
-        for kind in self.engine.kinds:
-            self._spawn(follow(self._client, kind, self._feed, annotations=annotations))
+        for follower in self.followers.values():
+            self._spawn(follower.run())
         for fetcher in self._fetchers:
             self._spawn(fetcher.run())
         try:
@@ -79,7 +82,7 @@ class Driver:
         """Why nothing can be decided, or nothing."""
         if self._is_draining:
             return "Berth is stopping"
-        if not self._feed.is_current:
+        if not self.feed.is_current:
             return "Berth's view of the cluster is not complete"
         if any(fetcher.is_starting for fetcher in self._fetchers):
             return "a plugin is fetching its first data"

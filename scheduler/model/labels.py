@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 
 import msgspec
 
@@ -18,9 +19,9 @@ _decode_labels = msgspec.json.Decoder(dict[str, str] | None).decode
 
 @lru_cache(maxsize=2048)
 def parse_labels(json: bytes) -> Labels:
-    """Cached, so that the replicas of a workload share one mapping."""
+    """Cached, so that the replicas of a workload share one mapping, which none can change."""
     labels: Labels | None = _decode_labels(json)
-    return labels or {}
+    return MappingProxyType(labels or {})
 
 
 def is_label_key(text: str) -> bool:

@@ -63,7 +63,11 @@ class Connection(web.RequestHandler):
 
     def eof_received(self) -> None:
         request = self._serving
-        if request is not None and not request.content.is_eof() and not request.writer.output_size:
+        if self._headers_due is not None and not self._messages:
+            self._refuse(malformed("the request is truncated: it ended within its headers"))
+        elif (
+            request is not None and not request.content.is_eof() and not request.writer.output_size
+        ):
             self._refuse(malformed("the body is truncated: it ended before its stated length"))
 
     def connection_lost(self, exc: BaseException | None) -> None:

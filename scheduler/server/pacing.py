@@ -43,6 +43,12 @@ class Pacing:
         # Or binds would queue up behind the API server until kube-scheduler gave up on them.
         await until(lambda: not extender.is_saturated, SATURATION_SECONDS)
 
+    async def await_last_bind(self, pod: Pod) -> None:
+        """Before evictions it is always worth the wait. Without /bind, the watch shows it."""
+        if self._awaited_bind != pod.key:
+            await self._driver.until(self._shows_last_bind, WATCH_LAG_SECONDS)
+        self._awaited_bind = None
+
     def _shows_last_bind(self) -> bool:
         key = self._awaited_bind
         return key is None or key in self._extender.cluster.pods.by_key

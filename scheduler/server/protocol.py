@@ -134,11 +134,9 @@ def read_question(body: bytes, *, annotations: bool, last: Survivors | None = No
         raise malformed("the request has no nodes: NodeNames and Nodes.items are null or empty")
     names, items = _distinct([node.metadata.name for node in named]), _decode_items(listed)
 
-    def describe(position: int) -> Node | None:
-        try:
-            return NODE.parser(annotations=annotations)(items[position])
-        except _UNREADABLE:
-            return None
+    def describe(position: int) -> Node:
+        parse = NODE.parser(annotations=annotations)
+        return _read(parse, items[position], f"Nodes.items[{position}]")
 
     return Question(pod, Offer(names, describe), items)
 

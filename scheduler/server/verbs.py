@@ -4,14 +4,22 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
+from scheduler.adapters.kube.errors import ApiError, Refused
 from scheduler.engine.extender.binds import BindRequest
 from scheduler.engine.extender.extender import Extender
 from scheduler.engine.extender.verdicts import NoVerdictError
+from scheduler.live.barrier import catch_up
 from scheduler.live.driver import Driver
 from scheduler.live.warnings import Warnings
+from scheduler.model.pod import Pod
 from scheduler.server import protocol
 from scheduler.server.errors import RequestError
 from scheduler.server.pacing import Pacing
+
+# Long, since after a failed /preempt kube-scheduler may not try the pod again for minutes.
+CATCH_UP_SECONDS = 10.0
+# Berth may not write, or there is no such pod. Asking again would not help.
+_CANNOT_BE_TOUCHED = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 Verb = Callable[[bytes], Awaitable[bytes]]
 
@@ -51,12 +59,19 @@ class Verbs:
 
     async def preempt(self, body: bytes) -> bytes:
         pod, proposed = protocol.read_preemption(body, annotations=self._annotations)
+        extender, now = self._extender, self._driver.now
+        await self._pacing.await_last_bind(pod)
+        await self._driver.until(lambda: not self._driver.obstacle, CATCH_UP_SECONDS / 2)
         try:
             self._require_ready()
-            accepted = self._extender.preempt(pod, proposed, self._driver.now())
+            if extender.would_evict(pod, proposed, now()):
+                await self._require_current_view(pod)
+            accepted = extender.preempt(pod, proposed, now())
         except NoVerdictError as error:
-            self._driver.nudge()
+            extender.put_off(pod, now())
             raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None
+        finally:
+            self._driver.nudge()  # it may have set a timer
         return protocol.preemption_reply(accepted)
 
     async def bind(self, body: bytes) -> bytes:
@@ -71,6 +86,16 @@ class Verbs:
             error = await answers.get()
         self._pacing.bind_answered(key)
         return protocol.error_reply(error)
+
+    async def _require_current_view(self, pod: Pod) -> None:
+        """Or it might lack room that was freed, or the place that another pod was promised."""
+        try:
+            if pod.uid and not await catch_up(self._driver, pod, CATCH_UP_SECONDS):
+                raise NoVerdictError("Berth's watch of pods is behind, so it approves no eviction")
+        except ApiError as error:
+            if not (isinstance(error, Refused) and error.code in _CANNOT_BE_TOUCHED):
+                raise NoVerdictError(f"Berth cannot confirm its view: {error}") from None
+        self._require_ready()
 
     def _require_ready(self) -> None:
         if obstacle := self._driver.obstacle:

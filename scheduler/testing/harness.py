@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -139,6 +140,7 @@ def _parse(manifest: Manifest) -> tuple[Kind[Any], Any]:
     if kind is None:
         raise ValueError(f"kind must be Pod or Node, not {manifest.get('kind')!r}")
     metadata = {"namespace": "default", **manifest.get("metadata", {})}
+    metadata["creationTimestamp"] = metadata.get("creationTimestamp") or datetime.now(UTC)
     # YAML reads timestamps as datetimes.
     text = json.dumps({**manifest, "metadata": metadata}, default=lambda time: time.isoformat())
     return kind, kind.parser(annotations=True)(text.encode())

@@ -1,6 +1,7 @@
 """Nodes and pods as the plain dicts that a manifest holds."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 
@@ -30,9 +31,11 @@ def pod(
     annotations: Mapping[str, str] | None = None,
     namespace: str = "default",
     priority: int = 0,
+    created: float | None = None,
     node: str = "",
 ) -> dict[str, Any]:
-    """With `node`, a pod that is already there."""
+    """With `node`, a pod that is already there. `created` is in seconds since 1970, or now."""
+    when = datetime.now(UTC) if created is None else datetime.fromtimestamp(created, UTC)
     resources = {"requests": {"cpu": cpu, "memory": memory}}
     return {
         "apiVersion": "v1",
@@ -40,6 +43,7 @@ def pod(
         "metadata": {
             "name": name,
             "namespace": namespace,
+            "creationTimestamp": when.isoformat(),
             "labels": dict(labels or {}),
             "annotations": dict(annotations or {}),
         },

@@ -12,6 +12,7 @@ from scheduler.config.registry import DEFAULTS
 from tests.builders import enabling
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
+EVERY_CANDIDATE = {"name": "DefaultPreemption", "args": {"minCandidateNodesPercentage": 100}}
 ALL = [f"--plugin={name}.py" for name in ("team_cap", "zone_cap", "cheapest", "smallest_first")]
 
 
@@ -63,7 +64,7 @@ def test_the_printed_configuration_keeps_upstreams_filters_and_args():
         )
         for role in ("add", "replace")
     )
-    assert added["profiles"] == [{"schedulerName": "berth", "pluginConfig": [fit]}]
+    assert added["profiles"] == [{"schedulerName": "berth", "pluginConfig": [fit, EVERY_CANDIDATE]}]
     assert added["extenders"][0]["weight"] == 4
     assert added["clientConnection"] == {"kubeconfig": "/absent/kubeconfig"}
     assert added["leaderElection"]["resourceName"] == "berth"
@@ -72,6 +73,11 @@ def test_the_printed_configuration_keeps_upstreams_filters_and_args():
 
 def test_without_a_file_it_extends_the_default_scheduler_on_loopback():
     printed = yaml.safe_load(berth("extender", "--print-config=add").stdout)
-    assert printed["profiles"] == [{"schedulerName": "default-scheduler"}]
+    assert printed["profiles"] == [
+        {"schedulerName": "default-scheduler", "pluginConfig": [EVERY_CANDIDATE]}
+    ]
+    assert (
+        "cannot be given a context" in berth("extender", "--print-config=add", "--context=x").stderr
+    )
     assert printed["leaderElection"]["resourceName"] == "kube-scheduler"
     assert printed["extenders"][0]["urlPrefix"] == "http://127.0.0.1:10264"

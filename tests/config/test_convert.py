@@ -46,7 +46,8 @@ def test_nested_values_make_the_round_trip():
     assert to_document(policy) == document
 
 
-def test_null_and_empty_take_the_default():
+def test_null_and_empty_take_the_default_in_berths_own_records(monkeypatch):
+    monkeypatch.setattr(Policy, "__module__", "scheduler.plugins.example")
     assert convert({"mode": "", "caps": [], "onlyOn": None, "shares": {}}) == (Policy(), {})
 
 

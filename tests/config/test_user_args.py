@@ -65,6 +65,16 @@ def test_a_wrong_arg_is_named(args, message):
         config_of(enabling("Typed", **args), Typed)
 
 
+def test_an_emptied_list_does_not_bring_the_default_back():
+    @dataclass(frozen=True)
+    class Zones(NodePlugin):
+        allowed: tuple[str, ...] = ("a",)
+        rate = Typed.rate
+
+    config = config_of(enabling("Zones", allowed=[]), Zones)
+    assert config.settings.profiles[0].scores[-1][0].inner.allowed == ()
+
+
 def test_a_refresh_cannot_be_a_busy_loop():
     with pytest.raises(BerthError, match=r"refreshSeconds: must be a number from 0\.1 up"):
         config_of(enabling("Cheapest", prices="p", refreshSeconds=0), Cheapest)

@@ -1,6 +1,7 @@
 """Users' plugins in the engine: what they see, and what happens when they go wrong."""
 
 import sys
+from asyncio import CancelledError
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,10 @@ def for_odd_pods(base, **members):
 
 def ones(self, key, rows):
     return np.ones(rows.size)
+
+
+def fail(error):
+    raise error
 
 
 FAULTS = {
@@ -81,6 +86,13 @@ FAULTS = {
         {"key": lambda s, p, c, n: c.count(RED) if p.labels else None},
     ),
     "as text, not None": (Plugin, {"score": lambda s, k, r: r.count({"team": None})}),
+    "has no attribute 'setdefault'": (
+        Plugin,
+        {"key": lambda s, p, c, n: p.labels.setdefault("a", "b") if p.labels else None},
+    ),
+    "key() gave a Reason": (Plugin, {"key": lambda s, p, c, n: NO if p.labels else None}),
+    ": StopIteration": (NodePlugin, {"check": lambda s, k, n: next(iter(n.pods))}),
+    "CancelledError": (NodePlugin, {"check": lambda s, k, n: fail(CancelledError)}),
     "has no data": (NodePlugin, {"fetch": lambda s: 1, "rate": lambda s, k, n: s.data}),
 }
 
@@ -235,6 +247,29 @@ def test_a_hold_that_counts_pods_is_lifted_when_one_leaves():
     assert rig.message_of("new") == "full"
     rig.delete(old)
     assert rig.node_of("new") == "a"
+
+
+def test_pods_whose_keys_count_other_pods_wake_apart():
+    def key(self, pod, cluster, now):
+        return "crowded" if cluster.count(pod.labels) else None
+
+    members = {"key": key, "check": lambda s, k, n: NO, "reads": Reads.CLUSTER}
+    olds = [running(f"old-{team}", "a", labels={"team": team}) for team in ("red", "blue")]
+    rig = rig_with(type("Mine", (NodePlugin,), members), node("a"), *olds)
+    rig.add(*(pod(team, labels={"team": team}) for team in ("red", "blue")))
+    rig.delete(olds[1])
+    assert rig.names(Bind) == ["blue"]
+
+
+def test_keys_that_cannot_be_compared_stop_nothing():
+    odd = type("Odd", (), {"__hash__": lambda s: 1, "__eq__": lambda s, other: 1 / 0})
+    members = {
+        "key": lambda s, p, c, n: (odd(),),
+        "check": lambda s, k, n: NO,
+        "reads": Reads.CLUSTER,
+    }
+    rig = rig_with(type("Mine", (NodePlugin,), members), node("a"), pod("one"), pod("two"))
+    assert rig.reason_of("one") == rig.reason_of("two") == "Unschedulable"
 
 
 def test_reasons_that_name_each_node_are_bounded(monkeypatch):

@@ -70,6 +70,12 @@ def test_it_catches_state():
         Harness(plugin(NodePlugin, rate=lambda s, k, n: next(counter)), *NODES).schedule(pod("p"))
 
 
+def test_a_pod_is_created_now_unless_the_test_says_when():
+    oldest_first = plugin(QueuePlugin, rank=lambda s, pod: pod.created)
+    pods = pod("future", created=4e9), pod("now"), pod("old", created=5)
+    assert Harness(oldest_first).order(*pods) == ["old", "now", "future"]
+
+
 def test_a_fault_is_raised_with_its_cause():
     with pytest.raises(PluginError, match="the plugin Mine failed") as caught:
         Harness(plugin(NodePlugin, check=lambda s, k, n: 1 / 0), *NODES).schedule(pod("p"))
@@ -80,7 +86,7 @@ def test_a_fault_is_raised_with_its_cause():
 
 def test_a_class_that_berth_would_not_load_is_refused():
     with pytest.raises(BerthError, match="does nothing"):
-        Harness(plugin(NodePlugin, chek=lambda s, k, n: None))
+        Harness(plugin(NodePlugin, judge=lambda s, k, n: None))
 
 
 def test_built_in_filters_are_on_and_changes_count():

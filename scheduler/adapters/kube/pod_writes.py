@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
+from uuid import uuid4
 
 from msgspec import DecodeError
 from msgspec.json import Decoder, encode
@@ -31,6 +32,12 @@ async def bind(client: ApiClient, pod: Pod, node: str) -> None:
 async def fence(client: ApiClient, pod: Pod) -> str:
     """Moves the pod on from this version, and returns the next. The value is new by design."""
     metadata = {"resourceVersion": pod.version, "annotations": {FENCE_ANNOTATION: pod.version}}
+    return await _patch_status(client, pod, {"metadata": metadata})
+
+
+async def touch(client: ApiClient, pod: Pod) -> str:
+    """Like `fence`, but from whatever version the pod has by now."""
+    metadata = {"uid": pod.uid, "annotations": {FENCE_ANNOTATION: uuid4().hex}}
     return await _patch_status(client, pod, {"metadata": metadata})
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from scheduler.model.errors import BerthError
 
+_NOT_YET_VALID, _EXPIRED = 9, 10  # OpenSSL's codes
+
 
 @dataclass(frozen=True)
 class Tls:
@@ -45,7 +47,24 @@ def make_server_context(tls: Tls, pair_origin: str, authority_origin: str) -> ss
     context.verify_mode = ssl.CERT_OPTIONAL
     _load_authority(context, tls, authority_origin)
     _load_certificate(context, tls, pair_origin, "server")
+    _check_dates(context, tls, pair_origin)
     return context
+
+
+def _check_dates(server: ssl.SSLContext, tls: Tls, origin: str) -> None:
+    """Python reads a certificate's dates only in a handshake, so this holds one in memory."""
+    client = make_context(Tls(authority=tls.certificate), origin)
+    client.check_hostname = False
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    ends = client.wrap_bio(down, up), server.wrap_bio(up, down, server_side=True)
+    for end in (*ends, ends[0]):
+        try:
+            end.do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            if error.verify_code in (_NOT_YET_VALID, _EXPIRED):
+                raise BerthError(f"{origin}: the server {error.verify_message}") from None
+        except ssl.SSLError:
+            continue  # it waits for the other end
 
 
 def _load_authority(context: ssl.SSLContext, tls: Tls, origin: str) -> None:

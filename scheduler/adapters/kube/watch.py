@@ -10,22 +10,21 @@ from urllib.parse import quote
 import msgspec
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.envelopes import Event, EventReader, Garbled, read_page, read_stub
+from scheduler.adapters.kube.envelopes import Event, EventReader, Garbled, read_stub
 from scheduler.adapters.kube.errors import (
     ApiError,
     OutcomeUnknown,
     Refused,
-    TooLarge,
     failure,
     read_status,
 )
 from scheduler.adapters.kube.outage import Outage
+from scheduler.adapters.kube.paging import Pager
 from scheduler.adapters.kube.transport import Read
 from scheduler.model.kind import Kind, Object
 
 log = logging.getLogger(__name__)
 
-PAGE_SIZE = 500
 WATCH_SECONDS = (30, 45)
 """The server is asked to end each watch this soon, so a longer silence means a dead connection."""
 SILENCE_GRACE_SECONDS = 10.0
@@ -61,35 +60,60 @@ class Sink(Protocol):
         """The watch works again, after a new list if one was needed."""
 
 
-async def follow(
-    client: ApiClient, kind: Kind[T], sink: Sink, *, annotations: bool = False
-) -> NoReturn:
-    """Runs until cancelled. Raises a BerthError only if it cannot get started."""
-    await _Follower(client, kind, sink, annotations).run()
+async def follow(client: ApiClient, kind: Kind[T], sink: Sink) -> NoReturn:
+    await Follower(client, kind, sink).run()
 
 
-class _Follower(Generic[T]):
-    def __init__(self, client: ApiClient, kind: Kind[T], sink: Sink, annotations: bool) -> None:
+class Follower(Generic[T]):
+    def __init__(
+        self, client: ApiClient, kind: Kind[T], sink: Sink, *, annotations: bool = False
+    ) -> None:
         self._client = client
         self._kind = kind
         self._parse = kind.parser(annotations=annotations)
         self._sink = sink
         self._outage = Outage(f"watch {kind.plural}")
-        self._page_size = PAGE_SIZE
+        self._pager = Pager(client, kind.path)
         self._version: str | None = None  # None calls for a list.
         self._has_listed = False
         self._has_watched = False
         self._interrupted = False
+        self._wants_list = False
+        self._open_watch: asyncio.Timeout | None = None
 
     async def run(self) -> NoReturn:
+        """Until cancelled. Raises a BerthError only if it cannot get started."""
         while True:
             try:
-                fresh = self._version is None
+                fresh = self._version is None or self._wants_list
                 if fresh:
+                    self._version, self._wants_list = None, False
                     await self._list()
-                await self._watch(0.0 if fresh else CATCH_UP_SECONDS)
+                if not self._wants_list:
+                    await self._watch_until_cut(0.0 if fresh else CATCH_UP_SECONDS)
             except (ApiError, Garbled) as error:
                 await self._recover(error)
+
+    def list_again(self) -> None:
+        """Drops the watch, and begins a new list as soon as it can."""
+        self._wants_list = True
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        """Drops a watch that may be dead, and goes on from the last version."""
+        if self._open_watch is not None and not self._open_watch.expired():
+            self._open_watch.reschedule(0)
+
+    async def _watch_until_cut(self, catch_up: float) -> None:
+        cut = self._open_watch = asyncio.timeout(None)
+        try:
+            async with cut:
+                await self._watch(catch_up)
+        except TimeoutError:
+            if not cut.expired():
+                raise
+        finally:
+            self._open_watch = None
 
     async def _recover(self, error: ApiError | Garbled) -> None:
         expired = _is_expired(error)
@@ -111,25 +135,9 @@ class _Follower(Generic[T]):
     async def _list(self) -> None:
         kind, sink = self._kind, self._sink
         sink.listing(kind)
-        token = ""
-        while True:
-            query = f"limit={self._page_size}" + (f"&continue={_escape(token)}" if token else "")
-            try:
-                page = read_page(await self._client.request("GET", f"{kind.path}?{query}"))
-            except TooLarge:
-                if self._page_size == 1:
-                    raise
-                self._page_size = max(1, self._page_size // 4)
-                continue
-            except Refused as error:
-                if error.code == 410 and token:
-                    # The snapshot expired between pages. Fewer pages will finish sooner.
-                    self._page_size *= 2
-                raise
+        async for page in self._pager.pages():
             for item in page.items or ():
                 self._deliver(item)
-            if not (token := page.metadata.next_page):
-                break
         self._version = page.metadata.resource_version
         self._has_listed = True
         sink.listed(kind)

@@ -56,21 +56,29 @@ class Extender(Core):
                 np.zeros_like(rows) if isinstance(attempt, Held) else verdicts.grade(attempt, rows)
             )
 
+    def would_evict(self, pod: Pod, proposed: Mapping[str, Victims], now: float) -> bool:
+        """Whether `preempt` would accept a node. Such an answer must come from a current view."""
+        with self._attempting(pod, now) as attempt:
+            return isinstance(attempt, Attempt) and any(self._accepted(attempt, proposed))
+
     def preempt(self, pod: Pod, proposed: Mapping[str, Victims], now: float) -> dict[str, Victims]:
         """The nodes on which evicting would let the pod in, with their victims."""
-        accepted = {}
         with self._attempting(pod, now) as attempt:
+            rows = Offer(list(proposed)).rows(self.cluster.nodes)
             if isinstance(attempt, Held):
+                self._reminders.dropped(pod.key, rows, np.zeros(0, np.bool_))
                 return {}
-            if self._reminders.puts_off_preemption(attempt):
-                raise NoVerdictError(f"the pod {pod.key} may fit without evictions in a moment")
-            post_filters = self._profile_of(pod).profile.post_filters
-            for name, victims in proposed.items():
-                if self.cluster.node(name) is not None:
-                    row = self.cluster.nodes.row_of[name]
-                    if found := verdicts.complete_victims(attempt, post_filters, row, victims):
-                        accepted[name] = found
-        return accepted
+            if self._reminders.is_outdated(attempt):
+                raise NoVerdictError(f"the pod {pod.key} now fits without evictions")
+            if accepted := dict(self._accepted(attempt, proposed)):
+                return accepted
+            self._reminders.dropped(pod.key, rows, attempt.diagnosis.resolvable)
+        return {}
+
+    def put_off(self, pod: Pod, now: float) -> None:
+        """The pod's preemption got no answer, so it is to be woken shortly."""
+        self._timers.now = now
+        self._reminders.put_off(pod.key)
 
     def bind(self, request: BindRequest, now: float) -> None:
         """`step` takes it from here."""
@@ -94,6 +102,16 @@ class Extender(Core):
     def take_actions(self) -> list[Action]:
         """kube-scheduler writes the events."""
         return [action for action in super().take_actions() if not isinstance(action, Announce)]
+
+    def _accepted(
+        self, attempt: Attempt, proposed: Mapping[str, Victims]
+    ) -> Iterator[tuple[str, Victims]]:
+        profile = self._profile_of(attempt.pod).profile
+        for name, victims in proposed.items():
+            if self.cluster.node(name) is not None:
+                row = self.cluster.nodes.row_of[name]
+                if found := verdicts.complete_victims(attempt, profile, row, victims):
+                    yield name, found
 
     @contextmanager
     def _attempting(self, pod: Pod, now: float) -> Iterator[Attempt | Held]:
@@ -124,9 +142,15 @@ class Extender(Core):
     def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
         super()._place_pod(pod, pending)
         self._binds.look_again(pod.key)
+        self._reminders.forget(pod.key)
+
+    def _remove_pod(self, key: str) -> None:
+        if key in self._binds.pending:
+            self._reminders.forget(key)
+        super()._remove_pod(key)
 
     def _notice(self, change: Change) -> None:
         if change.new_node:
             self._binds.node_appeared()
         if change.fed is not None:
-            self._reminders.look_at_all()
+            self._reminders.data_changed(change.fed)

@@ -18,8 +18,8 @@ UNSEEN = -1
 @dataclass
 class Offer:
     names: list[str]
-    # The node at a position, if whole nodes were sent and this one can be read.
-    describe: Callable[[int], Node | None] | None = None
+    # The node at a position, if whole nodes were sent.
+    describe: Callable[[int], Node] | None = None
     # The rows as last looked up, and the position of the nodes' log at which they were.
     _rows: tuple[Ints, int] | None = None
 
@@ -43,8 +43,9 @@ def located(cluster: Cluster, offer: Offer) -> Iterator[Ints]:
     rows = offer.rows(cluster.nodes)
     borrowed = []
     try:
-        for position in np.flatnonzero(rows == UNSEEN).tolist() if offer.describe else ():
-            if offer.describe and (node := offer.describe(position)):
+        if offer.describe is not None:
+            for position in np.flatnonzero(rows == UNSEEN).tolist():
+                node = offer.describe(position)
                 row = rows[position] = cluster.row_for(node.name)
                 cluster.set_node(row, node)
                 borrowed.append(row)

@@ -1,6 +1,6 @@
 """An attempt, put in the terms of kube-scheduler's questions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from scheduler.engine.extender.offer import UNSEEN, pick
 from scheduler.framework.attempt import Attempt
-from scheduler.framework.post_filter import PostFilter
+from scheduler.framework.profile import Profile
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.trial import Trial
 
@@ -73,19 +73,23 @@ def grade(attempt: Attempt, rows: Ints) -> Ints:
 
 
 def complete_victims(
-    attempt: Attempt, post_filters: Sequence[PostFilter], row: int, proposed: Victims
+    attempt: Attempt, profile: Profile, row: int, proposed: Victims
 ) -> Victims | None:
-    """Those proposed and any more that the pod needs gone. None if no eviction lets it in."""
-    cluster = attempt.cluster
-    key_of = {pod.uid: pod.key for pod in cluster.pods.on(row)}
+    """The victims with which the pod passes Berth's filters too. None if there are none."""
+    cluster, pod = attempt.cluster, attempt.pod
+    key_of = {each.uid: each.key for each in cluster.pods.on(row)}
     doomed = {key_of[uid] for uid in proposed.uids if uid in key_of}
     with Trial(cluster) as trial:
         for key in sorted(doomed):
             trial.remove(key)
         if attempt.filtering.fits(row):
             return proposed
-    for post_filter in post_filters:
-        if plan := post_filter.make_room_on(attempt, row, doomed):
-            uids = dict.fromkeys((*(pod.uid for pod in plan.victims), *proposed.uids))
-            return Victims(tuple(uids), max(plan.budgets_broken, proposed.budgets_broken))
+    # A further victim may make a proposed one needless, but only upstream's filters can tell.
+    can_tell = profile.has_upstreams_filters and not (
+        pod.claimed_volumes or pod.inline_disks or pod.device_claims
+    )
+    for post_filter in profile.post_filters:
+        if plan := post_filter.make_room_on(attempt, row, set() if can_tell else doomed):
+            unseen = (uid for uid in proposed.uids if uid not in key_of)
+            return Victims((*(each.uid for each in plan.victims), *unseen), plan.budgets_broken)
     return None

@@ -34,7 +34,9 @@ class Calls:
         started = self.running_since = time.monotonic()
         try:
             return method(*arguments)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise PluginError(f"the plugin {self.name} {self.describe(error)}") from error
         finally:
             self.running_since = None
@@ -43,6 +45,8 @@ class Calls:
             self.longest = max(self.longest, took)
 
     def describe(self, error: BaseException) -> str:
+        if isinstance(error.__cause__, StopIteration):  # Python wraps one that leaves a generator
+            error = error.__cause__
         place = self.locate(traceback.extract_tb(error.__traceback__))
         if isinstance(error, NoDataError):
             return f"has no data: {error}"

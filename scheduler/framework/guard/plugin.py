@@ -47,11 +47,19 @@ class GuardedPlugin(Guarded, Plugin[Hashable]):
         object.__setattr__(self, "reads", self.inner.reads)
 
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Hashable:
-        return self.calls.make(self._key, pod, GuardedCluster(cluster, self.reads), now)
+        shown = GuardedCluster(cluster, self.reads)
+        key = self.calls.make(self._key, pod, shown, now)
+        if shown.was_read:
+            object.__setattr__(self, "keys_drift", True)
+        return key
 
     def filter(self, key: Hashable, rows: Rows) -> list[tuple[Reason, Mask]]:
         """Each row is listed under its first reason only."""
-        return self.calls.make(self._filter, key, rows)
+        may_compare = self.reads is Reads.CLUSTER and not isinstance(self.inner, NodePlugin)
+        if not may_compare or rows.size == rows.cluster.nodes.capacity:
+            return self.calls.make(self._filter, key, rows)
+        refusals = self.filter(key, Rows(rows.cluster, held_against=rows.held_against))
+        return [(reason, rows.take(mask)) for reason, mask in refusals]
 
     def score(self, key: Hashable, rows: Rows) -> Floats:
         """Always floats, so that any rows' result can patch any other's. NaN is no opinion."""
@@ -67,6 +75,8 @@ class GuardedPlugin(Guarded, Plugin[Hashable]):
                 raise ContractError("key() gave a Hold, which only a filter may")
             lifted_by = Changed.ANYTHING if self.reads is Reads.CLUSTER else Changed.OBJECT
             return Hold(_checked_text("key", key.text), bool(key.unschedulable), lifted_by)
+        if isinstance(key, Reason):
+            raise ContractError("key() gave a Reason; to refuse the pod, give a Hold")
         try:
             hash(key)
         except TypeError:

@@ -34,15 +34,17 @@ class GuardedRows(Rows):
 
 
 class GuardedCluster:
-    __slots__ = ("_cluster", "_reads")
+    __slots__ = ("_cluster", "_reads", "was_read")
 
     def __init__(self, cluster: Cluster, reads: Reads) -> None:
         self._cluster, self._reads = cluster, reads
+        self.was_read = False
 
     def count(self, labels: Labels, *, namespace: str | None = None) -> int:
         if self._reads is not Reads.CLUSTER:  # or changes elsewhere would not wake the pod
             raise ContractError.undeclared("cluster.count()", Reads.CLUSTER)
         _check_query(labels, namespace)
+        self.was_read = True
         return self._cluster.count(labels, namespace=namespace)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler import Hold, NodePlugin, Reason
+from scheduler import Hold, NodePlugin, Plugin, Reason
 from scheduler.engine.actions import Fence
 from scheduler.engine.extender.offer import Offer
 from scheduler.engine.extender.verdicts import NOT_SEEN_YET, NoVerdictError
@@ -143,25 +143,6 @@ def test_a_nominees_place_is_held_and_it_waits_for_its_victim():
     assert (rig.passing("rival", "a"), rig.passing("new", "a")) == ([], ["a"])
 
 
-def test_a_nominee_evicts_elsewhere_only_once_the_watch_has_shown_its_touch():
-    rig = nominated()
-
-    def attempt():
-        assert rig.passing("new", "a") == []
-        return rig.preempt("new", b=["filler"])
-
-    for _ in range(2):
-        with pytest.raises(NoVerdictError, match="may fit without evictions"):
-            attempt()
-    rig.now += 1
-    rig.step()
-    rig.answer(*rig.sent(Fence))
-    with pytest.raises(NoVerdictError):
-        attempt()
-    rig.catch_up()
-    assert attempt() == {"b": (["filler"], 0)}
-
-
 def refused_by_a_teammate():
     mate = running("mate", "a", labels=RED)
     residents = mate, running("filler", "b", "4")
@@ -173,8 +154,67 @@ def refused_by_a_teammate():
 def test_nothing_is_evicted_for_a_pod_whose_refusal_is_already_out_of_date():
     rig, mate = refused_by_a_teammate()
     rig.delete(mate)
-    with pytest.raises(NoVerdictError):
+    with pytest.raises(NoVerdictError, match="now fits without evictions"):
         rig.preempt("new", b=["filler"])
+
+
+def test_a_refusal_is_kept_until_the_watch_shows_the_pod():
+    mate = running("mate", "a", labels=RED)
+    rig = ExtenderRig(node("a"), mate)
+    rig.server.delete(mate)
+    rig.server.create(pod("new", labels=RED))
+    assert rig.passing("new", "a") == []
+    for _ in range(20):
+        rig.now += 1
+        rig.step()
+    rig.wait(1)
+    assert rig.names(Fence) == ["new"]
+
+
+@pytest.mark.parametrize("through", ["a label", "data"])
+def test_a_pod_whose_candidates_were_all_dropped_is_touched_when_one_may_open(through):
+    def check(self, key, node):
+        return None if self.data or "open" in node.labels else Reason("closed", through == "data")
+
+    objects = node("a"), running("filler", "a", "4"), pod("new", priority=9)
+    rig = with_plugin(*objects, fetch=lambda s: 0, data=False, check=check)
+    assert rig.preempt("new", a=["filler"]) == {}
+    rig.wait(100)
+    assert rig.actions == []
+    if through == "data":
+        rig.feed("Mine", True)
+    else:
+        rig.patch(node("a"), metadata={"labels": {"open": "yes"}})
+    rig.wait(100)
+    assert rig.names(Fence) == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("only", "volumes", "victims"),
+    [
+        (False, [], ["mate"]),
+        (True, [], ["filler", "mate"]),
+        (False, [{"name": "v", "rbd": {}}], ["filler", "mate"]),
+    ],
+    ids=["with every filter", "with only its own", "for a pod with a disk"],
+)
+def test_a_victim_that_an_added_one_makes_needless_is_spared_if_berth_can_tell(
+    only, volumes, victims
+):
+    residents = running("filler", "a", "2"), running("mate", "a", "2", labels=RED)
+    new = pod("new", "2", labels=RED, priority=9, volumes=volumes)
+    rig = ExtenderRig(node("a"), *residents, new, config=enabling("TeamCap", only=only, limit=1))
+    assert rig.preempt("new", a=["filler"]) == {"a": (victims, 0)}
+
+
+def test_a_filter_that_compares_nodes_sees_them_all_when_one_is_checked():
+    def emptiest(self, key, rows):
+        yield Reason("fuller than another"), rows.count(RED) > rows.count(RED).min()
+
+    mine = type("Mine", (Plugin,), {"filter": emptiest})
+    objects = node("a"), node("b"), running("mate", "a", labels=RED), pod("new")
+    rig = ExtenderRig(*objects, config=enabling("Mine"), plugin=mine)
+    assert rig.bind("new", "a") == ["the pod no longer fits on a: fuller than another"]
 
 
 def test_a_refused_pod_is_touched_once_when_an_offered_node_opens():

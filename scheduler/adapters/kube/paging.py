@@ -1,0 +1,39 @@
+"""A consistent list, page by page."""
+
+from collections.abc import AsyncIterator
+from urllib.parse import urlencode
+
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.envelopes import Page, read_page
+from scheduler.adapters.kube.errors import Refused, TooLarge
+
+PAGE_SIZE = 500
+
+
+class Pager:
+    """It remembers what size of page works, for when a list has to start again."""
+
+    def __init__(self, client: ApiClient, path: str, field_selector: str = "") -> None:
+        self._client, self._path, self._selector = client, path, field_selector
+        self._size = PAGE_SIZE
+
+    async def pages(self) -> AsyncIterator[Page]:
+        token = ""
+        while True:
+            query = {"limit": self._size, "fieldSelector": self._selector, "continue": token}
+            path = f"{self._path}?{urlencode({name: v for name, v in query.items() if v})}"
+            try:
+                page = read_page(await self._client.request("GET", path))
+            except TooLarge:
+                if self._size == 1:
+                    raise
+                self._size = max(1, self._size // 4)
+                continue
+            except Refused as error:
+                if error.code == 410 and token:
+                    # The snapshot expired between pages. Fewer pages will finish sooner.
+                    self._size *= 2
+                raise
+            yield page
+            if not (token := page.metadata.next_page):
+                return
