@@ -1,21 +1,22 @@
-"""Races Berth, kube-scheduler and a blind client, then measures extensions and sharding."""
+"""Races Berth, kube-scheduler and a blind client, then runs the other measurements."""
 
 import argparse
 import compileall
 import sys
 
 import scheduler
-from benchmarks import extensions, report, threads
+from benchmarks import extensions, failover, memory, report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
 
 _THREADS = "threads"
+_OTHERS = {**extensions.PARTS, "failover": failover.measure, "memory": memory.measure}
 
 
 def main() -> None:
-    parts = [*WORKLOADS, *extensions.PARTS, _THREADS]
+    parts = [*WORKLOADS, *_OTHERS, _THREADS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
@@ -38,8 +39,8 @@ def main() -> None:
         print(report.figures(results), report.faults(results), sep="\n\n", end="\n\n", flush=True)
     if results and set(options.contestants) == set(CONTESTANTS):
         print(report.ratios(results), end="\n\n", flush=True)
-    for name in (each for each in options.only if each in extensions.PARTS):
-        print(extensions.PARTS[name](options.size, options.repeats), end="\n\n", flush=True)
+    for name in (each for each in options.only if each in _OTHERS):
+        print(_OTHERS[name](options.size, options.repeats), end="\n\n", flush=True)
     if _THREADS in options.only:
         print(report.threads(threads.compare()))
     if any(run.faults for runs in results.values() for run in runs.get(BERTH, ())):

@@ -14,7 +14,7 @@ rules:
     resources: [pods, nodes, namespaces, services, replicationcontrollers]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [replicasets, statefulsets]
+    resources: [replicasets, statefulsets]  # For DaemonSetHeadroom, add daemonsets.
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -68,6 +68,20 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: berth-lease
+subjects:
+  - kind: ServiceAccount
+    name: berth
+    namespace: kube-system
+---
+# Only for /metrics over TLS, whose readers Berth checks with the API server.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-reviews
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:auth-delegator
 subjects:
   - kind: ServiceAccount
     name: berth

@@ -31,6 +31,18 @@ def pod(name, cpu="1", *, labels=None, namespace="default", extra=None, **spec):
     }
 
 
+def daemon_set(name, cpu="1", **spec):
+    """Keywords go into the spec of its pods."""
+    labels = {"daemon": name}
+    template = {"metadata": {"labels": labels}, "spec": pod(name, cpu, **spec)["spec"]}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": name, "namespace": "default"},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    }
+
+
 def priority_class(name, value, **fields):
     header = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
     return {**header, "metadata": {"name": name}, "value": value, **fields}

@@ -62,6 +62,16 @@ def test_a_nominated_pods_anti_affinity_always_counts(cluster):
     assert "didn't satisfy existing pods anti-affinity rules" in ours.refusal
 
 
+def test_another_schedulers_nomination_holds_room(cluster):
+    foreign = nominee("foreign", "a", cpu="4")
+    foreign["spec"]["schedulerName"] = "someone-else"
+
+    theirs, ours = ask_both(cluster, [node("a"), foreign], pod("incoming"))
+
+    assert theirs.node == "a"
+    assert "Insufficient cpu" in ours.refusal
+
+
 def test_an_empty_spread_selector_counts_no_nominated_pods(cluster):
     objects = [node("a"), node("b", unschedulable=True), nominee("nominee", "a")]
     incoming = pod("incoming", topologySpreadConstraints=[spread(selector={})])

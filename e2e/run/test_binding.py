@@ -28,6 +28,25 @@ def test_a_refused_bind_gives_its_room_back_and_shows_the_refusal(cluster, proxy
     assert node_of(cluster, "banned") is None
 
 
+def test_a_refusal_after_a_429_does_not_prove_that_the_bind_failed(cluster, proxy):
+    cluster.create(node("a", cpu="1"))
+    cluster.create(pod("landed", nodeSelector={"open": "yes"}))
+    cluster.create(pod("rival", nodeSelector={"open": "yes"}))
+    proxy.lose_reply("POST", BIND.format("landed"), status=429)
+    proxy.answer("POST", BIND.format("landed"), 403)
+    with run_berth(proxy.kubeconfig):
+        wait_for_refusal(cluster, "rival")
+        wait_until(lambda: proxy.stall_watches("/pods"))
+        cluster.patch("nodes", "a", {"metadata": {"labels": {"open": "yes"}}})
+        wait_until(
+            lambda: any(
+                b"fence" in r.body for r in proxy.requests("PATCH", STATUS.format("landed"))
+            )
+        )
+        proxy.cut_watches("/pods")
+    assert (node_of(cluster, "landed"), node_of(cluster, "rival")) == ("a", None)
+
+
 def test_a_delayed_bind_keeps_its_room_until_it_is_fenced(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("delayed"))

@@ -1,6 +1,10 @@
 """Two copies of `berth run`, as during a rollout."""
 
+import pytest
+
+from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
+from e2e.support.extender import run_kube_scheduler
 from e2e.support.pods import node_of, wait_for_node, wait_for_refusal
 from tests.builders import configuration, node, pod, priority_class
 
@@ -21,10 +25,12 @@ def test_a_standby_decides_nothing_until_the_leader_stops(cluster, proxy):
         wait_for_refusal(cluster, "large")
         assert node_of(cluster, "first") == "a"
         assert not proxy.requests("POST|PATCH|PUT", "/namespaces/")
+        wait_until(lambda: proxy.requests("GET", r"/pods\?watch"))
         assert leader.stop() == 0
         cluster.create(pod("second"))
         wait_for_node(cluster, "second")
     assert "fencing" not in standby.log
+    assert len(proxy.requests("GET", r"/pods\?limit=500$")) == 1  # its warm view served
 
 
 def test_a_successor_fences_the_binds_of_a_leader_that_was_killed(cluster, proxy):
@@ -40,6 +46,77 @@ def test_a_successor_fences_the_binds_of_a_leader_that_was_killed(cluster, proxy
     with run_berth(cluster.kubeconfig):
         assert wait_for_node(cluster, "urgent") == "a"
     assert late_bind.deliver() == [409]
+
+
+def test_a_successor_decides_nothing_until_its_fences_have_landed(cluster, proxy):
+    cluster.create(node("a", cpu="1"))
+    cluster.create(pod("delayed"))
+    late_bind = proxy.hold("POST", "/delayed/binding$", drop_client=False)
+    with run_berth(proxy.kubeconfig, QUICK) as leader:
+        late_bind.wait()
+        leader.process.kill()
+        leader.process.wait()
+    cluster.create(priority_class("high", 1000, preemptionPolicy="Never"))
+    cluster.create(pod("urgent", priorityClassName="high"))
+    proxy.answer("GET", "fieldSelector", 500, times=2)
+    no_fence = proxy.answer("PATCH", "/delayed/status$", 500, times=None)
+    with run_berth(proxy.kubeconfig, wait=False):
+        no_fence.wait(5)
+        assert late_bind.deliver() == [201]
+        no_fence.clear()
+        wait_for_refusal(cluster, "urgent", "Insufficient cpu")
+
+
+@pytest.mark.parametrize("may_touch", [True, False])
+def test_a_standby_whose_watch_has_stalled_catches_up_first(cluster, proxy, may_touch):
+    cluster.create(node("a", cpu="1"))
+    cluster.create(pod("waiting", nodeSelector={"open": "yes"}))
+    with run_berth(cluster.kubeconfig, QUICK) as leader:
+        wait_for_refusal(cluster, "waiting")
+        with run_berth(proxy.kubeconfig, QUICK, wait=False) as standby:
+            wait_until(lambda: proxy.stall_watches("/pods"))
+            proxy.answer("PATCH", "/status$", 403, times=0 if may_touch else 1)
+            cluster.create(pod("unseen"))
+            wait_for_node(cluster, "unseen")
+            assert leader.stop() == 0
+            cluster.patch("nodes", "a", {"metadata": {"labels": {"open": "yes"}}})
+            wait_for_refusal(cluster, "waiting", "Insufficient cpu")
+    assert ("listing pods again" in standby.log) != may_touch
+    assert not proxy.requests("POST", "/binding$")
+
+
+def test_the_lease_is_released_before_the_last_events_are_written(cluster, proxy):
+    cluster.create(node("a"))
+    cluster.create(pod("web"))
+    event = proxy.hold("POST", "/events$", drop_client=False)
+    with run_berth(proxy.kubeconfig) as leader:
+        event.wait()
+        leader.process.terminate()
+        wait_until(
+            lambda: not cluster.get("leases", "berth", "kube-system")["spec"]["holderIdentity"]
+        )
+        assert leader.process.poll() is None
+        assert leader.stop() == 0
+
+
+def test_it_never_leads_together_with_kube_scheduler(cluster):
+    cluster.create(node("a"))
+    shared = QUICK | {"profiles": [{}], "clientConnection": {"kubeconfig": str(cluster.kubeconfig)}}
+
+    def schedule(name):
+        cluster.create(pod(name, schedulerName="default-scheduler"))
+        wait_for_node(cluster, name)
+
+    with run_berth(cluster.kubeconfig, shared) as first, run_kube_scheduler(shared) as upstream_log:
+        wait_until(lambda: "attempting to acquire" in upstream_log().lower())
+        schedule("one")
+        assert "successfully acquired" not in upstream_log().lower()
+        assert first.stop() == 0
+        wait_until(lambda: "successfully acquired" in upstream_log().lower())
+        with run_berth(cluster.kubeconfig, shared, wait=False) as second:
+            second.wait_for_log("standing by")
+            schedule("two")
+    assert "Scheduling for" not in second.log
 
 
 def test_a_leader_that_loses_the_lease_exits(cluster):

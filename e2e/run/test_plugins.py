@@ -92,4 +92,4 @@ def test_a_stuck_plugin_is_named_with_its_line_and_berth_can_still_be_stopped(cl
     berth.wait_for_log("the plugin SameRack has been stuck at rack.py:")
     berth.process.send_signal(signal.SIGTERM)
     assert berth.process.wait(60) == 1
-    assert "error: stopped while the plugin SameRack was stuck" in berth.log
+    assert "ERROR stopped while the plugin SameRack was stuck" in berth.log

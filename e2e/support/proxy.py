@@ -111,6 +111,14 @@ class FaultProxy:
 
         return self._add(method, pattern, times, act)
 
+    def reply(self, method, pattern, body):
+        """Answers 200 with this JSON, every time, without forwarding."""
+
+        async def act(_client, _request):
+            return web.json_response(body)
+
+        return self._add(method, pattern, None, act)
+
     def lose_reply(self, method, pattern, *, status=None, times=1):
         """Forwards, then drops the connection, or answers `status` whatever the server said."""
 
@@ -131,6 +139,9 @@ class FaultProxy:
     def cut_watches(self, pattern=""):
         """Breaks the open watches, and returns how many there were."""
         return self._each_watch(pattern, lambda client, _flowing: _drop(client))
+
+    def cut_connections(self):
+        self._run(self._abort_connections())
 
     def stall_watches(self, pattern=""):
         """Keeps the open watches connected but passes nothing on. New ones are not affected."""
@@ -168,10 +179,13 @@ class FaultProxy:
         await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=serving).start()
         return self._runner.addresses[0][1]
 
-    async def _stop(self):
+    async def _abort_connections(self):
         for connection in self._runner.server.connections:
             if connection.transport:
                 connection.transport.abort()
+
+    async def _stop(self):
+        await self._abort_connections()
         await self._runner.cleanup()
         await self._session.close()
 

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scheduler.cli.options import Context, Kubeconfig, PluginSources, read_config
+from scheduler.cli.logs import LogFormat
+from scheduler.cli.options import (
+    Context,
+    Kubeconfig,
+    Logs,
+    PluginSources,
+    TlsCertificate,
+    TlsKey,
+    read_config,
+)
 from scheduler.cli.serving import connect, prepare_process
 from scheduler.model.errors import BerthError
 from scheduler.server.exposure import DEFAULT_ADDRESS, Exposure, resolve_exposure
@@ -40,8 +49,8 @@ def extender(
             "or replace them."
         ),
     ] = None,
-    tls_cert_file: Annotated[Path | None, typer.Option(help="The serving certificate.")] = None,
-    tls_private_key_file: Annotated[Path | None, typer.Option(help="Its key.")] = None,
+    tls_cert_file: TlsCertificate = None,
+    tls_private_key_file: TlsKey = None,
     client_ca_file: Annotated[
         Path | None, typer.Option(help="The authority that signs kube-scheduler's certificate.")
     ] = None,
@@ -52,11 +61,12 @@ def extender(
             help="Serve off loopback without TLS. Whoever reaches the port can bind pods.",
         ),
     ] = False,
+    log_format: Logs = LogFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """Answer kube-scheduler as its extender, until stopped."""
-    prepare_process()
+    prepare_process(log_format)
     exposure = resolve_exposure(
         listen,
         tls_cert_file,

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from scheduler.cli import config, demo, extender, plugins, run, sandbox
+from scheduler.cli.logs import report_error
 from scheduler.model.errors import BerthError
 
 app = typer.Typer(
@@ -26,5 +27,5 @@ def main() -> None:
     try:
         app(prog_name="berth")
     except BerthError as error:
-        print(f"error: {error}", file=sys.stderr)
+        report_error(error)
         sys.exit(1)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scheduler.cli.logs import LogFormat
+
 if TYPE_CHECKING:
     from scheduler.config.load import Config
 
@@ -23,6 +25,9 @@ Kubeconfig = Annotated[
     typer.Option(help="Otherwise the configuration's, KUBECONFIG, in-cluster or ~/.kube/config."),
 ]
 Context = Annotated[str | None, typer.Option(help="The kubeconfig context to use.")]
+Logs = Annotated[LogFormat, typer.Option(help="How the log on standard error is written.")]
+TlsCertificate = Annotated[Path | None, typer.Option(help="The serving certificate.")]
+TlsKey = Annotated[Path | None, typer.Option(help="Its key.")]
 PluginSources = Annotated[
     list[str] | None,
     typer.Option(

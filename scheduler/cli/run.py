@@ -1,12 +1,23 @@
 """`berth run`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from scheduler.cli.options import Context, Kubeconfig, PluginSources, read_config
+from scheduler.cli.logs import LogFormat
+from scheduler.cli.options import (
+    Context,
+    Kubeconfig,
+    Logs,
+    PluginSources,
+    TlsCertificate,
+    TlsKey,
+    read_config,
+)
 from scheduler.cli.serving import connect, prepare_process
+from scheduler.server.exposure import resolve_monitoring
 
 
 def run(
@@ -15,15 +26,28 @@ def run(
         typer.Option(help="A KubeSchedulerConfiguration. Without one, serves the name berth."),
     ] = None,
     plugin: PluginSources = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics."),
+    ] = None,
+    tls_cert_file: TlsCertificate = None,
+    tls_private_key_file: TlsKey = None,
+    log_format: Logs = LogFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """Schedule the pods that name Berth as their scheduler, until stopped."""
-    prepare_process()
+    prepare_process(log_format)
+    exposure = resolve_monitoring(listen, tls_cert_file, tls_private_key_file)
     loaded = read_config(config, plugin)
 
     import uvloop
 
     from scheduler.live.service import serve
 
-    uvloop.run(serve(loaded, connect(loaded, kubeconfig, context)))
+    monitor = None
+    if exposure is not None:
+        from scheduler.server.monitor_thread import monitored
+
+        monitor = partial(monitored, exposure)
+    uvloop.run(serve(loaded, connect(loaded, kubeconfig, context), monitor))

@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scheduler.cli.logs import LogFormat, start_logging
+
 if TYPE_CHECKING:
     from scheduler.adapters.kube.credentials import Credentials
     from scheduler.config.load import Config
@@ -14,12 +16,12 @@ if TYPE_CHECKING:
 _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
-def prepare_process() -> None:
+def prepare_process(log_format: LogFormat) -> None:
     """Call it before anything imports NumPy."""
     # NumPy starts a thread per core for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging(log_format)
 
 
 def connect(config: "Config", kubeconfig: Path | None, context: str | None) -> "Credentials":

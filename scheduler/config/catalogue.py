@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from scheduler.config.convert import fields_of
-from scheduler.config.registry import DEFAULTS, Registration, Registry
+from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration, Registry
 from scheduler.config.schema import Configuration, Plugins
 
 
@@ -16,9 +16,9 @@ class Catalogue:
     installed: Mapping[str, Callable[[], Registration]] = field(default_factory=dict)
 
     def registry_for(self, file: Configuration) -> Registry:
-        registry = {**DEFAULTS, **self.loaded}
-        for name in _names_in(file):
-            if name not in registry and name in self.installed:
+        registry = {**DEFAULTS, **OPTIONAL, **self.loaded}
+        for name in dict.fromkeys(_names_in(file)):
+            if name in self.installed and name not in DEFAULTS and name not in self.loaded:
                 registry[name] = self.installed[name]()
         return registry
 

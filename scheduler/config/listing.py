@@ -6,13 +6,13 @@ from typing import Any
 
 from scheduler.config.catalogue import Catalogue
 from scheduler.config.convert import describe_type, fields_of, to_document
-from scheduler.config.registry import DEFAULTS, Registration
+from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration
 from scheduler.model.errors import BerthError
 
 
 def list_plugins(catalogue: Catalogue) -> list[dict[str, Any]]:
     """An installed plugin that cannot be loaded has only a name and an error."""
-    known = {**DEFAULTS, **catalogue.loaded}
+    known = {**DEFAULTS, **OPTIONAL, **catalogue.loaded}
     listing = [_describe(name, entry) for name, entry in known.items()]
     for name, load in catalogue.installed.items():
         try:

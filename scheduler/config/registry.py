@@ -1,4 +1,4 @@
-"""The built-in plugins, in kube-scheduler's default order."""
+"""The built-in plugins: kube-scheduler's in their default order, and Berth's own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from scheduler.config.unused_args import (
     UnusedArgs,
     VolumeBindingArgs,
 )
+from scheduler.plugins.daemon_set_headroom import DaemonSetHeadroom
 from scheduler.plugins.default_preemption import DefaultPreemption
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
@@ -132,4 +133,10 @@ DEFAULTS: Registry = {
     ),
     "ImageLocality": Registration(ImageLocality, _SCORE),
     "DefaultBinder": Registration(None, ("bind",)),
+}
+
+# Off unless a profile enables them. A user's plugin of the same name wins, so that adding one
+# here breaks nobody's configuration.
+OPTIONAL: Registry = {
+    "DaemonSetHeadroom": Registration(DaemonSetHeadroom, _FILTER),
 }

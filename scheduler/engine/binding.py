@@ -31,15 +31,33 @@ class _Assumption:
 
 class Binding:
     def __init__(
-        self, view: View, outbox: Outbox, timers: Timers, fail: Callable[[Pending, str], None]
+        self,
+        view: View,
+        outbox: Outbox,
+        timers: Timers,
+        fail: Callable[[Pending, str], None],
+        succeed: Callable[[Pending], None] = lambda _: None,
     ) -> None:
         self._view, self._outbox, self._timers, self._fail = view, outbox, timers, fail
+        self._succeed = succeed
         self._assumed: dict[Pending, _Assumption] = {}
 
     def __contains__(self, pending: Pending) -> bool:
         return pending in self._assumed
 
-    def any_in_doubt(self) -> bool:
+    def __len__(self) -> int:
+        return len(self._assumed)
+
+    def count_in_doubt(self) -> int:
+        return sum(each.doubt is not None for each in self._assumed.values())
+
+    def unconfirmed(self) -> list[Pending]:
+        return [pending for pending, each in self._assumed.items() if not each.confirmed]
+
+    def is_unconfirmed(self, pending: Pending) -> bool:
+        return pending in self._assumed and not self._assumed[pending].confirmed
+
+    def any_unsettled(self) -> bool:
         return any(each.sent and not each.confirmed for each in self._assumed.values())
 
     def assume(self, pending: Pending, row: int) -> None:
@@ -56,7 +74,7 @@ class Binding:
 
     def answered(self, pending: Pending, bind: Bind, answer: Answer) -> None:
         if isinstance(answer, Done) or (not isinstance(answer, Refused) and self._landed(bind)):
-            self._announce(bind)
+            self._announce(pending, bind)
         assumption = self._assumed.get(pending)
         if assumption is None or assumption.sent is not bind:
             return  # the watch was quicker
@@ -103,7 +121,7 @@ class Binding:
         if assumption is not None and assumption.doubt is not None:
             self._timers.cancel(self._fence, pending)
             if assumption.sent is not None and node == assumption.node:
-                self._announce(assumption.sent)
+                self._announce(pending, assumption.sent)
 
     def _give_back(self, pending: Pending) -> _Assumption:
         self._timers.cancel(self._fence, pending)
@@ -123,6 +141,7 @@ class Binding:
         placed = self._view.cluster.pods.by_key.get(bind.pod.key)
         return placed is not None and (placed.uid, placed.node_name) == (bind.pod.uid, bind.node)
 
-    def _announce(self, bind: Bind) -> None:
+    def _announce(self, pending: Pending, bind: Bind) -> None:
+        self._succeed(pending)
         note = f"Successfully assigned {bind.pod.key} to {bind.node}"
         self._outbox.announce(Announce(bind.pod, "Scheduled", note))

@@ -14,6 +14,7 @@ from scheduler.engine.view import View
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.change import Change, Changed
 from scheduler.framework.decider import Decider
+from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
 from scheduler.model.kind import Kind, Object
@@ -23,6 +24,7 @@ from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
 WINDOW = 64
+_MAX_REJECTION_REASONS = 32
 
 
 class Desk(Protocol):
@@ -52,10 +54,13 @@ class Core(ABC):
         self.settings = settings
         self.window = window
         self.cluster = Cluster()
+        self.metrics = Metrics()
+        self.last_rejection = ""
+        self._gated: set[str] = set()
         self.kinds = _watched_kinds(settings)
         cache = VectorCache(self.cluster, shards or Shards.for_this_machine(settings.parallelism))
         self.deciders = {
-            profile.name: Decider(profile, self.cluster, cache, settings.seed)
+            profile.name: Decider(profile, self.cluster, cache, settings.seed, self.metrics)
             for profile in settings.profiles
         }
         self._timers = Timers()
@@ -114,7 +119,15 @@ class Core(ABC):
     @property
     def binds_are_settled(self) -> bool:
         """Whether no bind that was sent could still land unnoticed."""
-        return not self._desk.binding.any_in_doubt()
+        return not self._desk.binding.any_unsettled()
+
+    @property
+    def binds_under_way(self) -> int:
+        return len(self._desk.binding)
+
+    @property
+    def binds_in_doubt(self) -> int:
+        return self._desk.binding.count_in_doubt()
 
     @abstractmethod
     def _notice(self, change: Change) -> None: ...
@@ -140,23 +153,45 @@ class Core(ABC):
             self._place_pod(pod, pending)
             return
         decider = self._decider_for(pod)
-        if decider is None or pod.finished or pod.terminating or decider.is_gated(pod):
+        if pod.rejection and known is not None and decider is not None:
+            self._count_rejection(pod)
+        if pod.finished or pod.terminating:
             self._remove_pod(pod.key)
+        elif decider is None:
+            # Another scheduler has evicted pods for it, and would have to evict more.
+            self._view.unplace(pod.key)
+            self._view.hold(pod, "" if pod.gates else pod.nominated_node)
+        elif decider.is_gated(pod):
+            self._remove_pod(pod.key)
+            self._gated.add(pod.key)
         elif pending is not None:
             self._desk.update(pending, pod)
         else:
             self._remove_pod(pod.key)  # bound only in a past that a restored etcd has forgotten
-            self._desk.admit(Pending(pod, next(self._arrivals), decider))
+            self._desk.admit(Pending(pod, next(self._arrivals), decider, self._timers.now))
 
     def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
         self._view.place(pod, self.cluster.row_for(pod.node_name))
         if pending is not None:
             self._desk.dismiss(pending, pod.node_name)
+        self._stop_expecting(pod.key)
 
     def _remove_pod(self, key: str) -> None:
         if pending := self._desk.pending.get(key):
             self._desk.dismiss(pending)
         self._view.unplace(key)
+        self._stop_expecting(key)
+
+    def _stop_expecting(self, key: str) -> None:
+        self._gated.discard(key)
+        if holder := self.cluster.holds.by_key.get(key):
+            self._view.hold(holder, "")
+
+    def _count_rejection(self, pod: Pod) -> None:
+        counts = self.metrics.kubelet_rejections
+        is_listed = pod.rejection in counts or len(counts) < _MAX_REJECTION_REASONS
+        counts[pod.rejection if is_listed else "Other"] += 1
+        self.last_rejection = f"pod {pod.key} on {pod.node_name}: {pod.rejection}"
 
     def _remove(self, kind: Kind[Any], key: str) -> None:
         if kind is POD:
@@ -168,7 +203,12 @@ class Core(ABC):
 
     def _known_keys(self, kind: Kind[Any]) -> set[str]:
         if kind is POD:
-            return {*self.cluster.pods.by_key, *self._desk.pending}
+            return {
+                *self.cluster.pods.by_key,
+                *self._desk.pending,
+                *self.cluster.holds.by_key,
+                *self._gated,
+            }
         if kind is NODE:
             return {node.name for node in self.cluster.nodes.at if node is not None}
         return set(self.cluster.objects(kind).by_key)

@@ -1,12 +1,17 @@
 """The life of a pending pod: each attempt, and what follows from it and from its writes."""
 
+from dataclasses import replace
+from time import perf_counter
+
 from scheduler.engine.actions import SCHEDULER_ERROR, UNSCHEDULABLE, Bind, Evict, Fence, Report
 from scheduler.engine.binding import Binding
+from scheduler.engine.deferrals import Deferrals
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.evictions import Evictions
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
+from scheduler.engine.recorder import Recorder
 from scheduler.engine.reporting import Reporting, is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
@@ -15,13 +20,19 @@ from scheduler.framework.decider import Fits, Held, NoRoom, describe_failure
 from scheduler.framework.post_filter import Plan
 from scheduler.model.pod import Pod
 
+_DEFERRED = "preemption: waiting for binds whose outcome is unknown."
+
 
 class Cycle:
-    def __init__(self, view: View, queue: Queue, outbox: Outbox, timers: Timers) -> None:
+    def __init__(
+        self, view: View, queue: Queue, outbox: Outbox, timers: Timers, recorder: Recorder
+    ) -> None:
+        self._recorder = recorder
         self._view, self._queue, self._outbox, self._timers = view, queue, outbox, timers
         self.pending: dict[str, Pending] = {}
         self.reporting = Reporting(view, outbox, timers)
-        self.binding = Binding(view, outbox, timers, self._bind_failed)
+        self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
+        self._deferrals = Deferrals(view.cluster, self.binding, queue)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
         self.evictions = Evictions(view.cluster, outbox, self._fail)
 
@@ -42,6 +53,7 @@ class Cycle:
                 self.evictions.forget(pod.key)
                 if not self.binding.outdate(pending):
                     self._queue.activate(pending)
+                self._deferrals.settled(pending)
             return
         self.reporting.retry(pending)
         nominated_by_another = pod.nominated_node != old.nominated_node and pending.writing is None
@@ -59,6 +71,8 @@ class Cycle:
         del self.pending[pending.pod.key]
         self._queue.remove(pending)
         self.binding.settle(pending, bound_to)
+        self._deferrals.forget(pending)
+        self._deferrals.settled(pending)
         self.reporting.forget(pending)
         self._drop_nomination(pending)
 
@@ -70,20 +84,30 @@ class Cycle:
     def attempt(self, pending: Pending) -> None:
         # Whatever woke the pod may have made its untouched victims needless, or of no use.
         earlier_plan = self.evictions.abandon(pending)
+        self._deferrals.forget(pending)
+        started = perf_counter()
         try:
             if pending.unranked is not None:
                 raise pending.unranked
             decision = pending.decider.decide(pending.pod, self._timers.now)
+            has_plan = isinstance(decision, NoRoom) and decision.plan is not None
+            is_deferred = has_plan and self._deferrals.defer(pending, self._timers.now)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
+            self._recorder.attempted(pending, None, perf_counter() - started)
             self._drop_nomination(pending)
             self._fail(pending, describe_failure(error))
         else:
+            if isinstance(decision, NoRoom) and is_deferred:
+                decision = replace(decision, plan=None)
+            self._recorder.attempted(pending, decision, perf_counter() - started)
             if isinstance(decision, Fits):
                 self.reporting.forget(pending)
                 self.binding.assume(pending, decision.row)
                 self._drop_nomination(pending)
-            else:
+            elif not is_deferred:
                 self._refuse(pending, decision, earlier_plan)
+            elif self.binding.count_in_doubt():  # any other wait is too short to report
+                self.reporting.owe(pending, UNSCHEDULABLE, f"{decision.message} {_DEFERRED}")
         self._queue.parking.moved_on(pending)
 
     def answered(self, answer: Answer) -> None:
@@ -104,6 +128,8 @@ class Cycle:
                 self.binding.answered(pending, write, answer)
             elif isinstance(write, Fence):
                 self.binding.fenced(pending, write, answer)
+            if not self.binding.is_unconfirmed(pending):
+                self._deferrals.settled(pending)
             self.reporting.retry(pending)
         self.binding.resume(pending)
         self._store_nomination(pending)
@@ -129,8 +155,8 @@ class Cycle:
         self._view.hold(pending.pod, plan.node)
         cluster = self._view.cluster
         for other in list(cluster.holds.on(cluster.nodes.row_of[plan.node])):
-            if other.priority < pending.pod.priority:  # its room is no longer certain
-                displaced = self.pending[other.key]
+            displaced = self.pending.get(other.key)  # unless it is another scheduler's
+            if displaced and other.priority < pending.pod.priority:  # its room is no longer certain
                 self._drop_nomination(displaced)
                 self._queue.activate(displaced)
 
@@ -156,6 +182,7 @@ class Cycle:
             pending.awaits_version = is_conflict(answer)
 
     def _bind_failed(self, pending: Pending, message: str) -> None:
+        self._recorder.bind_failed(pending)
         self.evictions.forget(pending.pod.key)
         self._fail(pending, f'running Bind plugin "DefaultBinder": {message}')
 

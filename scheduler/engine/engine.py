@@ -1,10 +1,13 @@
 """The scheduler's face: `handle` events, `step` through the queue, `take_actions`."""
 
+from collections import Counter
+
 from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.cycle import Cycle
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
+from scheduler.engine.recorder import Recorder
 from scheduler.framework.change import Change
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
@@ -16,8 +19,11 @@ class Engine(Core):
         self, settings: Settings, *, window: int = WINDOW, shards: Shards | None = None
     ) -> None:
         super().__init__(settings, window, shards)
-        self._queue = Queue(settings, self._timers)
-        self._desk = self._cycle = Cycle(self._view, self._queue, self._outbox, self._timers)
+        self._queue = Queue(settings, self._timers, self.metrics)
+        recorder = Recorder(self.metrics, self.deciders, self._timers)
+        self._desk = self._cycle = Cycle(
+            self._view, self._queue, self._outbox, self._timers, recorder
+        )
 
     def step(self, now: float, *, decide: bool = True) -> bool:
         self._timers.now = now
@@ -27,8 +33,24 @@ class Engine(Core):
             pending = self._queue.pop()
         if pending is not None and self._queue.is_worth_trying(pending):
             self._cycle.attempt(pending)
-        self._cycle.reporting.flush()
+        if decide:
+            self._cycle.reporting.flush()
         return pending is not None
+
+    def queue_lengths(self) -> dict[str, int]:
+        """Under kube-scheduler's names."""
+        ready, parked = self._queue.ready_count, len(self._queue.parking)
+        backing_off = len(self._cycle.pending) - ready - parked - self.binds_under_way
+        return {
+            "active": ready,
+            "backoff": backing_off,
+            "unschedulable": parked,
+            "gated": len(self._gated),
+        }
+
+    def refusals(self) -> Counter[tuple[str, str]]:
+        """Parked pods, by plugin and profile."""
+        return self._queue.parking.refusals()
 
     def preview(self, pod: Pod, now: float) -> Preview:
         """Changes nothing. The pod's `schedulerName` must be a profile's."""

@@ -6,6 +6,7 @@ change can no longer help goes back to sleep untried. So one freed slot costs on
 ten pods wait for it or ten thousand.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
@@ -37,6 +38,17 @@ class Parking:
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
         self._listening: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
+
+    def __len__(self) -> int:
+        return len(self._cohort_of)
+
+    def refusals(self) -> Counter[tuple[str, str]]:
+        counts: Counter[tuple[str, str]] = Counter()
+        for cohort in self._cohorts.values():
+            if member := next(iter(cohort.members.values()), None):
+                for plugin in cohort.rule.refusers:
+                    counts[plugin, member.decider.profile.name] += len(cohort.members)
+        return counts
 
     def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
         rule = WakeRule(decision, standing)

@@ -15,6 +15,10 @@ from scheduler.model.pod_wire import Condition
 @dataclass(eq=False, slots=True)
 class Pending(Unit):
     decider: Decider
+    queued_at: float = 0.0
+    attempts: int = 0
+    decided_at: float = 0.0
+    decision_seconds: float = 0.0
     rejections: int = 0
     errors: int = 0  # in a row
     backoff_until: float = -math.inf

@@ -7,6 +7,7 @@ from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Held, NoRoom
+from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
 from scheduler.framework.queue_order import QueueOrder
 
@@ -20,11 +21,16 @@ class Queue:
     After an error the backoff is strict, since trying again costs the API server a write.
     """
 
-    def __init__(self, settings: Settings, timers: Timers) -> None:
+    def __init__(self, settings: Settings, timers: Timers, metrics: Metrics) -> None:
+        self._enqueued = metrics.enqueued
         self._settings, self._timers = settings, timers
         self._ready = QueueOrder(settings.queue_order)
         self._cooling = QueueOrder(settings.queue_order)
         self.parking = Parking(self._release)
+
+    @property
+    def ready_count(self) -> int:
+        return len(self._ready)
 
     def pop(self) -> Pending | None:
         unit, cooling = self._ready.first(), self._cooling.first()
@@ -38,19 +44,21 @@ class Queue:
 
     def is_worth_trying(self, pending: Pending) -> bool:
         """Asked of each popped pod. If not, it is parked again as it was."""
-        if pending.rejections:
+        if pending.attempts:
             if self.parking.recall(pending):
                 return False
             self._timers.cancel(self.activate, pending)
         return True
 
     def add(self, pending: Pending) -> None:
+        self._enqueued["UnscheduledPodAdd", "active"] += 1
         self._ready.push(pending)
 
     def activate(self, pending: Pending) -> None:
         """Makes the pod ready, whatever it was waiting for."""
         self._take_out(pending)
         pending.awaits_version = False
+        self._enqueued["ForceActivate", "active"] += 1
         self._ready.push(pending)
 
     def wake(self, pending: Pending) -> None:
@@ -59,6 +67,7 @@ class Queue:
             self.activate(pending)
 
     def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
+        self._enqueued["ScheduleAttemptFailure", "unschedulable"] += 1
         pending.errors = 0
         pending.rejections += 1
         pending.backoff_until = self._timers.now + self.backoff(pending.rejections)
@@ -66,12 +75,16 @@ class Queue:
         self._timers.set(self._timers.now + SWEEP_SECONDS, self.activate, pending)
 
     def back_off(self, pending: Pending) -> None:
-        self._take_out(pending)
         pending.errors += 1
-        self._timers.set(self._timers.now + self.backoff(pending.errors), self.activate, pending)
+        self.retry_after(pending, self.backoff(pending.errors))
+
+    def retry_after(self, pending: Pending, seconds: float) -> None:
+        self._take_out(pending)
+        self._enqueued["ScheduleAttemptFailure", "backoff"] += 1
+        self._timers.set(self._timers.now + seconds, self.activate, pending)
 
     def remove(self, pending: Pending) -> None:
-        if pending.rejections or pending.errors:
+        if pending.attempts:
             self._take_out(pending)
             self.parking.moved_on(pending)
         else:
@@ -87,12 +100,15 @@ class Queue:
 
     def _release(self, pending: Pending) -> None:
         if pending.backoff_until <= self._timers.now:
+            self._enqueued["ClusterChange", "active"] += 1
             self._ready.push(pending)
         else:
+            self._enqueued["ClusterChange", "backoff"] += 1
             self._cooling.push(pending)
             self._timers.set(pending.backoff_until, self._warm, pending)
 
     def _warm(self, pending: Pending) -> None:
+        self._enqueued["BackoffComplete", "active"] += 1
         self._cooling.discard(pending)
         self._ready.push(pending)
 

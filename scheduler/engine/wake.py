@@ -69,6 +69,10 @@ class WakeRule:
         self._obstacles = (
             _refusing(decision) if isinstance(decision, NoRoom) else _holding(decision)
         )
+        refusals = (
+            decision.attempt.diagnosis.first if isinstance(decision, NoRoom) else self._obstacles
+        )
+        self.refusers = {each.runner.plugin.name for each in refusals}
         self.lifted_by = Changed.NODE.value
         for obstacle in self._obstacles:
             self.lifted_by |= obstacle.lifted_by

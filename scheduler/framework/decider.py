@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
+from scheduler.framework.metrics import Metrics
 from scheduler.framework.plugin import Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Profile
@@ -55,10 +57,13 @@ _NO_NODES = Hold("no nodes available to schedule pods", unschedulable=True, lift
 
 
 class Decider:
-    def __init__(self, profile: Profile, cluster: Cluster, cache: VectorCache, seed: int) -> None:
+    def __init__(
+        self, profile: Profile, cluster: Cluster, cache: VectorCache, seed: int, metrics: Metrics
+    ) -> None:
         self.profile = profile
         self._cluster = cluster
         self._seed = seed
+        self._metrics = metrics
         plugins: list[Plugin[Any]] = [*profile.filters, *(each for each, _ in profile.scores)]
         runners = {id(plugin): _runner(plugin, cluster, cache) for plugin in plugins}
         self._runners = list(runners.values())
@@ -85,6 +90,10 @@ class Decider:
                 trial.remove(pod.key)
             yield self._prepare(pod, now, nominated_row)
 
+    def fits_somewhere(self, pod: Pod, now: float) -> bool:
+        with self.attempting(pod, now) as attempt:
+            return isinstance(attempt, Attempt) and bool(attempt.filtering.feasible().any())
+
     def forget_results_of(self, plugin: object) -> None:
         for runner in self._runners:
             if runner.plugin is plugin:
@@ -96,10 +105,21 @@ class Decider:
             return Fits(attempt, np.array([nominated_row]), nominated_row)
         if not self._cluster.nodes.count:
             return Held(_NO_NODES, _NO_NODES.text)
+        started = perf_counter()
         feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
+        started = self._timed("Filter", started)
         if not len(feasible):
-            return self._make_room(attempt)
-        return Fits(attempt, feasible, attempt.best(feasible))
+            no_room = self._make_room(attempt)
+            self._timed("PostFilter", started, "Success" if no_room.plan else "Unschedulable")
+            return no_room
+        row = attempt.best(feasible)
+        self._timed("Score", started)
+        return Fits(attempt, feasible, row)
+
+    def _timed(self, point: str, started: float, status: str = "Success") -> float:
+        now = perf_counter()
+        self._metrics.point_seconds[point, self.profile.name, status].observe(now - started)
+        return now
 
     def _prepare(self, pod: Pod, now: float, nominated_row: int | None) -> Attempt | Held:
         if pod.problem:

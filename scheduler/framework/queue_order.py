@@ -36,6 +36,9 @@ class QueueOrder:
         self._heap: list[_Entry] = []  # may still list units that were discarded
         self._by_arrival: dict[int, tuple[_Entry, Unit]] = {}
 
+    def __len__(self) -> int:
+        return len(self._by_arrival)
+
     def push(self, unit: Unit) -> None:
         entry = self._rank(unit), unit.arrival
         self._by_arrival[unit.arrival] = entry, unit

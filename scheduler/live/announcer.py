@@ -31,6 +31,11 @@ class Announcer:
         self._senders = 0
         self._last_time = 0
         self._yielding = False
+        self.dropped = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
 
     @property
     def is_busy(self) -> bool:
@@ -38,6 +43,7 @@ class Announcer:
 
     def add(self, event: Announce) -> None:
         if len(self._waiting) == MAX_WAITING:
+            self.dropped += 1
             self._warnings.warn("full", f"over {MAX_WAITING:,} events wait; dropping the oldest")
         self._last_time = max(time.time_ns(), self._last_time + 1)  # it is part of the name
         self._waiting.append((event, self._last_time))
@@ -71,6 +77,7 @@ class Announcer:
                 if code in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                     return  # an earlier try landed, or the namespace is gone
                 if pause is None or code not in (None, HTTPStatus.TOO_MANY_REQUESTS):
+                    self.dropped += 1
                     self._warnings.warn(("event", code), f"an event was not written: {error}")
                     return
             await asyncio.sleep(pause)

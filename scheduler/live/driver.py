@@ -16,14 +16,17 @@ from scheduler.engine.events import Event
 from scheduler.live.announcer import Announcer
 from scheduler.live.feed import Feed
 from scheduler.live.fetching import Fetcher
+from scheduler.live.server_version import ServerVersion
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
+from scheduler.model.kind import Kind
 
 log = logging.getLogger(__name__)
 
 # Reading comes before deciding: the server drops a watcher that falls behind.
 _SLICE_SECONDS = 0.004
 _DRAIN_POLL_SECONDS = 0.02
+_BEAT_SECONDS = 1.0
 
 
 def window_for(qps: float | None) -> int:
@@ -49,8 +52,10 @@ class Driver:
             kind: Follower(client, kind, self.feed, annotations=settings.keeps_annotations)
             for kind in engine.kinds
         }
+        self.server_version = ServerVersion(client)
+        self._warnings, self._rejections_logged = warnings, 0
         self._writer = Writer(client, window, leads, warnings)
-        self._announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
+        self.announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiters: dict[asyncio.Event, Callable[[], bool]] = {}
@@ -58,11 +63,13 @@ class Driver:
         self._is_nudged = self._has_started = self._is_draining = False
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due: float | None = None
+        self._beat()
 
     async def run(self) -> NoReturn:
         """Until cancelled, or until a watch cannot start."""
         for follower in self.followers.values():
             self._spawn(follower.run())
+        self._spawn(self.server_version.follow())
         for fetcher in self._fetchers:
             self._spawn(fetcher.run())
         try:
@@ -96,21 +103,39 @@ class Driver:
         self._waiters[met] = condition
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
+                async with asyncio.timeout(None if seconds == math.inf else seconds):
                     await met.wait()
         finally:
             del self._waiters[met]
         return met.is_set()
 
+    async def list_again(self, kind: Kind[Any]) -> None:
+        """Returns once a new list has begun. Nothing is decided until it is whole."""
+        begun = self.feed.lists_begun[kind]
+        self.followers[kind].list_again()
+        await self.until(lambda: self.feed.lists_begun[kind] > begun, math.inf)
+
     async def drain(self, seconds: float) -> None:
-        """Stops deciding, and gives what is under way this long to finish."""
+        """Stops deciding, and gives the writes that are under way this long to settle."""
         self._is_draining = True
         self.nudge()
-        engine, deadline = self.engine, time.monotonic() + seconds
-        while time.monotonic() < deadline and not self._crash.done():
-            if engine.binds_are_settled and not (engine.is_writing or self._announcer.is_busy):
-                return
+        await self.until(
+            lambda: self.engine.binds_are_settled and not self.engine.is_writing, seconds
+        )
+
+    async def finish_events(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.announcer.is_busy and time.monotonic() < deadline:
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
+
+    def _beat(self) -> None:
+        """Another thread can tell from `last_beat` that the loop is stuck."""
+        self.last_beat = time.monotonic()
+        self._loop.call_later(_BEAT_SECONDS, self._beat)
+        rejections = self.engine.metrics.kubelet_rejections.total()
+        if rejections > self._rejections_logged:
+            self._rejections_logged = rejections
+            self._warnings.warn("rejected", f"a kubelet rejected {self.engine.last_rejection}")
 
     def _handle(self, event: Event | None) -> None:
         if event is not None:
@@ -151,10 +176,10 @@ class Driver:
     def _dispatch(self) -> None:
         for action in self.engine.take_actions():
             if isinstance(action, Announce):
-                self._announcer.add(action)
+                self.announcer.add(action)
             else:
                 self._spawn(self._write(action))
-        self._announcer.pace(yielding=self._is_nudged or self.engine.is_saturated)
+        self.announcer.pace(yielding=self._is_nudged or self.engine.is_saturated)
 
     def _set_timer(self) -> None:
         due = self.engine.next_timer()

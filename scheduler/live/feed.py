@@ -1,5 +1,7 @@
 """Turns what the watches report into events, and knows whether the view can be trusted."""
 
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,12 +22,16 @@ class Feed:
     ) -> None:
         self._handle, self._caught_up, self._warnings = handle, caught_up, warnings
         self._unlisted = set(kinds)
-        self._interrupted: set[Kind[Any]] = set()
+        self.down_since: dict[Kind[Any], float] = {}  # on the monotonic clock
+        self.lists_begun: Counter[Kind[Any]] = Counter()
         self._noting: dict[object, tuple[str, set[str]]] = {}
 
     @property
     def is_current(self) -> bool:
-        return not self._unlisted and not self._interrupted
+        return not self._unlisted and not self.down_since
+
+    def is_up(self, kind: Kind[Any]) -> bool:
+        return kind not in self._unlisted and kind not in self.down_since
 
     @contextmanager
     def noting_versions(self, pod_key: str) -> Iterator[set[str]]:
@@ -39,6 +45,7 @@ class Feed:
 
     def listing(self, kind: Kind[Any]) -> None:
         self._unlisted.add(kind)
+        self.lists_begun[kind] += 1
         self._handle(Listing(kind))
 
     def listed(self, kind: Kind[Any]) -> None:
@@ -59,8 +66,8 @@ class Feed:
         self._handle(Unreadable(kind, key))
 
     def interrupted(self, kind: Kind[Any]) -> None:
-        self._interrupted.add(kind)
+        self.down_since[kind] = time.monotonic()
 
     def resumed(self, kind: Kind[Any]) -> None:
-        self._interrupted.discard(kind)
+        self.down_since.pop(kind, None)
         self._caught_up()

@@ -36,7 +36,8 @@ async def drain_on_signal(driver: Driver, signals: asyncio.Queue[None]) -> None:
     """A second signal cuts the wait for unfinished writes short."""
     await signals.get()
     log.info("stopping")
-    await first_of(driver.drain(_DRAIN_SECONDS), signals.get())
+    if not await first_of(driver.drain(_DRAIN_SECONDS), signals.get()):
+        signals.put_nowait(None)  # for any wait that follows
 
 
 def _log_unless_connection(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

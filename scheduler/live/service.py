@@ -1,8 +1,10 @@
-"""`berth run` from start to stop: lead, schedule, and hand over cleanly."""
+"""`berth run` from start to stop: stand by, take over, schedule, and hand over cleanly."""
 
 import asyncio
 import socket
 import uuid
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
@@ -13,27 +15,36 @@ from scheduler.config.load import Config
 from scheduler.engine.engine import Engine
 from scheduler.live.driver import Driver, window_for
 from scheduler.live.lifetime import drain_on_signal, first_of, supervised
-from scheduler.live.takeover import fence_pending_pods
+from scheduler.live.takeover import take_over
+
+_EVENT_SECONDS = 8.0  # with the wait for writes, within a pod's default grace period
+
+Monitor = Callable[[Driver, Lease | None], AbstractAsyncContextManager[object]]
 
 
-async def serve(config: Config, credentials: Credentials) -> None:
+async def serve(config: Config, credentials: Credentials, monitor: Monitor | None = None) -> None:
     """Returns after SIGTERM or SIGINT."""
     with supervised(config.settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-            await _Term(client, config, signals).run()
+            term = _Term(client, config, signals)
+            async with monitor(term.driver, term.lease) if monitor else nullcontext():
+                await term.run()
 
 
 class _Term:
     def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
         self._client, self._config, self._signals = client, config, signals
-        self._lease: Lease | None = None
-        self._driver: Driver | None = None
-        self._predecessor_settled: bool | None = None  # None until it leads
+        self.lease = _lease(client, config.leader_election) if config.leader_election else None
+        engine = Engine(config.settings, window=window_for(config.qps))
+        self.driver = Driver(client, engine, "Scheduling", self._leads)
+        self._has_taken_over = self._predecessor_settled = False
 
     async def run(self) -> None:
         if await first_of(self._check_permissions(), self._signals.get()):
-            election = self._config.leader_election
-            await (self._schedule() if election is None else self._lead(election))
+            await first_of(self._watch(), self._campaign())
+
+    def _leads(self) -> bool:
+        return self.lease is None or (self._has_taken_over and self.lease.held)
 
     async def _check_permissions(self) -> None:
         """Or victims could be evicted for a pod that is then never bound."""
@@ -42,41 +53,44 @@ class _Term:
             needed.append(permissions.EVICT)
         await permissions.require(self._client, needed)
 
-    async def _lead(self, election: LeaderElection) -> None:
-        lease = self._lease = Lease(
-            self._client,
-            namespace=election.namespace,
-            name=election.name,
-            identity=f"{socket.gethostname()}_{uuid.uuid4()}",
-            duration=election.duration,
-            renew_deadline=election.renew_deadline,
-            retry_period=election.retry_period,
-        )
+    async def _watch(self) -> None:
+        """A standby does too. If the Lease is free, the list comes after its holder's end."""
+        if self.lease is not None:
+            await self.lease.has_contended.wait()
+        await self.driver.run()
+
+    async def _campaign(self) -> None:
+        lease, driver = self.lease, self.driver
+        holding = [] if lease is None else [self._hold(lease)]
         try:
-            await first_of(self._acquire(lease), self._signals.get())
-            if self._predecessor_settled is not None:
-                await first_of(lease.keep(), self._take_over())
+            await first_of(drain_on_signal(driver, self._signals), *holding)
         finally:
-            settled = self._driver is None or self._driver.engine.binds_are_settled
-            await lease.release(settled=settled and bool(self._predecessor_settled))
+            if lease is not None:
+                await lease.release(
+                    settled=self._predecessor_settled and driver.engine.binds_are_settled
+                )
+        # Events need no Lease, so the successor does not wait for them.
+        await first_of(driver.finish_events(_EVENT_SECONDS), self._signals.get())
 
-    async def _schedule(self) -> None:
-        config, lease = self._config, self._lease
-        leads = (lambda: True) if lease is None else (lambda: lease.held)
-        engine = Engine(config.settings, window=window_for(config.qps))
-        driver = self._driver = Driver(self._client, engine, "Scheduling", leads)
-        await first_of(driver.run(), drain_on_signal(driver, self._signals))
-
-    async def _acquire(self, lease: Lease) -> None:
+    async def _hold(self, lease: Lease) -> None:
         self._predecessor_settled = await lease.acquire()
+        await first_of(lease.keep(), self._take_over(lease))
 
-    async def _take_over(self) -> None:
-        if not self._predecessor_settled:
-            await first_of(self._fence(), self._signals.get())
-        if self._predecessor_settled:
-            await self._schedule()
+    async def _take_over(self, lease: Lease) -> None:
+        if lease.has_stood_by or not self._predecessor_settled:
+            await take_over(self._client, self.driver, settled=self._predecessor_settled)
+        self._has_taken_over = self._predecessor_settled = True
+        self.driver.nudge()
+        await asyncio.Future()
 
-    async def _fence(self) -> None:
-        names = {profile.name for profile in self._config.settings.profiles}
-        await fence_pending_pods(self._client, names)
-        self._predecessor_settled = True
+
+def _lease(client: ApiClient, election: LeaderElection) -> Lease:
+    return Lease(
+        client,
+        namespace=election.namespace,
+        name=election.name,
+        identity=f"{socket.gethostname()}_{uuid.uuid4()}",
+        duration=election.duration,
+        renew_deadline=election.renew_deadline,
+        retry_period=election.retry_period,
+    )

@@ -1,62 +1,112 @@
-"""Before a new leader decides, it makes sure that no bind of the last one can still land."""
+"""What a new leader does before it decides.
+
+It makes sure that no bind of the last leader can still land, and then that its own view shows
+all those that did.
+"""
 
 import asyncio
 import logging
-from collections.abc import Collection, Iterator
+import math
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
-from urllib.parse import quote
 
 from scheduler.adapters.kube import pod_writes
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.envelopes import read_page
+from scheduler.adapters.kube.envelopes import Garbled
 from scheduler.adapters.kube.errors import ApiError, Refused
-from scheduler.engine.core import WINDOW
+from scheduler.adapters.kube.outage import Outage
+from scheduler.adapters.kube.paging import Pager
+from scheduler.live.barrier import catch_up
+from scheduler.live.driver import Driver
 from scheduler.model.kinds import POD
 from scheduler.model.pod import Pod
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = (0.5, 1, 2)
+# The API server gives a request up after 60 s. Waiting longer would let one pod that fails every
+# patch stop all scheduling.
+FENCE_PATIENCE_SECONDS = 60.0
+WATCH_PATIENCE_SECONDS = 2.0
+_MARKERS_TRIED = 3
+_MOVED_ON = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
+_PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
-async def fence_pending_pods(client: ApiClient, scheduler_names: Collection[str]) -> None:
-    pods = [pod for pod in await _unbound_pods(client) if pod.scheduler_name in scheduler_names]
-    pods = [pod for pod in pods if not pod.gates and not pod.terminating]
+async def take_over(client: ApiClient, driver: Driver, *, settled: bool) -> None:
+    """`settled` means that the last leader left no bind under way."""
+    names = {profile.name for profile in driver.engine.settings.profiles}
+    unbound = await _unbound_pods(client)
+    pods = [p for p in unbound if p.scheduler_name in names and not (p.gates or p.terminating)]
+    # With none, only a pod that changes later can be placed, and seeing that is catching up.
     if pods:
-        log.info("fencing %d pending pods, since the last leader did not stop cleanly", len(pods))
-    failures: list[ApiError] = []
-    left = iter(pods)
-    await asyncio.gather(*(_fence_each(client, left, failures) for _ in range(WINDOW)))
-    if failures:
-        # Waiting for them would let one pod that refuses every patch stop all scheduling.
-        log.warning("%d pods could not be fenced: %s", len(failures), failures[0])
+        if not settled:
+            await fence_all(client, pods, driver.engine.window)
+        await _catch_up(driver, pods)
 
 
 async def _unbound_pods(client: ApiClient) -> list[Pod]:
-    pods: list[Pod] = []
-    token = ""
+    """A consistent read."""
+    outage, pager = Outage("list the pending pods"), Pager(client, POD.path, "spec.nodeName=")
     while True:
-        query = f"fieldSelector=spec.nodeName%3D&limit=500&continue={quote(token, '')}"
-        page = read_page(await client.request("GET", f"{POD.path}?{query}"))
-        for item in page.items or ():
-            with suppress(ValueError):  # nobody can have bound a pod that cannot be read
-                pods.append(POD.parse(item))
-        if not (token := page.metadata.next_page):
+        pods = []
+        try:
+            async for page in pager.pages():
+                for item in page.items or ():
+                    with suppress(ValueError):  # nobody can have bound a pod that cannot be read
+                        pods.append(POD.parse(item))
+        except (ApiError, Garbled) as error:
+            outage.report(error)
+            await asyncio.sleep(outage.next_delay(error))
+        else:
+            outage.end()
             return pods
 
 
-async def _fence_each(client: ApiClient, pods: Iterator[Pod], failures: list[ApiError]) -> None:
+async def fence_all(client: ApiClient, pods: list[Pod], width: int) -> None:
+    log.info("fencing %d pending pods, since the last leader did not stop cleanly", len(pods))
+    outage, first_failure = Outage("fence the pending pods"), math.inf
+    refusals: list[ApiError] = []
+    while True:
+        failed: list[tuple[Pod, ApiError]] = []
+        left = iter(pods)
+        await asyncio.gather(*(_fence_each(client, left, failed) for _ in range(width)))
+        refusals += [error for _, error in failed if not _may_pass(error)]
+        failed = [(pod, error) for pod, error in failed if _may_pass(error)]
+        first_failure = min(first_failure, time.monotonic())
+        if not failed or time.monotonic() - first_failure > FENCE_PATIENCE_SECONDS:
+            break
+        pods, error = [pod for pod, _ in failed], failed[0][1]
+        outage.report(error)
+        await asyncio.sleep(outage.next_delay(error))
+    if unfenced := refusals + [error for _, error in failed]:
+        log.warning("%d pods could not be fenced: %s", len(unfenced), unfenced[0])
+    else:
+        outage.end()
+
+
+async def _fence_each(
+    client: ApiClient, pods: Iterator[Pod], failed: list[tuple[Pod, ApiError]]
+) -> None:
     for pod in pods:
-        for pause in (*_RETRY_SECONDS, None):
-            try:
-                await pod_writes.fence(client, pod)
-                break
-            except ApiError as error:
-                code = error.code if isinstance(error, Refused) else None
-                if code in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
-                    break  # it has moved on by itself, which is as good
-                if code is not None or pause is None:
-                    failures.append(error)
-                    break
-            await asyncio.sleep(pause)
+        try:
+            await pod_writes.fence(client, pod)
+        except ApiError as error:
+            if not (isinstance(error, Refused) and error.code in _MOVED_ON):
+                failed.append((pod, error))
+
+
+def _may_pass(error: ApiError) -> bool:
+    return not isinstance(error, Refused) or error.code in _PASSING
+
+
+async def _catch_up(driver: Driver, pods: list[Pod]) -> None:
+    await driver.until(lambda: driver.feed.is_current, math.inf)
+    for marker in pods[-_MARKERS_TRIED:]:
+        with suppress(ApiError):
+            if await catch_up(driver, marker, WATCH_PATIENCE_SECONDS):
+                return
+            break
+    log.info("listing pods again, since the watch may be behind")
+    await driver.list_again(POD)

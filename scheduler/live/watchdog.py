@@ -1,6 +1,7 @@
 """Names a slow or stuck plugin. It needs a thread, since such a plugin blocks the loop."""
 
 import faulthandler
+import logging
 import os
 import sys
 import threading
@@ -41,7 +42,7 @@ class Watchdog:
         """For a signal handler. A stop without draining is like a crash, which is safe."""
         for calls in self._watched:
             if _running_for(calls) > STUCK_SECONDS:
-                os.write(2, f"error: stopped while the plugin {calls.name} was stuck\n".encode())
+                logging.error("stopped while the plugin %s was stuck", calls.name)
                 os._exit(1)
 
     def _watch(self) -> None:

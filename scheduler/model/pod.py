@@ -21,6 +21,22 @@ from scheduler.model.wire import Owner
 
 ANY_ADDRESS = "0.0.0.0"
 PREEMPTION_REASON = "PreemptionByScheduler"
+# The reasons of a kubelet's admission. The first is followed by a resource's name.
+_REJECTIONS = (
+    "OutOf",
+    "NodeAffinity",
+    "NodeName",
+    "NodePorts",
+    "TaintToleration",
+    "TopologyAffinityError",
+    "SMTAlignmentError",
+    "UnexpectedAdmissionError",
+    "PodOSNotSupported",
+    "PodOSSelectorNodeLabelDoesNotMatch",
+    "SysctlForbidden",
+    "AppArmor",
+    "VolumeAttachmentLimitExceeded",
+)
 
 
 class HostPort(NamedTuple):
@@ -61,6 +77,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     inline_disks: tuple[str, ...]
     device_claims: tuple[str, ...]
     finished: bool
+    rejection: str  # why its kubelet would not admit it
     start_time: float  # infinite until it starts
     preempted: bool
     problem: str  # what Berth cannot evaluate in it
@@ -124,6 +141,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         inline_disks=inline_disks,
         device_claims=tuple([claim.name for claim in spec.resource_claims or ()]),
         finished=status.phase in ("Succeeded", "Failed"),
+        rejection=_rejection(status) if status.phase == "Failed" else "",
         start_time=_timestamp(status.start_time),
         preempted=disruption is not None
         and (disruption.status, disruption.reason) == ("True", PREEMPTION_REASON),
@@ -191,6 +209,10 @@ def _timestamp(text: str | None) -> float:
         return datetime.fromisoformat(text).timestamp() if text else math.inf
     except ValueError:  # the API server accepts the year 0, and Python does not
         return 0.0
+
+
+def _rejection(status: Status) -> str:
+    return status.reason[:100] if status.reason.startswith(_REJECTIONS) else ""
 
 
 def _gang_problem(spec: Spec) -> str:

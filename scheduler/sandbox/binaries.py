@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.extra import sandbox_extra
@@ -16,10 +17,26 @@ KUBERNETES_VERSION = "1.34.3"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 
 _CHANNEL = "conda-forge"
-_PACKAGES = (
-    "etcd >=3.4",
-    f"kubernetes-server =={KUBERNETES_VERSION}",
-    f"kubernetes-client =={KUBERNETES_VERSION}",
+
+
+class Bundle(NamedTuple):
+    """Packages that are installed together, in a folder of the cache."""
+
+    folder: str
+    title: str
+    packages: tuple[str, ...]
+    programs: tuple[str, ...]
+
+
+_KUBERNETES = Bundle(
+    f"kubernetes-{KUBERNETES_VERSION}",
+    "Kubernetes",
+    (
+        "etcd >=3.4",
+        f"kubernetes-server =={KUBERNETES_VERSION}",
+        f"kubernetes-client =={KUBERNETES_VERSION}",
+    ),
+    PROGRAMS,
 )
 
 
@@ -33,7 +50,7 @@ def find_binary(name: str, *, pinned: bool = False) -> Path:
     for candidate in _on_this_machine(name):
         if not pinned or name == "etcd" or _is_pinned_version(candidate):
             return candidate
-    return _installed() / "bin" / name
+    return installed(_KUBERNETES) / "bin" / name
 
 
 def user_directory(variable: str, default: str) -> Path:
@@ -57,10 +74,11 @@ def _is_pinned_version(program: Path) -> bool:
     return f"v{KUBERNETES_VERSION}".encode() in result.stdout.split()
 
 
-def _installed() -> Path:
+def installed(bundle: Bundle) -> Path:
+    """Its prefix, which is filled on first use."""
     cache = user_directory("XDG_CACHE_HOME", ".cache")
-    prefix = cache / f"kubernetes-{KUBERNETES_VERSION}-{platform.machine()}"
-    if _is_complete(prefix):
+    prefix = cache / f"{bundle.folder}-{platform.machine()}"
+    if _is_complete(bundle, prefix):
         return prefix
     try:
         cache.mkdir(parents=True, exist_ok=True)
@@ -68,24 +86,24 @@ def _installed() -> Path:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                print("Waiting for another install of Kubernetes to finish", file=sys.stderr)
+                print("Waiting for another install to finish", file=sys.stderr)
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            if not _is_complete(prefix):
-                _install(prefix, downloads=cache / "downloads")
+            if not _is_complete(bundle, prefix):
+                _install(bundle, prefix, downloads=cache / "downloads")
     except OSError as error:
         raise BerthError(
-            f"cannot install Kubernetes in {cache}: {error.strerror}. "
+            f"cannot install {bundle.title} in {cache}: {error.strerror}. "
             "Set XDG_CACHE_HOME to choose another place"
         ) from None
     return prefix
 
 
-def _is_complete(prefix: Path) -> bool:
-    expected = [prefix / ".complete", *(prefix / "bin" / name for name in PROGRAMS)]
+def _is_complete(bundle: Bundle, prefix: Path) -> bool:
+    expected = [prefix / ".complete", *(prefix / "bin" / name for name in bundle.programs)]
     return all(path.exists() for path in expected)
 
 
-def _install(prefix: Path, *, downloads: Path) -> None:
+def _install(bundle: Bundle, prefix: Path, *, downloads: Path) -> None:
     import asyncio
 
     with sandbox_extra():
@@ -95,7 +113,7 @@ def _install(prefix: Path, *, downloads: Path) -> None:
         progress = sys.stderr.isatty()
         records = await rattler.solve(
             [_CHANNEL],
-            _PACKAGES,
+            bundle.packages,
             gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=progress),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -105,18 +123,20 @@ def _install(prefix: Path, *, downloads: Path) -> None:
             records, prefix, cache_dir=downloads / "packages", show_progress=progress
         )
 
-    print(f"Installing Kubernetes {KUBERNETES_VERSION} and etcd in {prefix}", file=sys.stderr)
+    print(f"Installing {bundle.title} in {prefix}", file=sys.stderr)
     # Whatever is here was left by an install that was killed.
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(solve_and_install())
+        for name in bundle.programs:
+            (prefix / "bin" / name).stat()  # a package may lack one
         (prefix / ".complete").touch()
     except Exception as error:  # py-rattler's exceptions share no base class.
         raise BerthError(
-            f"cannot install Kubernetes from {_CHANNEL}: {' '.join(str(error).split())}. "
-            f"Check the network, or put {', '.join(PROGRAMS)} on PATH"
+            f"cannot install {bundle.title} from {_CHANNEL}: {' '.join(str(error).split())}. "
+            f"Check the network, or put {', '.join(bundle.programs)} on PATH"
         ) from None
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
-        if not _is_complete(prefix):
+        if not _is_complete(bundle, prefix):
             shutil.rmtree(prefix, ignore_errors=True)

@@ -50,6 +50,7 @@ class ControlPlane:
         self.token = secrets.token_hex(24)
         self._port, self._etcd_port, self._peer_port = _free_ports(3)
         self.server = f"https://127.0.0.1:{self._port}"
+        self.etcd_address = f"127.0.0.1:{self._etcd_port}"
         self.processes = ProcessGroup()
         self._controllers = controllers
         self._api_server_flags = api_server_flags
@@ -64,7 +65,8 @@ class ControlPlane:
             if self._temporary:
                 self.processes.make_scratch(self.directory)
             self._write_credentials()
-            self._start_etcd()
+            self._etcd_data = self.processes.scratch_directory(_ram_disk() or self.directory)
+            self.start_etcd()
             self.start_api_server()
             if self._controllers:
                 self._start_controllers()
@@ -103,10 +105,10 @@ class ControlPlane:
         """Start the API server, always on the same port, and wait until it is ready."""
         signing_key = self.directory / "service-account.key"
         flags = [
-            f"--etcd-servers=https://127.0.0.1:{self._etcd_port}",
-            f"--etcd-cafile={self._etcd_ca}",
-            f"--etcd-certfile={self._etcd_pair.certificate}",
-            f"--etcd-keyfile={self._etcd_pair.key}",
+            f"--etcd-servers=https://{self.etcd_address}",
+            f"--etcd-cafile={self.etcd_ca}",
+            f"--etcd-certfile={self.etcd_pair.certificate}",
+            f"--etcd-keyfile={self.etcd_pair.key}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self._port}",
@@ -133,19 +135,22 @@ class ControlPlane:
         self._serving_pair = self._authority.issue("kube-apiserver", "kube-apiserver")
         # Every local user can reach loopback, so etcd wants a certificate too. It has its own
         # authority, or any client of the API server could go around RBAC.
-        self._etcd_ca = self.directory / "etcd-ca.crt"
-        self._etcd_pair = Authority(self._etcd_ca).issue("etcd", "etcd")
+        self.etcd_ca = self.directory / "etcd-ca.crt"
+        self.etcd_pair = Authority(self.etcd_ca).issue("etcd", "etcd")
         write_key(self.directory / "service-account.key")
         tokens = f"{self.token},admin,admin,system:masters\n"
         write_private(self.directory / "tokens.csv", tokens.encode())
         self.write_kubeconfig(self.kubeconfig, {"token": self.token})
 
-    def _start_etcd(self) -> None:
-        data = self.processes.scratch_directory(_ram_disk() or self.directory)
-        clients = f"https://127.0.0.1:{self._etcd_port}"
+    def stop_etcd(self) -> None:
+        """Kill etcd, as a crash would. Its data stays."""
+        self.processes.stop(self.etcd)
+
+    def start_etcd(self) -> None:
+        clients = f"https://{self.etcd_address}"
         peers = f"https://127.0.0.1:{self._peer_port}"
         flags = [
-            f"--data-dir={data}",
+            f"--data-dir={self._etcd_data}",
             f"--listen-client-urls={clients}",
             f"--advertise-client-urls={clients}",
             f"--listen-peer-urls={peers}",
@@ -157,13 +162,13 @@ class ControlPlane:
         ]
         for side in ("", "peer-"):
             flags += [
-                f"--{side}cert-file={self._etcd_pair.certificate}",
-                f"--{side}key-file={self._etcd_pair.key}",
-                f"--{side}trusted-ca-file={self._etcd_ca}",
+                f"--{side}cert-file={self.etcd_pair.certificate}",
+                f"--{side}key-file={self.etcd_pair.key}",
+                f"--{side}trusted-ca-file={self.etcd_ca}",
                 f"--{side}client-cert-auth",
             ]
-        etcd = self._start("etcd", flags)
-        self.processes.wait_until_ready(etcd, lambda: _is_listening(self._etcd_port))
+        self.etcd = self._start("etcd", flags)
+        self.processes.wait_until_ready(self.etcd, lambda: _is_listening(self._etcd_port))
 
     def _start_controllers(self) -> None:
         flags = [

@@ -1,1 +1,1 @@
-"""What Berth serves over HTTP: the extender and its probes."""
+"""What Berth serves over HTTP: the extender, probes and metrics."""

@@ -13,7 +13,7 @@ DEFAULT_ADDRESS = "127.0.0.1:10264"
 class TlsFiles:
     certificate: Path
     key: Path
-    client_authority: Path
+    client_authority: Path | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,16 @@ def resolve_exposure(
             "or --allow-unauthenticated if something else guards the port"
         )
     return Exposure(host, port, None)
+
+
+def resolve_monitoring(
+    listen: str | None, certificate: Path | None, key: Path | None
+) -> Exposure | None:
+    """For the probes and /metrics alone."""
+    if bool(certificate) != bool(key) or (certificate and listen is None):
+        raise BerthError("TLS needs all of --listen, --tls-cert-file and --tls-private-key-file")
+    tls = TlsFiles(certificate, key, None) if certificate and key else None
+    return None if listen is None else Exposure(*_parse_address(listen), tls)
 
 
 def _parse_address(listen: str) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:

@@ -21,24 +21,25 @@ log = logging.getLogger(__name__)
 RELOAD_SECONDS = 1.0
 MAX_PEM_BYTES = 1 << 20
 _HANDSHAKE_SECONDS = 10.0
+_LAST_REPLY_SECONDS = 1.0
 _BACKLOG = 1024
 
 
 class Listener:
-    """Use it with `async with`. On exit, the requests under way get `grace` seconds."""
+    """Use it with `async with`."""
 
     def __init__(
         self,
         exposure: Exposure,
         handle: Callable[[web.BaseRequest], Awaitable[web.Response]],
-        grace: float,
     ) -> None:
-        self._exposure, self._grace = exposure, grace
-        self._http = web.Server(lambda request: Connection.serve(request, handle))
+        self._exposure, self._handle = exposure, handle
+        self._rotation: asyncio.Task[NoReturn] | None = None
         self._tls: Tls | None = None
 
     async def __aenter__(self) -> Self:
         exposure, context = self._exposure, None
+        self._http = web.Server(lambda request: Connection.serve(request, self._handle))
         if exposure.tls is not None:
             self._tls = _read(exposure.tls)
             context = _context(self._tls, exposure.tls)
@@ -50,16 +51,21 @@ class Listener:
             cause = (error.strerror or "").partition(" (")[0].lower()
             raise BerthError(f"cannot listen on {place}: {cause}; see --listen") from None
         self._acceptor = await self._accept(context)
+        if exposure.tls is not None:
+            self._rotation = asyncio.create_task(self._follow_rotation(exposure.tls))
         log.info("Listening on %s", exposure.url_of(*self._socket.getsockname()[:2]))
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._rotation is not None:
+            self._rotation.cancel()
+            await asyncio.wait([self._rotation])
         self._acceptor.close()
         self._socket.close()
         self._http.pre_shutdown()
-        await self._http.shutdown(self._grace)
+        await self._http.shutdown(_LAST_REPLY_SECONDS)
 
-    async def follow_rotation(self, files: TlsFiles) -> NoReturn:
+    async def _follow_rotation(self, files: TlsFiles) -> NoReturn:
         """A pair that is half written is no reason to stop: the last good one stays."""
         warnings = Warnings()
         while True:
@@ -67,7 +73,7 @@ class Listener:
             try:
                 if (tls := await asyncio.to_thread(_read, files)) != self._tls:
                     await self._rotate(tls, _context(tls, files))
-            except BerthError as error:
+            except (BerthError, OSError) as error:
                 warnings.warn("tls", f"keeping the last certificates: {error}")
 
     async def _rotate(self, tls: Tls, context: ssl.SSLContext) -> None:
@@ -94,7 +100,9 @@ class Listener:
 
 def _read(files: TlsFiles) -> Tls:
     return Tls(
-        authority=read_text(files.client_authority, MAX_PEM_BYTES),
+        authority=read_text(files.client_authority, MAX_PEM_BYTES)
+        if files.client_authority
+        else "",
         certificate=read_text(files.certificate, MAX_PEM_BYTES),
         key=read_text(files.key, MAX_PEM_BYTES),
     )
@@ -102,5 +110,7 @@ def _read(files: TlsFiles) -> Tls:
 
 def _context(tls: Tls, files: TlsFiles) -> ssl.SSLContext:
     return make_server_context(
-        tls, f"{files.certificate} and {files.key}", str(files.client_authority)
+        tls,
+        f"{files.certificate} and {files.key}",
+        str(files.client_authority) if files.client_authority else None,
     )

@@ -1,56 +1,72 @@
 """Which request goes where, and who may send it."""
 
+import time
+from collections.abc import Mapping
 from http import HTTPStatus
 
 from aiohttp import web
 
-from scheduler.live.driver import Driver
+from scheduler.framework.metrics import Histograms
 from scheduler.live.warnings import Warnings
+from scheduler.server import monitoring
 from scheduler.server.bodies import MAX_BODY_BYTES, Bodies
 from scheduler.server.errors import RequestError
 from scheduler.server.verbs import Verb, Verbs
 
 MAX_BIND_BYTES = 64 << 10
 
-_PROBES = ("/healthz", "/livez", "/readyz")
 
-
-class Routes:
-    def __init__(self, verbs: Verbs, driver: Driver, *, needs_certificate: bool) -> None:
-        self._driver, self._needs_certificate = driver, needs_certificate
-        self._bodies, self._warnings = Bodies(), Warnings()
-        self._verbs: dict[str, tuple[Verb, int]] = {
+class ExtenderRoutes:
+    def __init__(self, verbs: Verbs, *, needs_certificate: bool) -> None:
+        self._needs_certificate = needs_certificate
+        self._bodies = Bodies()
+        self.seconds = Histograms.doubling(0.001, 15)  # by verb and code
+        self.verbs: Mapping[str, tuple[Verb, int]] = {
             "/filter": (verbs.filter, MAX_BODY_BYTES),
             "/prioritize": (verbs.prioritize, MAX_BODY_BYTES),
             "/preempt": (verbs.preempt, MAX_BODY_BYTES),
             "/bind": (verbs.bind, MAX_BIND_BYTES),
         }
 
-    async def handle(self, request: web.BaseRequest) -> web.Response:
-        if request.path in _PROBES:
-            obstacle = self._driver.obstacle if request.path == "/readyz" else ""
-            status = HTTPStatus.SERVICE_UNAVAILABLE if obstacle else HTTPStatus.OK
-            return web.Response(status=status, text=obstacle or "ok")
+    async def answer(self, request: web.BaseRequest) -> web.Response:
+        started, status = time.monotonic(), HTTPStatus.INTERNAL_SERVER_ERROR
+        verb, limit = self.verbs[request.path]
         try:
-            verb, limit = self._admit(request)
+            self._admit(request)
             async with self._bodies.reading(request, limit) as body:
-                return web.Response(body=await verb(body), content_type="application/json")
+                reply, status = await verb(body), HTTPStatus.OK
+            return web.Response(body=reply, content_type="application/json")
         except RequestError as error:
-            # kube-scheduler shows only the status, so the cause must be in Berth's log.
+            status = error.status
+            raise
+        finally:
+            self.seconds[request.path[1:], str(status.value)].observe(time.monotonic() - started)
+
+    def _admit(self, request: web.BaseRequest) -> None:
+        if self._needs_certificate and not request.get_extra_info("peercert"):
+            raise RequestError(HTTPStatus.UNAUTHORIZED, "a client certificate is required")
+        if "Origin" in request.headers:  # any web page can make a browser post to loopback
+            raise RequestError(HTTPStatus.FORBIDDEN, "requests from web pages are refused")
+        if request.method != "POST":
+            raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "the method must be POST")
+
+
+class Routes:
+    def __init__(self, monitor: monitoring.Monitoring, extender: ExtenderRoutes | None) -> None:
+        self._warnings = Warnings()
+        self._answer = dict.fromkeys(extender.verbs, extender.answer) if extender else {}
+        self._answer |= dict.fromkeys(monitoring.PATHS, monitor.answer)
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        try:
+            if request.path not in self._answer:
+                paths = ", ".join(self._answer)
+                raise RequestError(HTTPStatus.NOT_FOUND, f"no such path; Berth serves {paths}")
+            return await self._answer[request.path](request)
+        except RequestError as error:
+            # kube-scheduler and Prometheus show only the status, so the cause must be in the log.
             text = f"answered {error.status.value} to {request.method} {request.path}: {error}"
             self._warnings.warn(error.status, text)
             return web.Response(
                 status=error.status, body=error.body(), content_type="application/json"
             )
-
-    def _admit(self, request: web.BaseRequest) -> tuple[Verb, int]:
-        if self._needs_certificate and not request.get_extra_info("peercert"):
-            raise RequestError(HTTPStatus.UNAUTHORIZED, "a client certificate is required")
-        if "Origin" in request.headers:  # any web page can make a browser post to loopback
-            raise RequestError(HTTPStatus.FORBIDDEN, "requests from web pages are refused")
-        if request.path not in self._verbs:
-            paths = ", ".join((*self._verbs, *_PROBES))
-            raise RequestError(HTTPStatus.NOT_FOUND, f"no such path; Berth serves {paths}")
-        if request.method != "POST":
-            raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "the method must be POST")
-        return self._verbs[request.path]

@@ -10,14 +10,15 @@ from scheduler.engine.extender.extender import Extender
 from scheduler.framework.profile import Settings
 from scheduler.live.driver import Driver, window_for
 from scheduler.live.lifetime import drain_on_signal, first_of, supervised
+from scheduler.server.access import Access
+from scheduler.server.exposition import Exposition
 from scheduler.server.exposure import Exposure
 from scheduler.server.listener import Listener
-from scheduler.server.routes import Routes
+from scheduler.server.monitoring import Monitoring
+from scheduler.server.routes import ExtenderRoutes, Routes
 from scheduler.server.verbs import Verbs
 
 log = logging.getLogger(__name__)
-
-_REPLY_SECONDS = 1.0
 
 
 async def serve(
@@ -28,10 +29,11 @@ async def serve(
     with supervised(settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
             driver = Driver(client, extender, "Answering", leads=lambda: True)
-            routes = Routes(Verbs(extender, driver), driver, needs_certificate=bool(exposure.tls))
-            async with Listener(exposure, routes.handle, _REPLY_SECONDS) as listener:
-                rotation = [listener.follow_rotation(exposure.tls)] if exposure.tls else []
-                await first_of(_run(client, driver), drain_on_signal(driver, signals), *rotation)
+            verbs = ExtenderRoutes(Verbs(extender, driver), needs_certificate=bool(exposure.tls))
+            exposition = Exposition(driver, None, verbs.seconds)
+            routes = Routes(Monitoring(driver, exposition, Access(client, exposure)), verbs)
+            async with Listener(exposure, routes.handle):
+                await first_of(_run(client, driver), drain_on_signal(driver, signals))
 
 
 async def _run(client: ApiClient, driver: Driver) -> None:

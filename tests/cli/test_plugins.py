@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from scheduler.config.registry import DEFAULTS
+from scheduler.config.registry import DEFAULTS, OPTIONAL
 from tests.builders import enabling
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
@@ -30,7 +30,14 @@ def berth(*arguments, piped=None):
 
 def test_every_plugin_is_listed_with_its_args():
     listing = {each["name"]: each for each in json.loads(berth("plugins", *ALL, "-ojson").stdout)}
-    assert list(listing) == [*DEFAULTS, "TeamCap", "ZoneCap", "Cheapest", "SmallestFirst"]
+    assert list(listing) == [
+        *DEFAULTS,
+        *OPTIONAL,
+        "TeamCap",
+        "ZoneCap",
+        "Cheapest",
+        "SmallestFirst",
+    ]
     assert all(each["summary"] for each in listing.values())
     assert listing["Cheapest"]["args"] == [
         {"name": "prices", "type": "path", "required": True, "default": None},

@@ -136,14 +136,15 @@ def test_victims_are_spared_if_a_higher_pod_makes_their_going_useless():
 
 
 def test_a_victim_that_ends_up_on_another_node_is_spared():
-    rig = Rig(node("a"))
+    rig = Rig(node("a"), running("resident", "a", "2"))
     stall(rig, Bind)
-    rig.add(pod("low", "4"))
+    rig.add(pod("low", "2"))
     rig.add(URGENT)
     assert rig.nomination_of("urgent") == "a"
     rig.patch(pod("low"), spec={"nodeName": "elsewhere"})
     resume(rig)
-    assert (rig.node_of("urgent"), rig.names(Evict)) == ("a", [])
+    rig.finish_terminating()
+    assert (rig.node_of("urgent"), rig.names(Evict)) == ("a", ["resident"])
 
 
 def test_a_victim_whose_own_bind_is_under_way_is_evicted_once_it_has_landed():
@@ -224,3 +225,21 @@ def test_many_preemptors_take_one_victim_each_without_waiting_for_each_other():
     assert len(set(rig.names(Evict))) == 7
     rig.finish_terminating()
     assert len(rig.sent(Bind)) == len(rig.sent(Evict)) == 7
+
+
+@pytest.mark.parametrize("lands", [True, False])
+def test_nothing_is_evicted_while_a_lower_pods_bind_may_yet_free_the_room(lands):
+    rig = Rig(node("a"), running("lowest", "a", "4", priority=-5), node("b"))
+    rig.stalls = lambda write: write.pod.name == "low"
+    rig.add(pod("low", "4"))
+    [bind] = rig.unanswered
+    rig.answer(bind, Unsure(bind, "timed out"))
+    rig.add(pod("urgent", "4", priority=9))
+    rig.wait(30)
+    assert rig.names(Evict) == []
+    assert "waiting for binds whose outcome is unknown" in rig.message_of("urgent")
+    if lands:
+        rig.server.perform(bind)
+    rig.stalls = lambda write: False
+    rig.settle()
+    assert (rig.names(Evict), rig.node_of("urgent")) == ((["lowest"], None) if lands else ([], "b"))

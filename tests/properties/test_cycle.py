@@ -75,7 +75,8 @@ def test_a_broken_engine_is_caught(monkeypatch, owner, method, broken, complaint
     pytest.fail(f"no storm complained: {complaint}")
 
 
-def test_the_same_events_give_the_same_actions_whatever_the_hash_seed_or_shards():
+def test_the_same_events_give_the_same_actions_whatever_the_hash_seed_or_shards(monkeypatch):
+    monkeypatch.undo()  # the other processes do have the sweep
     script = "from tests.properties.storm import Storm; print(Storm(3).run().transcript())"
     transcripts = {
         subprocess.run(

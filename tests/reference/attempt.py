@@ -9,13 +9,14 @@ from tests.reference.profile import Profile
 
 
 class Quirk(Enum):
-    """Where kube-scheduler 1.34 departs from its own rules, and Berth does not."""
+    """Where kube-scheduler 1.34 departs from its own rules, or Berth from those."""
 
     NEGATIVE_NAMESPACE_SELECTOR = "a namespaceSelector is also tested against no labels"
     TERMINATING_VICTIM = "a terminating victim lowers a spread count it was never in"
     NOMINEE_ANTI_AFFINITY = "a nominated pod's anti-affinity is skipped"
     EMPTY_SPREAD_SELECTOR = "an empty spread selector counts nominated pods only"
     NOMINATED_NODE_BLAME = "the plugin that refused the nominated node is blamed for others"
+    FOREIGN_NOMINATION = "another scheduler's nomination holds no room"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tests.reference import node_rules, pod_affinity, resources, spread
+from tests.reference.attempt import Quirk
 from tests.reference.cluster import is_finished, key, name, nominated_node, priority
 
 FILTERS = {
@@ -59,7 +60,10 @@ def _nominees(attempt, node):
         and not pod["spec"].get("nodeName")
         and not pod["spec"].get("schedulingGates")
         and not is_finished(pod)
-        and pod["spec"]["schedulerName"] in attempt.profile.served_names
+        and (
+            pod["spec"]["schedulerName"] in attempt.profile.served_names
+            or Quirk.FOREIGN_NOMINATION not in attempt.quirks
+        )
         and priority(pod) >= priority(attempt.pod)
         and key(pod) != key(attempt.pod)
     ]

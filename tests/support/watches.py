@@ -14,6 +14,7 @@ KINDS = {
     "ReplicationController": kinds.REPLICATION_CONTROLLER,
     "ReplicaSet": kinds.REPLICA_SET,
     "StatefulSet": kinds.STATEFUL_SET,
+    "DaemonSet": kinds.DAEMON_SET,
     "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
 }
 

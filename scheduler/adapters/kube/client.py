@@ -3,20 +3,31 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
 from typing import Self
+from urllib.parse import urlsplit
 
-from scheduler.adapters.kube.credentials import Credentials
-from scheduler.adapters.kube.errors import ApiError, failure, name_request, read_status
+from scheduler.adapters.kube.credentials import Credentials, Proof
+from scheduler.adapters.kube.errors import (
+    ApiError,
+    OutcomeUnknown,
+    Refused,
+    failure,
+    name_request,
+    read_status,
+)
 from scheduler.adapters.kube.renewal import Renewal
 from scheduler.adapters.kube.throttle import TokenBucket
 from scheduler.adapters.kube.transport import Failed, Read, Transport
+from scheduler.framework.metrics import Histograms
 
 MAX_REPEATS = 10
 MAX_RETRY_AFTER_SECONDS = 60.0
 _JSON = "application/json"
+_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)  # client-go's
 
 
 class ApiClient:
@@ -27,6 +38,9 @@ class ApiClient:
     ) -> None:
         self._credentials = credentials
         self._renewal = Renewal(credentials)
+        self.host = urlsplit(credentials.server).netloc
+        self.replies: Counter[tuple[str, str]] = Counter()  # by code and method
+        self.seconds = Histograms(_BUCKETS)  # by host and method
         self._bucket = None
         if qps is not None and 0 < qps < math.inf:
             self._bucket = TokenBucket(qps, burst if burst and burst > 0 else math.ceil(qps))
@@ -55,24 +69,58 @@ class ApiClient:
         """
         repeats = 0
         renewed = False
-        while True:
-            if throttled and self._bucket is not None:
-                await self._bucket.take()
-            proof = await self._renewal.current()
+        try:
+            while True:
+                if throttled and self._bucket is not None:
+                    await self._bucket.take()
+                proof = await self._renewal.current()
+                reply = await self._send(proof, method, path, accept or _JSON, content_type, body)
+                if not isinstance(reply, Failed):
+                    return reply
+                if (
+                    reply.code == 401
+                    and not renewed
+                    and await self._renewal.instead_of(proof) != proof
+                ):
+                    renewed = True
+                    continue
+                error = self._failure(method, path, reply)
+                if error.retry_after:
+                    await asyncio.sleep(error.retry_after)
+                if reply.code != 429 or repeats == MAX_REPEATS:
+                    raise error
+                repeats += 1
+        except ApiError as error:
+            if repeats and method != "GET" and not _tells_of_an_earlier_try(error):
+                raise OutcomeUnknown(str(error)) from error
+            raise
+
+    async def _send(
+        self,
+        proof: Proof,
+        method: str,
+        path: str,
+        accept: str,
+        content_type: str,
+        body: bytes | None,
+    ) -> bytes | Failed:
+        started, code = time.monotonic(), "<error>"
+        try:
             reply = await self._transport.send(
-                proof, method, path, accept or _JSON, content_type, body or b""
+                proof, method, path, accept, content_type, body or b""
             )
-            if not isinstance(reply, Failed):
-                return reply
-            if reply.code == 401 and not renewed and await self._renewal.instead_of(proof) != proof:
-                renewed = True
-                continue
-            error = self._failure(method, path, reply)
-            if error.retry_after:
-                await asyncio.sleep(error.retry_after)
-            if reply.code != 429 or repeats == MAX_REPEATS:
-                raise error
-            repeats += 1
+            # The API server answers a creation with 201, and any other success with 200.
+            code = (
+                str(reply.code)
+                if isinstance(reply, Failed)
+                else "201"
+                if method == "POST"
+                else "200"
+            )
+            return reply
+        finally:
+            self.replies[code, method] += 1
+            self.seconds[self.host, method].observe(time.monotonic() - started)
 
     @asynccontextmanager
     async def stream(
@@ -100,6 +148,16 @@ class ApiClient:
         error = failure(request, reply.code, read_status(reply.body), self._credentials.origin)
         error.retry_after = _seconds(reply.retry_after, default=1.0 if reply.code == 429 else 0.0)
         return error
+
+
+def _tells_of_an_earlier_try(error: ApiError) -> bool:
+    """A gateway may give a 429 after passing a write on, so a repeat's failure settles nothing.
+
+    The caller already takes these for a write that may have landed.
+    """
+    return isinstance(error, OutcomeUnknown) or (
+        isinstance(error, Refused) and error.code in (404, 409, 429)
+    )
 
 
 def _seconds(retry_after: str | None, default: float) -> float:

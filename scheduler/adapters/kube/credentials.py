@@ -29,6 +29,7 @@ from scheduler.adapters.kube.kubeconfig import (
 )
 from scheduler.adapters.kube.proxies import proxy_from_environment
 from scheduler.adapters.kube.tls import Tls, make_context
+from scheduler.adapters.secrets import hide
 from scheduler.model.errors import BerthError
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -90,6 +91,7 @@ class Credentials:
 
     def _prove(self, token: str, tls: Tls, renew_at: float, expires_at: float) -> Proof:
         token = token.strip()
+        hide(token)
         if not (token.isascii() and token.isprintable()):
             raise BerthError(f"{self.origin}: the token has a line break or a non-ASCII character")
         # Connections are kept for as long as the context is the same object.

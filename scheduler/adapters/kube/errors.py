@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from scheduler.adapters.secrets import redact
 from scheduler.model.errors import BerthError
 
 _MAX_QUOTED = 1000
@@ -92,6 +93,6 @@ def name_request(method: str, path: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Someone else's text, made short and harmless to a terminal."""
-    printable = "".join(c if c.isprintable() else " " for c in text[:_MAX_QUOTED])
+    """Someone else's text, made short, harmless to a terminal and free of credentials."""
+    printable = "".join(c if c.isprintable() else " " for c in redact(text[:_MAX_QUOTED]))
     return " ".join(printable.split())

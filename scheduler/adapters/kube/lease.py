@@ -23,6 +23,8 @@ SETTLED = "berth.dev/settled"
 """Marks one release as settled. It repeats the record's renewTime, because client-go keeps
 annotations: a bare flag would outlive the term of a kube-scheduler that led in between."""
 
+_LONGEST_PAUSE_SECONDS = 1.0
+
 _Record = dict[str, Any]  # Whole, so that a PUT keeps the fields that Berth does not know.
 
 
@@ -53,7 +55,9 @@ class Lease:
                 "leaseDuration > renewDeadline > retryPeriod > 0"
             )
         self._client = client
-        self._name = name
+        self.name = name
+        self.has_contended = asyncio.Event()
+        self.has_stood_by = False
         self._identity = identity
         self._duration = duration
         self._renew_deadline = renew_deadline
@@ -85,10 +89,12 @@ class Lease:
             else:
                 has_answered = True
                 outage.end()
+                self.has_contended.set()
                 if settled is not None:
                     log.info("leading, as the holder of %s", self._label)
                     return settled
-            await asyncio.sleep(self._retry_period * random.uniform(1, 2.2))
+            self.has_stood_by = True
+            await asyncio.sleep(self._pause_while_standing_by())
 
     async def keep(self) -> NoReturn:
         """Renews until cancelled, or raises LeaseLost."""
@@ -121,6 +127,16 @@ class Lease:
         except (ApiError, LeaseLost) as error:
             log.warning("could not release %s: %s", self._label, error)
 
+    def _pause_while_standing_by(self) -> float:
+        """Shorter than client-go's, and never past the expiry: each second here is an outage."""
+        pause = min(self._retry_period, _LONGEST_PAUSE_SECONDS) * random.uniform(0.8, 1)
+        left = self._expiry() - time.monotonic()
+        return min(pause, left) if left > 0 else pause
+
+    def _expiry(self) -> float:
+        duration: int = self._record.get("spec", {}).get("leaseDurationSeconds", 0)
+        return self._changed_at + duration
+
     async def _try_to_acquire(self) -> bool | None:
         """None while someone else leads."""
         previous = _holder(self._record)
@@ -144,7 +160,7 @@ class Lease:
             return None
         is_new = not self._record
         sent_at = time.monotonic()
-        record = {"metadata": {"name": self._name}, "spec": self._claim(0)}
+        record = {"metadata": {"name": self.name}, "spec": self._claim(0)}
         await self._call("POST", self._collection, record)
         # Creating and updating are separate permissions; better to find out before leading.
         await self._put({"renewTime": _now()})
@@ -155,8 +171,7 @@ class Lease:
         """Judged by our own clock alone, since the holder's may be wrong."""
         if holder != previous:
             log.info("standing by: %s holds %s", one_line(holder), self._label)
-        duration: int = self._record["spec"].get("leaseDurationSeconds", 0)
-        return time.monotonic() < self._changed_at + duration
+        return time.monotonic() < self._expiry()
 
     def _claim(self, transitions: int) -> _Record:
         now = _now()

@@ -40,12 +40,13 @@ def make_context(tls: Tls, origin: str) -> ssl.SSLContext:
     return context
 
 
-def make_server_context(tls: Tls, pair_origin: str, authority_origin: str) -> ssl.SSLContext:
+def make_server_context(tls: Tls, pair_origin: str, authority_origin: str | None) -> ssl.SSLContext:
     """A client without a certificate gets through the handshake, for a kubelet's probes."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.verify_mode = ssl.CERT_OPTIONAL
-    _load_authority(context, tls, authority_origin)
+    if authority_origin is not None:
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.verify_mode = ssl.CERT_OPTIONAL
+        _load_authority(context, tls, authority_origin)
     _load_certificate(context, tls, pair_origin, "server")
     _check_dates(context, tls, pair_origin)
     return context

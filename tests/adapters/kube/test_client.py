@@ -29,7 +29,9 @@ def waits(monkeypatch):
         asked.append(seconds)
 
     monkeypatch.setattr(client_module, "asyncio", SimpleNamespace(sleep=sleep))
-    monkeypatch.setattr(client_module, "time", SimpleNamespace(time=lambda: NOW))
+    monkeypatch.setattr(
+        client_module, "time", SimpleNamespace(time=lambda: NOW, monotonic=lambda: 0)
+    )
     return asked
 
 

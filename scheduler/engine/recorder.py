@@ -1,0 +1,55 @@
+"""Counts attempts and binds the way kube-scheduler does."""
+
+from collections.abc import Iterable
+
+from scheduler.engine.pending import Pending
+from scheduler.engine.timers import Timers
+from scheduler.framework.decider import Decision, Fits, NoRoom
+from scheduler.framework.metrics import Metrics
+
+SCHEDULED, UNSCHEDULABLE, ERROR = RESULTS = ("scheduled", "unschedulable", "error")
+
+_MOST_ATTEMPTS = 15
+
+
+class Recorder:
+    def __init__(self, metrics: Metrics, profile_names: Iterable[str], timers: Timers) -> None:
+        self._metrics, self._timers = metrics, timers
+        # A series that starts at 1 hides that first increase from rate().
+        for name in profile_names:
+            for result in RESULTS:
+                metrics.attempt_seconds[name, result]
+
+    def attempted(self, pending: Pending, decision: Decision | None, seconds: float) -> None:
+        """With no decision, the attempt raised. One that fits ends only with its bind."""
+        pending.attempts += 1
+        pending.decided_at, pending.decision_seconds = self._timers.now, seconds
+        self._metrics.algorithm_seconds[()].observe(seconds)
+        if isinstance(decision, NoRoom):
+            self._metrics.preemption_attempts += bool(pending.decider.profile.post_filters)
+            if decision.plan is not None:
+                self._metrics.victims[()].observe(len(decision.plan.victims))
+            self._ended(pending, UNSCHEDULABLE)
+        elif not isinstance(decision, Fits):
+            self._ended(
+                pending, UNSCHEDULABLE if decision and decision.hold.unschedulable else ERROR
+            )
+
+    def _ended(self, pending: Pending, result: str) -> None:
+        seconds = pending.decision_seconds + self._timers.now - pending.decided_at
+        self._metrics.attempt_seconds[pending.decider.profile.name, result].observe(seconds)
+
+    def bound(self, pending: Pending) -> None:
+        self._bind_ended(pending, "Success", SCHEDULED)
+        attempts = pending.attempts
+        label = str(attempts) if attempts < _MOST_ATTEMPTS else f"{_MOST_ATTEMPTS}+"
+        self._metrics.attempts_per_pod[()].observe(attempts)
+        self._metrics.pod_seconds[label,].observe(self._timers.now - pending.queued_at)
+
+    def bind_failed(self, pending: Pending) -> None:
+        self._bind_ended(pending, "Error", ERROR)
+
+    def _bind_ended(self, pending: Pending, status: str, result: str) -> None:
+        by_point = self._metrics.point_seconds["Bind", pending.decider.profile.name, status]
+        by_point.observe(self._timers.now - pending.decided_at)
+        self._ended(pending, result)
