@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench install lock
+.PHONY: demo test lint bench chaos install lock
 
 demo: $(READY)
 	@$(BIN)/berth demo
@@ -19,6 +19,9 @@ lint: $(READY)
 
 bench: $(READY)
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(READY)
+	@$(BIN)/python -m e2e.chaos $(ARGS)
 
 install: $(READY)
 

@@ -1,0 +1,85 @@
+"""Keeps a small cluster nearly full, with pods always coming, going and waiting."""
+
+import random
+import threading
+from contextlib import closing, suppress
+from itertools import count
+
+from e2e.chaos.checker import Node
+from e2e.support.api import Api, RequestError
+from tests.builders import anti_affinity, node, pod, priority_class
+
+NODES = [Node(f"n{n}", 4000, "ab"[n % 2], tainted=n == 0) for n in range(10)]
+
+_WAITING = 12
+_LEAVING_PER_TICK = 3
+_TICK_SECONDS = 0.15
+_TAINT = {"key": "reserved", "effect": "NoSchedule"}
+
+
+def prepare(api):
+    for name, value in (("middle", 10), ("high", 100)):
+        api.create(priority_class(name, value))
+    for each in NODES:
+        taints = [_TAINT] * each.tainted
+        api.create(
+            node(each.name, f"{each.millicores}m", labels={"zone": each.zone}, taints=taints)
+        )
+
+
+class Load:
+    """It also stands in for the kubelets, which end the pods that were evicted."""
+
+    def __init__(self, plane, seed):
+        self._plane, self._dice, self._serials = plane, random.Random(f"load/{seed}"), count()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self.is_churning = True
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopped.set()
+        self._thread.join()
+
+    def _run(self):
+        with closing(Api(self._plane)) as api:
+            while not self._stopped.wait(_TICK_SECONDS):
+                with suppress(RequestError):  # the API server is down
+                    self._tick(api)
+
+    def _tick(self, api):
+        dice, pods = self._dice, api.list("pods")
+        leaving = [each for each in pods if "deletionTimestamp" in each["metadata"]]
+        placed = [each for each in pods if each["spec"].get("nodeName") and each not in leaving]
+        waiting = [each for each in pods if not each["spec"].get("nodeName")]
+        if self.is_churning:
+            # While nothing is bound the cluster must stay full, or a late bind could do no harm.
+            leaving += dice.sample(placed, _LEAVING_PER_TICK) if len(placed) > 24 else []
+            leaving += dice.sample(waiting, 1) if len(waiting) >= _WAITING else []
+        for each in leaving:
+            api.delete("pods", each["metadata"]["name"])
+        for _ in range((_WAITING - len(waiting)) * self.is_churning):
+            api.create(self._next_pod())
+
+    def _next_pod(self):
+        dice, app = self._dice, self._dice.choice("uvwxyz")
+        made = pod(
+            f"p{next(self._serials)}",
+            dice.choice(["500m", "1", "1", "1500m", "2"]),
+            labels={"app": app},
+        )
+        spec = made["spec"]
+        if dice.random() < 0.25:
+            spec["priorityClassName"] = dice.choice(["middle", "middle", "high"])
+        if dice.random() < 0.2:
+            spec["affinity"] = anti_affinity({"app": app})
+        if dice.random() < 0.2:
+            spec["nodeSelector"] = {"zone": dice.choice("ab")}
+        if dice.random() < 0.3:
+            spec["tolerations"] = [{"key": _TAINT["key"], "operator": "Exists"}]
+        if dice.random() < 0.15:
+            spec["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+        return made

@@ -1,0 +1,93 @@
+"""Two copies of a scheduler, each behind its own proxy, and restarted whenever one ends."""
+
+import json
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+from e2e.chaos.mutant import MUTANTS
+from e2e.support.proxy import FaultProxy
+from scheduler.sandbox.binaries import find_binary
+from scheduler.sandbox.processes import ProcessGroup
+from tests.builders import configuration
+
+BERTH, UPSTREAM = "berth", "kube-scheduler"
+SCHEDULERS = (BERTH, UPSTREAM, *MUTANTS)
+LEASE_SECONDS = 3
+
+_ELECTION = {"leaseDuration": f"{LEASE_SECONDS}s", "renewDeadline": "2s", "retryPeriod": "400ms"}
+_RESTART_SECONDS = 0.7
+
+
+def _command(scheduler, config):
+    if scheduler == UPSTREAM:
+        return [find_binary(UPSTREAM, pinned=True), "--secure-port=0", "--config", config]
+    entry = ["scheduler"] if scheduler == BERTH else ["e2e.chaos.mutant", scheduler]
+    return [sys.executable, "-m", *entry, "run", "--config", config]
+
+
+class Replica:
+    def __init__(self, scheduler, proxy, processes, log):
+        self.proxy, self.log, self._processes = proxy, log, processes
+        client = {"kubeconfig": str(proxy.kubeconfig), "qps": 1000, "burst": 1000}
+        client["contentType"] = "application/json"
+        config = log.with_suffix(".json")
+        config.write_text(
+            json.dumps(configuration(leaderElection=_ELECTION, clientConnection=client))
+        )
+        self._command = _command(scheduler, config)
+        self.start()
+
+    def start(self):
+        self.process = self._processes.start("a replica", self._command, log=self.log).process
+
+    def renewals(self):
+        return sum(each.status == 200 for each in self.proxy.requests("PUT", "/leases/"))
+
+
+class Replicas:
+    def __init__(self, scheduler, plane):
+        self._scheduler, self._plane = scheduler, plane
+        self._stopped = threading.Event()
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            proxies = [stack.enter_context(FaultProxy(self._plane)) for _ in range(2)]
+            processes = stack.enter_context(ProcessGroup())
+            self.all = [
+                Replica(
+                    self._scheduler, proxy, processes, self._plane.directory / f"replica-{n}.log"
+                )
+                for n, proxy in enumerate(proxies)
+            ]
+            supervisor = threading.Thread(target=self._supervise, daemon=True)
+            supervisor.start()
+            stack.callback(supervisor.join)
+            stack.callback(self._stopped.set)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def leader(self):
+        """The next one to write the Lease."""
+        before, give_up = [each.renewals() for each in self.all], time.monotonic() + 120
+        while time.monotonic() < give_up:
+            time.sleep(0.1)
+            for replica, renewals in zip(self.all, before, strict=True):
+                if replica.renewals() > renewals and replica.process.poll() is None:
+                    return replica
+        raise AssertionError("no replica has led for two minutes")
+
+    def binds_sent(self):
+        """Each pod and node that a bind named, whether or not it landed."""
+        sent = (each for one in self.all for each in one.proxy.requests("POST", "/binding"))
+        return {(each.path.split("/")[-2], each.json()["target"]["name"]) for each in sent}
+
+    def _supervise(self):
+        while not self._stopped.wait(_RESTART_SECONDS):
+            for replica in self.all:
+                if replica.process.poll() is not None:
+                    replica.start()

@@ -1,0 +1,62 @@
+import pytest
+
+from e2e.chaos import checker, faults
+from e2e.chaos.run import play
+from tests.builders import anti_affinity, pod
+
+
+def test_berth_comes_through_every_kind_of_fault():
+    violations, counts, _ = play("berth", seed=1, plan=faults.FAULTS)
+    assert (violations, counts["crashes"]) == ([], 0)
+    assert counts["binds"] > len(faults.FAULTS)
+
+
+@pytest.mark.parametrize(
+    ("mutant", "fault"),
+    [
+        ("without-fencing", faults.kill_leader_with_writes_delayed),
+        ("without-keeping-room", faults.delay_writes),
+    ],
+)
+def test_the_checker_fails_a_berth_that_lacks_a_safeguard(mutant, fault):
+    outcomes = (play(mutant, seed, plan=[fault] * 2) for seed in range(5))
+    assert any(kind == checker.OVERFILLED for each in outcomes for kind, _ in each.violations)
+
+
+NODES = [checker.Node("a", 2000, "x", tainted=False), checker.Node("t", 2000, "y", tainted=True)]
+
+
+def stored(name, cpu="1", *, nominated=None, evicted=False, **spec):
+    made = pod(name, cpu, labels={"app": "web"}, **spec) | {
+        "status": {"nominatedNodeName": nominated}
+    }
+    made["metadata"]["deletionGracePeriodSeconds"] = 30 * evicted
+    return name, made
+
+
+OLD, EVICTED = stored("old", nodeName="a"), stored("old", nodeName="a", evicted=True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "kinds"),
+    [
+        ([OLD, stored("new", nodeName="a")], []),
+        ([OLD, stored("new", "1001m", nodeName="a"), ("old", None)], [checker.OVERFILLED]),
+        (
+            [OLD, stored("new", nodeName="a", affinity=anti_affinity({"app": "web"}))],
+            [checker.RULE_BROKEN],
+        ),
+        ([stored("new", nodeName="t")], [checker.RULE_BROKEN]),
+        ([stored("new", nodeName="a", nodeSelector={"zone": "y"})], [checker.RULE_BROKEN]),
+        ([OLD, stored("new")], [checker.STRANDED]),
+        ([OLD, stored("new", "2", priority=1, nominated="a"), EVICTED], []),
+        ([OLD, stored("new", "2", priority=1), EVICTED], [checker.NEEDLESS]),
+        ([OLD, stored("new", "2", nominated="a"), EVICTED], [checker.NEEDLESS]),
+        (
+            [OLD, stored("new", priority=1, nominated="a"), EVICTED, ("new", None)],
+            [checker.NEEDLESS],
+        ),
+    ],
+)
+def test_the_checker_judges_a_history(changes, kinds):
+    assert [each.kind for each in checker.check(NODES, changes)[0]] == kinds
