@@ -118,3 +118,12 @@ async def test_only_throttled_requests_wait_for_the_bucket(proxy):
         async with client.stream(f"{PODS}?watch=true", silence=60):
             assert len(proxy.requests("GET", "/version")) == 2
         assert third.cancel()
+
+
+async def test_a_leaders_write_is_not_repeated_once_it_no_longer_leads(proxy):
+    busy = proxy.answer("DELETE", "/victim", 429, retry_after=0, times=None)
+    async with connect(proxy.kubeconfig) as client:
+        client.leads = lambda: len(busy.hits) < 2
+        with pytest.raises(OutcomeUnknown, match="the Lease may have expired"):
+            await client.request("DELETE", "/api/v1/namespaces/default/pods/victim", as_leader=True)
+    assert len(busy.hits) == 2

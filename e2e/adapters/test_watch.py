@@ -118,6 +118,17 @@ async def test_a_silent_connection_is_replaced(cluster, proxy, mirror, monkeypat
     assert mirror.calls[:3] == ["listing", "listed", "interrupted"]
 
 
+async def test_a_watch_that_only_ever_falls_silent_stays_down(cluster, proxy, mirror, monkeypatch):
+    monkeypatch.setattr(watch, "WATCH_SECONDS", (1, 1))
+    monkeypatch.setattr(watch, "SILENCE_GRACE_SECONDS", 0.3)
+    muted = proxy.mute("GET", "watch=true")
+    async with connect(proxy.kubeconfig) as client, running(follow(client, POD, mirror)):
+        await until(lambda: len(muted.hits) == 3)
+        assert mirror.calls == ["listing", "listed", "interrupted"]
+        muted.clear()
+        await until(lambda: "resumed" in mirror.calls)
+
+
 async def test_a_restart_expires_the_version_and_missed_changes_surface(
     cluster, proxy, mirror, caplog, monkeypatch
 ):

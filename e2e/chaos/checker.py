@@ -71,27 +71,36 @@ def objections(pod, node, neighbours):
         yield RULE_BROKEN, "host port"
 
 
-def fits_somewhere(pod, nodes, pods, binds_sent=()):
-    """Room that is promised to a waiting pod of at least its priority is taken."""
+def _fits(pod, node, neighbours):
+    return not any(objections(pod, node, neighbours))
 
-    def is_on(other, node):
-        if other.node or other.priority < pod.priority:
-            return other.node == node.name
-        return other.nominated == node.name or (other.name, node.name) in binds_sent
 
-    others = [each for each in pods.values() if each.name != pod.name]
-    return any(
-        not any(objections(pod, node, [each for each in others if is_on(each, node)]))
-        for node in nodes
+def _around(pod, node, pods):
+    """Those on the node, and those nominated to it whose room counts against this pod."""
+    return [
+        each
+        for each in pods.values()
+        if each.name != pod.name
+        and (each.node or (each.priority >= pod.priority and each.nominated)) == node.name
+    ]
+
+
+def _could_preempt_on(pod, node, pods):
+    return _fits(
+        pod, node, [each for each in _around(pod, node, pods) if each.priority >= pod.priority]
     )
 
 
 def stranded(nodes, pods):
-    waiting = (pod for pod in pods.values() if not pod.node)
-    return [Violation(STRANDED, pod.name) for pod in waiting if fits_somewhere(pod, nodes, pods)]
+    """Waiting pods that fit, as things are or by preempting."""
+    return [
+        Violation(STRANDED, pod.name)
+        for pod in pods.values()
+        if not pod.node and any(_could_preempt_on(pod, node, pods) for node in nodes)
+    ]
 
 
-def check(nodes, changes, binds_sent=()):
+def check(nodes, changes):
     """The violations, and counts of what happened. The last state must be one at rest."""
     by_name = {node.name: node for node in nodes}
     states, evictions, violations, counts = [{}], [], [], Counter()
@@ -110,23 +119,54 @@ def check(nodes, changes, binds_sent=()):
             state[name] = pod
         states.append(state)
     counts["evictions"] = len(evictions)
-    nominations = {(pod.name, pod.nominated) for state in states for pod in state.values()}
+    victims_of = _attribute(evictions, states)
     for moment, victim in evictions:
-        if not _had_cause(victim, states[:moment], nodes, nominations, binds_sent):
+        # A scheduler's view lags and its writes are delayed, so any moment of the victim's counts.
+        lifetime = (state for state in reversed(states[:moment]) if victim.name in state)
+        if not any(_has_cause(victim, state, by_name, victims_of) for state in lifetime):
             violations.append(Violation(NEEDLESS, f"{victim.name} on {victim.node}"))
     return violations + stranded(nodes, states[-1]), counts
 
 
-def _had_cause(victim, states, nodes, nominations, binds_sent):
-    """While the victim lived, a higher pod that was nominated to its node fitted nowhere.
+def _attribute(evictions, states):
+    """For each nomination that was ever made, the victims that can only have been for it."""
+    victims_of = {(pod.name, pod.nominated): set() for state in states for pod in state.values()}
+    for moment, victim in evictions:
+        known = {name for state in states[:moment] if victim.name in state for name in state}
+        claims = [claim for name in known if (claim := (name, victim.node)) in victims_of]
+        if len(claims) == 1:
+            victims_of[claims[0]].add(victim.name)
+    return victims_of
 
-    A scheduler's view lags, so any such moment counts, not only that of the eviction.
-    """
-    for state in reversed(states):
-        if victim.name not in state:
-            return False
-        for pod in state.values():
-            is_preemptor = (pod.name, victim.node) in nominations and pod.priority > victim.priority
-            if is_preemptor and not pod.node and not fits_somewhere(pod, nodes, state, binds_sent):
-                return True
+
+def _has_cause(victim, state, nodes, victims_of):
+    """A higher pod that was nominated to its node has no other room, and needs the victim's."""
+    node, waiting = nodes[victim.node], [each for each in state.values() if not each.node]
+    for pod in waiting:
+        victims = victims_of.get((pod.name, node.name))
+        if victims is None or pod.priority <= victim.priority:
+            continue
+        # The scheduler may have set room aside for these, with binds that are yet to land.
+        rivals = [each for each in waiting if each is not pod and each.priority >= pod.priority]
+        rooms = [(each, _around(pod, each, state)) for each in nodes.values()]
+        staying = [each for each in _around(pod, node, state) if each.name not in victims]
+        if (
+            _could_preempt_on(pod, node, state)
+            and not _fits(pod, node, {*staying, *rivals, state[victim.name]})
+            and _can_shut_out(pod, rooms, rivals)
+        ):
+            return True
     return False
+
+
+def _can_shut_out(pod, rooms, rivals):
+    """Whether the rivals can be placed so that the pod fits nowhere."""
+    open_rooms = [room for room in rooms if _fits(pod, *room)]
+    if not open_rooms:
+        return True
+    (node, there), *rest = open_rooms
+    return any(
+        _can_shut_out(pod, [(node, [*there, rival]), *rest], rivals[:at] + rivals[at + 1 :])
+        for at, rival in enumerate(rivals)
+        if _fits(rival, node, there)
+    )

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import count
 
@@ -33,16 +34,17 @@ class Load:
     def __init__(self, plane, seed):
         self._plane, self._dice, self._serials = plane, random.Random(f"load/{seed}"), count()
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._pool = ThreadPoolExecutor(1)
         self.is_churning = True
 
     def __enter__(self):
-        self._thread.start()
+        self._running = self._pool.submit(self._run)
         return self
 
     def __exit__(self, *_):
         self._stopped.set()
-        self._thread.join()
+        self._pool.shutdown()
+        self._running.result()  # a load that died would prove nothing
 
     def _run(self):
         with closing(Api(self._plane)) as api:

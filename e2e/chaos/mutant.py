@@ -10,7 +10,7 @@ def _without_fencing():
     from scheduler.live import takeover
 
     async def nothing(*_):
-        pass
+        return True
 
     assert takeover.fence_all
     takeover.fence_all = nothing

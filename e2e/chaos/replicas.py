@@ -31,7 +31,6 @@ class Replica:
     def __init__(self, scheduler, proxy, processes, log):
         self.proxy, self.log, self._processes = proxy, log, processes
         client = {"kubeconfig": str(proxy.kubeconfig), "qps": 1000, "burst": 1000}
-        client["contentType"] = "application/json"
         config = log.with_suffix(".json")
         config.write_text(
             json.dumps(configuration(leaderElection=_ELECTION, clientConnection=client))
@@ -80,11 +79,6 @@ class Replicas:
                 if replica.renewals() > renewals and replica.process.poll() is None:
                     return replica
         raise AssertionError("no replica has led for two minutes")
-
-    def binds_sent(self):
-        """Each pod and node that a bind named, whether or not it landed."""
-        sent = (each for one in self.all for each in one.proxy.requests("POST", "/binding"))
-        return {(each.path.split("/")[-2], each.json()["target"]["name"]) for each in sent}
 
     def _supervise(self):
         while not self._stopped.wait(_RESTART_SECONDS):

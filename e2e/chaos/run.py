@@ -47,7 +47,7 @@ def play(scheduler, seed, plan=None, directory=None):
             churn.is_churning = False
             _await_rest(history)
         (plane.directory / "history.json").write_text(json.dumps(history.changes))
-        violations, counts = checker.check(load.NODES, history.changes, replicas.binds_sent())
+        violations, counts = checker.check(load.NODES, history.changes)
         logs = "".join(replica.log.read_text() for replica in replicas.all)
     counts["crashes"] = logs.count("Traceback (most recent call last)") + logs.count("\npanic: ")
     return Outcome(violations, counts, [fault.__name__ for fault in plan])

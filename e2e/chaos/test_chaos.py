@@ -9,6 +9,7 @@ def test_berth_comes_through_every_kind_of_fault():
     violations, counts, _ = play("berth", seed=1, plan=faults.FAULTS)
     assert (violations, counts["crashes"]) == ([], 0)
     assert counts["binds"] > len(faults.FAULTS)
+    assert counts["evictions"]
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,7 @@ def stored(name, cpu="1", *, nominated=None, evicted=False, **spec):
 
 
 OLD, EVICTED = stored("old", nodeName="a"), stored("old", nodeName="a", evicted=True)
+MATE, MATE_EVICTED = stored("mate", nodeName="a"), stored("mate", nodeName="a", evicted=True)
 
 
 @pytest.mark.parametrize(
@@ -49,8 +51,21 @@ OLD, EVICTED = stored("old", nodeName="a"), stored("old", nodeName="a", evicted=
         ([stored("new", nodeName="t")], [checker.RULE_BROKEN]),
         ([stored("new", nodeName="a", nodeSelector={"zone": "y"})], [checker.RULE_BROKEN]),
         ([OLD, stored("new")], [checker.STRANDED]),
-        ([OLD, stored("new", "2", priority=1, nominated="a"), EVICTED], []),
-        ([OLD, stored("new", "2", priority=1), EVICTED], [checker.NEEDLESS]),
+        ([OLD, stored("new", "2", priority=1)], [checker.STRANDED]),
+        ([OLD, stored("new", "9", priority=1, nominated="a"), EVICTED], [checker.NEEDLESS]),
+        (
+            [
+                OLD,
+                MATE,
+                stored("new", priority=1, nominated="a"),
+                EVICTED,
+                MATE_EVICTED,
+                ("new", None),
+            ],
+            [checker.NEEDLESS] * 2,
+        ),
+        ([OLD, stored("new", "2", priority=1, nominated="a"), EVICTED, ("new", None)], []),
+        ([OLD, stored("new", "2", priority=1), EVICTED, ("new", None)], [checker.NEEDLESS]),
         ([OLD, stored("new", "2", nominated="a"), EVICTED], [checker.NEEDLESS]),
         (
             [OLD, stored("new", priority=1, nominated="a"), EVICTED, ("new", None)],

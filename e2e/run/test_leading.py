@@ -85,6 +85,36 @@ def test_a_standby_whose_watch_has_stalled_catches_up_first(cluster, proxy, may_
     assert not proxy.requests("POST", "/binding$")
 
 
+def test_a_standby_whose_watch_of_nodes_has_stalled_catches_up_too(cluster, proxy):
+    cluster.create(node("a"))
+    with (
+        run_berth(cluster.kubeconfig, QUICK) as leader,
+        run_berth(proxy.kubeconfig, QUICK, wait=False),
+    ):
+        wait_until(lambda: proxy.stall_watches("/nodes"))
+        cluster.patch("nodes", "a", {"spec": {"unschedulable": True}})
+        assert leader.stop() == 0
+        cluster.create(pod("web"))
+        wait_for_refusal(cluster, "web", "were unschedulable")
+
+
+def test_a_fence_that_is_refused_is_reported_and_left_to_the_next_leader_too(cluster, proxy):
+    cluster.create(pod("waiting"))
+    expired = {"holderIdentity": "dead", "leaseDurationSeconds": 1}
+    cluster.create(
+        {
+            "kind": "Lease",
+            "metadata": {"name": "berth", "namespace": "kube-system"},
+            "spec": expired,
+        }
+    )
+    proxy.answer("PATCH", "/status$", 409)
+    with run_berth(proxy.kubeconfig, QUICK) as first:
+        assert "1 pods could not be fenced" in first.log
+    with run_berth(cluster.kubeconfig, QUICK) as second:
+        assert "fencing 1 pending pods" in second.log
+
+
 def test_the_lease_is_released_before_the_last_events_are_written(cluster, proxy):
     cluster.create(node("a"))
     cluster.create(pod("web"))

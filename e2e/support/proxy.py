@@ -136,6 +136,15 @@ class FaultProxy:
 
         return self._add(method, pattern, times, act)
 
+    def mute(self, method, pattern):
+        """Answers 200 and then nothing, every time, as a proxy that buffers would."""
+
+        async def act(client, _request):
+            await web.StreamResponse().prepare(client)
+            return await asyncio.Future()
+
+        return self._add(method, pattern, None, act)
+
     def cut_watches(self, pattern=""):
         """Breaks the open watches, and returns how many there were."""
         return self._each_watch(pattern, lambda client, _flowing: _drop(client))

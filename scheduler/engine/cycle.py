@@ -32,7 +32,7 @@ class Cycle:
         self.pending: dict[str, Pending] = {}
         self.reporting = Reporting(view, outbox, timers)
         self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
-        self._deferrals = Deferrals(view.cluster, self.binding, queue)
+        self.deferrals = Deferrals(view.cluster, self.binding, queue)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
         self.evictions = Evictions(view.cluster, outbox, self._fail)
 
@@ -53,7 +53,7 @@ class Cycle:
                 self.evictions.forget(pod.key)
                 if not self.binding.outdate(pending):
                     self._queue.activate(pending)
-                self._deferrals.settled(pending)
+                self.deferrals.settled(pending)
             return
         self.reporting.retry(pending)
         nominated_by_another = pod.nominated_node != old.nominated_node and pending.writing is None
@@ -71,8 +71,8 @@ class Cycle:
         del self.pending[pending.pod.key]
         self._queue.remove(pending)
         self.binding.settle(pending, bound_to)
-        self._deferrals.forget(pending)
-        self._deferrals.settled(pending)
+        self.deferrals.forget(pending)
+        self.deferrals.settled(pending)
         self.reporting.forget(pending)
         self._drop_nomination(pending)
 
@@ -84,14 +84,13 @@ class Cycle:
     def attempt(self, pending: Pending) -> None:
         # Whatever woke the pod may have made its untouched victims needless, or of no use.
         earlier_plan = self.evictions.abandon(pending)
-        self._deferrals.forget(pending)
-        started = perf_counter()
+        started, is_deferred = perf_counter(), False
         try:
             if pending.unranked is not None:
                 raise pending.unranked
             decision = pending.decider.decide(pending.pod, self._timers.now)
             has_plan = isinstance(decision, NoRoom) and decision.plan is not None
-            is_deferred = has_plan and self._deferrals.defer(pending, self._timers.now)
+            is_deferred = has_plan and self.deferrals.defer(pending, self._timers.now)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
             self._recorder.attempted(pending, None, perf_counter() - started)
             self._drop_nomination(pending)
@@ -108,6 +107,8 @@ class Cycle:
                 self._refuse(pending, decision, earlier_plan)
             elif self.binding.count_in_doubt():  # any other wait is too short to report
                 self.reporting.owe(pending, UNSCHEDULABLE, f"{decision.message} {_DEFERRED}")
+        if not is_deferred:
+            self.deferrals.forget(pending)
         self._queue.parking.moved_on(pending)
 
     def answered(self, answer: Answer) -> None:
@@ -129,7 +130,7 @@ class Cycle:
             elif isinstance(write, Fence):
                 self.binding.fenced(pending, write, answer)
             if not self.binding.is_unconfirmed(pending):
-                self._deferrals.settled(pending)
+                self.deferrals.settled(pending)
             self.reporting.retry(pending)
         self.binding.resume(pending)
         self._store_nomination(pending)
@@ -166,8 +167,12 @@ class Cycle:
         if not self._queue.parking.is_asleep(pending):  # its next attempt comes back here
             self._queue.activate(pending)
             return
+        # One that an earlier leader stored is written again, to prove that the pod still waits.
+        is_inherited = not pending.was_written
         is_stored = pending.pod.nominated_node == self._view.held_node(pending.pod.key)
-        if is_stored or not self.reporting.send(pending, urgent=True):
+        if (is_stored and not is_inherited) or not self.reporting.send(
+            pending, urgent=True, anyway=is_inherited
+        ):
             self.evictions.nomination_stored(pending)
 
     def _report_failed(self, pending: Pending, report: Report, answer: Answer) -> None:

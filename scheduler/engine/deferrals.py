@@ -3,25 +3,28 @@
 Evicting now could prove needless, so they wait until those binds are settled.
 """
 
+import math
+
 from scheduler.engine.binding import Binding
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
 from scheduler.state.cluster import Cluster
 from scheduler.state.trial import Trial
 
-_RETRY_SECONDS = 1.0  # other room may be freed meanwhile
+PATIENCE_SECONDS = 30.0  # or one pod whose writes all fail could hold a preemptor up for good
 
 
 class Deferrals:
     def __init__(self, cluster: Cluster, binding: Binding, queue: Queue) -> None:
         self._cluster, self._binding, self._queue = cluster, binding, queue
+        self._deadlines: dict[Pending, float] = {}
         self._awaited: dict[Pending, set[Pending]] = {}
 
     def defer(self, preemptor: Pending, now: float) -> bool:
         """False if the evictions are needed however those binds end."""
         pod = preemptor.pod
         lower = [each for each in self._binding.unconfirmed() if each.pod.priority < pod.priority]
-        if not lower:
+        if not lower or now >= self._deadlines.get(preemptor, math.inf):
             return False
         with Trial(self._cluster) as trial:
             for each in lower:
@@ -29,11 +32,18 @@ class Deferrals:
             if not preemptor.decider.fits_somewhere(pod, now):
                 return False
         self._awaited[preemptor] = set(lower)
-        self._queue.retry_after(preemptor, _RETRY_SECONDS)
+        deadline = self._deadlines.setdefault(preemptor, now + PATIENCE_SECONDS)
+        self._queue.retry_after(preemptor, deadline - now)
         return True
 
     def forget(self, preemptor: Pending) -> None:
         self._awaited.pop(preemptor, None)
+        self._deadlines.pop(preemptor, None)
+
+    def wake_all(self) -> None:
+        """Room may have been freed, which no lower pod must get first."""
+        while self._awaited:
+            self._queue.activate(self._awaited.popitem()[0])
 
     def settled(self, pending: Pending) -> None:
         """Its bind has landed, or never will."""

@@ -8,7 +8,7 @@ from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
 from scheduler.engine.recorder import Recorder
-from scheduler.framework.change import Change
+from scheduler.framework.change import Change, Changed
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
 from scheduler.model.pod import Pod
@@ -67,6 +67,8 @@ class Engine(Core):
     def _notice(self, change: Change) -> None:
         if change.fed is self.settings.queue_order:
             self._queue.reorder()
+        if change.what is not Changed.POD_CAME:
+            self._cycle.deferrals.wake_all()
         # Whatever happens on a nominated node may complete the nomination, or void it.
         self._cycle.wake_nominees(change.row)
         self._queue.parking.notice(change, self._timers.now)

@@ -31,6 +31,7 @@ class Pending(Unit):
     superseded: tuple[str, ...] = ()
     # A report may still land on the pod while it has this version.
     doubted_version: str | None = None
+    was_written: bool = False  # by this process
     gone: bool = False
 
     def is_news(self, pod: Pod) -> bool:
@@ -42,6 +43,7 @@ class Pending(Unit):
 
     def wrote(self, before: Pod, version: str, condition: Condition | None, nominated: str) -> None:
         """Takes on the result of a write, unless the watch has already delivered it."""
+        self.was_written = True
         if self.pod.version == before.version != version:
             self.superseded += (before.version,)
             self.pod = msgspec.structs.replace(

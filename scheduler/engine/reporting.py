@@ -44,7 +44,7 @@ class Reporting:
             if pending.writing is None:  # else its answer makes it due again
                 self.send(pending, urgent=False)
 
-    def send(self, pending: Pending, *, urgent: bool) -> bool:
+    def send(self, pending: Pending, *, urgent: bool, anyway: bool = False) -> bool:
         """Writes what is owed. False means that the pod already says it."""
         self._due.pop(pending, None)
         if pending not in self._owed:
@@ -53,7 +53,8 @@ class Reporting:
         pod, nominated = pending.pod, self._view.held_node(pending.pod.key)
         shown = pod.unscheduled
         if (
-            shown is None
+            anyway
+            or shown is None
             or (shown.reason, shown.message, pod.nominated_node) != (reason, message, nominated)
             or shown.observed_generation not in (0, pod.generation)
         ):

@@ -54,7 +54,7 @@ class Driver:
         }
         self.server_version = ServerVersion(client)
         self._warnings, self._rejections_logged = warnings, 0
-        self._writer = Writer(client, window, leads, warnings)
+        self._writer = Writer(client, window, warnings)
         self.announcer = Announcer(client, max(1, window // 2), self._spawn, warnings)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()

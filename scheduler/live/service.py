@@ -35,6 +35,8 @@ class _Term:
     def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
         self._client, self._config, self._signals = client, config, signals
         self.lease = _lease(client, config.leader_election) if config.leader_election else None
+        if (lease := self.lease) is not None:
+            client.leads = lambda: lease.held
         engine = Engine(config.settings, window=window_for(config.qps))
         self.driver = Driver(client, engine, "Scheduling", self._leads)
         self._has_taken_over = self._predecessor_settled = False
@@ -77,9 +79,12 @@ class _Term:
         await first_of(lease.keep(), self._take_over(lease))
 
     async def _take_over(self, lease: Lease) -> None:
-        if lease.has_stood_by or not self._predecessor_settled:
-            await take_over(self._client, self.driver, settled=self._predecessor_settled)
-        self._has_taken_over = self._predecessor_settled = True
+        settled = self._predecessor_settled
+        if lease.has_stood_by or not settled:
+            self._predecessor_settled = await take_over(
+                self.driver, settled=settled, was_standby=lease.has_stood_by
+            )
+        self._has_taken_over = True
         self.driver.nudge()
         await asyncio.Future()
 

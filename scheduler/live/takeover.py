@@ -30,20 +30,23 @@ log = logging.getLogger(__name__)
 FENCE_PATIENCE_SECONDS = 60.0
 WATCH_PATIENCE_SECONDS = 2.0
 _MARKERS_TRIED = 3
-_MOVED_ON = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
 _PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
-async def take_over(client: ApiClient, driver: Driver, *, settled: bool) -> None:
-    """`settled` means that the last leader left no bind under way."""
+async def take_over(driver: Driver, *, settled: bool, was_standby: bool) -> bool:
+    """`settled` says that no bind of an earlier leader can land. Returns whether that now holds."""
     names = {profile.name for profile in driver.engine.settings.profiles}
-    unbound = await _unbound_pods(client)
+    if was_standby:  # its watches may have stalled. Only for pods is a new list too slow.
+        await asyncio.gather(*(driver.list_again(k) for k in driver.engine.kinds if k is not POD))
+    unbound = await _unbound_pods(driver.client)
     pods = [p for p in unbound if p.scheduler_name in names and not (p.gates or p.terminating)]
-    # With none, only a pod that changes later can be placed, and seeing that is catching up.
-    if pods:
-        if not settled:
-            await fence_all(client, pods, driver.engine.window)
-        await _catch_up(driver, pods)
+    # With none, a write can succeed only for a pod that changes later, and to see that is to
+    # have caught up.
+    if not pods:
+        return True
+    settled = settled or await fence_all(driver.client, pods, driver.engine.window)
+    await _catch_up(driver, pods)
+    return settled
 
 
 async def _unbound_pods(client: ApiClient) -> list[Pod]:
@@ -64,7 +67,8 @@ async def _unbound_pods(client: ApiClient) -> list[Pod]:
             return pods
 
 
-async def fence_all(client: ApiClient, pods: list[Pod], width: int) -> None:
+async def fence_all(client: ApiClient, pods: list[Pod], width: int) -> bool:
+    """False if some could not be fenced."""
     log.info("fencing %d pending pods, since the last leader did not stop cleanly", len(pods))
     outage, first_failure = Outage("fence the pending pods"), math.inf
     refusals: list[ApiError] = []
@@ -84,6 +88,7 @@ async def fence_all(client: ApiClient, pods: list[Pod], width: int) -> None:
         log.warning("%d pods could not be fenced: %s", len(unfenced), unfenced[0])
     else:
         outage.end()
+    return not unfenced
 
 
 async def _fence_each(
@@ -91,9 +96,9 @@ async def _fence_each(
 ) -> None:
     for pod in pods:
         try:
-            await pod_writes.fence(client, pod)
+            await pod_writes.touch(client, pod)  # a 409 to `fence` might be a webhook's
         except ApiError as error:
-            if not (isinstance(error, Refused) and error.code in _MOVED_ON):
+            if not (isinstance(error, Refused) and error.code == HTTPStatus.NOT_FOUND):
                 failed.append((pod, error))
 
 

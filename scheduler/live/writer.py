@@ -1,7 +1,6 @@
 """Performs the engine's writes, and says how each one ended."""
 
 import asyncio
-from collections.abc import Callable
 from http import HTTPStatus
 
 from scheduler.adapters.kube import errors, pod_writes
@@ -17,10 +16,8 @@ _INCONCLUSIVE = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 class Writer:
-    def __init__(
-        self, client: ApiClient, width: int, leads: Callable[[], bool], warnings: Warnings
-    ) -> None:
-        self._client, self._leads, self._warnings = client, leads, warnings
+    def __init__(self, client: ApiClient, width: int, warnings: Warnings) -> None:
+        self._client, self._warnings = client, warnings
         # One decision can evict a node's worth of pods, and each write takes a connection.
         self._slots = asyncio.Semaphore(width)
 
@@ -44,7 +41,7 @@ class Writer:
         return answer
 
     async def _send(self, write: Write) -> str:
-        client = self._leader_client()
+        client = self._client
         match write:
             case Bind(pod, node):
                 await pod_writes.bind(client, pod, node)
@@ -56,10 +53,5 @@ class Writer:
                 return await pod_writes.report(client, pod, reason, message, nominated)
             case Evict(pod, preemptor):
                 await pod_writes.mark_preempted(client, pod, preemptor.scheduler_name)
-                await pod_writes.delete(self._leader_client(), pod)
+                await pod_writes.delete(client, pod)
         return ""
-
-    def _leader_client(self) -> ApiClient:
-        if not self._leads():
-            raise errors.Unreachable("a write was not sent, since the Lease may have expired")
-        return self._client

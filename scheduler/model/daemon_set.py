@@ -36,7 +36,7 @@ class DaemonSet(msgspec.Struct, frozen=True, gc=False):
     key: str
     uid: str
     version: str
-    daemon: Daemon | None  # None while it is being deleted
+    daemon: Daemon | None  # None if it is being deleted, or names its one node
 
 
 class _Template(Wire, frozen=True):
@@ -73,7 +73,10 @@ def parse_daemon_set(json: Json) -> DaemonSet:
         meta.key, pod.node_selector, pod.affinity.node.required, tolerations, pod.requests
     )
     return DaemonSet(
-        meta.key, meta.uid, meta.resource_version, None if meta.deletion_timestamp else daemon
+        meta.key,
+        meta.uid,
+        meta.resource_version,
+        None if meta.deletion_timestamp or pod.node_name else daemon,
     )
 
 

@@ -21,22 +21,6 @@ from scheduler.model.wire import Owner
 
 ANY_ADDRESS = "0.0.0.0"
 PREEMPTION_REASON = "PreemptionByScheduler"
-# The reasons of a kubelet's admission. The first is followed by a resource's name.
-_REJECTIONS = (
-    "OutOf",
-    "NodeAffinity",
-    "NodeName",
-    "NodePorts",
-    "TaintToleration",
-    "TopologyAffinityError",
-    "SMTAlignmentError",
-    "UnexpectedAdmissionError",
-    "PodOSNotSupported",
-    "PodOSSelectorNodeLabelDoesNotMatch",
-    "SysctlForbidden",
-    "AppArmor",
-    "VolumeAttachmentLimitExceeded",
-)
 
 
 class HostPort(NamedTuple):
@@ -212,7 +196,9 @@ def _timestamp(text: str | None) -> float:
 
 
 def _rejection(status: Status) -> str:
-    return status.reason[:100] if status.reason.startswith(_REJECTIONS) else ""
+    """Its reasons are many, and some are also those of pods that did run."""
+    is_rejected = status.message.startswith("Pod was rejected") or status.reason.startswith("OutOf")
+    return status.reason[:100] if is_rejected else ""
 
 
 def _gang_problem(spec: Spec) -> str:

@@ -85,6 +85,7 @@ class ContainerStatus(Wire, frozen=True):
 class Status(Wire, frozen=True):
     phase: str = ""
     reason: str = ""
+    message: str = ""
     start_time: str | None = None
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] | None = None

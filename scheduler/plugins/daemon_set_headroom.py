@@ -17,7 +17,7 @@ from scheduler.state.node_matching import match_required, untolerated_taints
 from scheduler.state.podset import PodSet
 from scheduler.state.rows import Rows
 
-KEPT = Reason("node(s) kept their room for DaemonSet pods", evicting_helps=True)
+KEPT = Reason("node(s) kept their room for DaemonSet pods")
 
 
 class Key(NamedTuple):
@@ -64,17 +64,18 @@ class DaemonSetHeadroom(Plugin[Key]):
 
     def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
         awaited = [(each, mask) for each in key.daemons if (mask := _awaited(each, rows)).any()]
-        refused = rows.filled(False)
+        refused, fits = rows.filled(False), rows.filled(True)
         for resource, asked in key.asked if awaited else ():
             kept = np.zeros(rows.size, np.int64)
             for daemon, mask in awaited:
                 kept = np.minimum(
                     kept + mask * min(daemon.requests.amount(resource), MAX_AMOUNT), MAX_AMOUNT
                 )
-            refused |= (kept > 0) & (
-                rows.requested(resource) + kept + asked > rows.allocatable(resource)
-            )
-        yield KEPT, refused
+            left = rows.allocatable(resource) - rows.requested(resource) - asked
+            refused |= left < kept
+            fits &= left >= 0
+        # Where the pod lacks room anyway, this reason would only keep it from preempting.
+        yield KEPT, refused & fits
 
 
 def _awaited(daemon: Daemon, rows: Rows) -> Mask:

@@ -235,7 +235,7 @@ def test_nothing_is_evicted_while_a_lower_pods_bind_may_yet_free_the_room(lands)
     [bind] = rig.unanswered
     rig.answer(bind, Unsure(bind, "timed out"))
     rig.add(pod("urgent", "4", priority=9))
-    rig.wait(30)
+    rig.wait(29)
     assert rig.names(Evict) == []
     assert "waiting for binds whose outcome is unknown" in rig.message_of("urgent")
     if lands:
@@ -243,3 +243,26 @@ def test_nothing_is_evicted_while_a_lower_pods_bind_may_yet_free_the_room(lands)
     rig.stalls = lambda write: False
     rig.settle()
     assert (rig.names(Evict), rig.node_of("urgent")) == ((["lowest"], None) if lands else ([], "b"))
+
+
+def test_that_wait_has_an_end_and_loses_no_room_to_a_lower_pod():
+    rig = Rig(node("a"), running("lowest", "a", "4", priority=-5), node("b"))
+    rig.stalls = lambda write: write.pod.name == "low"
+    rig.add(pod("low", "4"), pod("next", "4", preemptionPolicy="Never"))
+    rig.add(pod("first", "4", priority=9), pod("second", "4", priority=8))
+    rig.add(node("c"))
+    assert (rig.node_of("first"), rig.names(Evict)) == ("c", [])
+    rig.wait(31)
+    assert rig.names(Evict) == ["lowest"]
+
+
+def test_an_inherited_nomination_evicts_nothing_for_a_pod_that_has_gone(rig):
+    stall(rig, Evict)
+    rig.add(URGENT)
+    rig.restart()
+    rig.catch_up()
+    rig.server.delete(URGENT)
+    rig.actions.clear()
+    rig.step()
+    resume(rig)
+    assert rig.names(Evict) == []

@@ -87,6 +87,21 @@ def test_deleting_the_daemon_set_frees_its_room_and_the_default_keeps_none():
     assert rig.node_of("web") == "a"
 
 
+def test_nothing_is_evicted_only_to_leave_room():
+    rig = Rig(daemon_set("logs", "1"), node("a"), running("low", "a", "2"), config=HEADROOM)
+    rig.add(pod("fits", "2", priority=9))
+    assert (rig.names(Evict), KEPT in rig.message_of("fits")) == ([], True)
+    rig.add(pod("too-big", "3", priority=9))
+    assert rig.names(Evict) == ["low"]
+
+
+def test_a_rejection_is_told_from_a_later_eviction_by_its_message():
+    rig = Rig(node("a"), pod("web"))
+    status = {"phase": "Failed", "reason": "Evicted", "message": "Pod was rejected: disk pressure"}
+    rig.patch(pod("web"), status=status)
+    assert rig.engine.metrics.kubelet_rejections == {"Evicted": 1}
+
+
 TAINT = {"key": "gpu", "effect": "NoSchedule"}
 ONLY_A_LIMIT = [{"name": "c", "resources": {"limits": {"cpu": "1"}}}]
 
@@ -100,6 +115,7 @@ ONLY_A_LIMIT = [{"name": "c", "resources": {"limits": {"cpu": "1"}}}]
         ("1", {"tolerations": [{"operator": "Exists"}]}, {"taints": [TAINT]}, True),
         ("1", {}, {"taints": [TAINT | {"key": "node.kubernetes.io/disk-pressure"}]}, True),
         ("5", {}, {}, False),
+        ("1", {"nodeName": "other"}, {}, False),
         ("0", {"containers": ONLY_A_LIMIT}, {}, True),
     ],
 )

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
 from typing import Self
@@ -15,6 +15,7 @@ from scheduler.adapters.kube.errors import (
     ApiError,
     OutcomeUnknown,
     Refused,
+    Unreachable,
     failure,
     name_request,
     read_status,
@@ -41,6 +42,7 @@ class ApiClient:
         self.host = urlsplit(credentials.server).netloc
         self.replies: Counter[tuple[str, str]] = Counter()  # by code and method
         self.seconds = Histograms(_BUCKETS)  # by host and method
+        self.leads: Callable[[], bool] = lambda: True
         self._bucket = None
         if qps is not None and 0 < qps < math.inf:
             self._bucket = TokenBucket(qps, burst if burst and burst > 0 else math.ceil(qps))
@@ -62,9 +64,11 @@ class ApiClient:
         content_type: str = _JSON,
         accept: str | None = None,
         throttled: bool = True,
+        as_leader: bool = False,
     ) -> bytes:
         """The body of a 2xx reply, or an ApiError. `path` has any query and is already escaped.
 
+        With `as_leader`, each try is made only if `leads()` after whatever it had to wait for.
         Cancelling this leaves the outcome unknown.
         """
         repeats = 0
@@ -74,6 +78,8 @@ class ApiClient:
                 if throttled and self._bucket is not None:
                     await self._bucket.take()
                 proof = await self._renewal.current()
+                if as_leader and not self.leads():
+                    raise Unreachable("a write was not sent, since the Lease may have expired")
                 reply = await self._send(proof, method, path, accept or _JSON, content_type, body)
                 if not isinstance(reply, Failed):
                     return reply

@@ -26,7 +26,7 @@ async def bind(client: ApiClient, pod: Pod, node: str) -> None:
         "metadata": {"name": pod.name, "uid": pod.uid, "resourceVersion": pod.version},
         "target": {"kind": "Node", "name": node},
     }
-    await client.request("POST", f"{_path(pod)}/binding", encode(binding))
+    await client.request("POST", f"{_path(pod)}/binding", encode(binding), as_leader=True)
 
 
 async def fence(client: ApiClient, pod: Pod) -> str:
@@ -62,7 +62,9 @@ async def mark_preempted(client: ApiClient, pod: Pod, scheduler_name: str) -> No
 async def delete(client: ApiClient, pod: Pod) -> None:
     """With the pod's own grace period."""
     options = {"preconditions": {"uid": pod.uid}}
-    await client.request("DELETE", _path(pod), encode(options), accept=_ONLY_METADATA)
+    await client.request(
+        "DELETE", _path(pod), encode(options), accept=_ONLY_METADATA, as_leader=True
+    )
 
 
 def _condition(pod: Pod, kind: str, status: str, reason: str, message: str) -> dict[str, Any]:
@@ -78,7 +80,12 @@ def _condition(pod: Pod, kind: str, status: str, reason: str, message: str) -> d
 
 async def _patch_status(client: ApiClient, pod: Pod, patch: dict[str, Any]) -> str:
     reply = await client.request(
-        "PATCH", f"{_path(pod)}/status", encode(patch), content_type=_PATCH, accept=_ONLY_METADATA
+        "PATCH",
+        f"{_path(pod)}/status",
+        encode(patch),
+        content_type=_PATCH,
+        accept=_ONLY_METADATA,
+        as_leader=True,
     )
     try:
         return _decode_stub(reply).metadata.resource_version

@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 WATCH_SECONDS = (30, 45)
 """The server is asked to end each watch this soon, so a longer silence means a dead connection."""
 SILENCE_GRACE_SECONDS = 10.0
+TRIAL_SECONDS = 1
+"""After a silence, the watch counts as down until one this short has run to its end."""
+_TIMER_SLACK_SECONDS = 0.01
 CATCH_UP_SECONDS = 0.25
 """How long a reopened watch gets to deliver what was missed, or to say that it cannot."""
 
@@ -78,7 +81,7 @@ class Follower(Generic[T]):
         self._has_listed = False
         self._has_watched = False
         self._interrupted = False
-        self._wants_list = False
+        self._wants_list = self._fell_silent = False
         self._open_watch: asyncio.Timeout | None = None
 
     async def run(self) -> NoReturn:
@@ -145,17 +148,25 @@ class Follower(Generic[T]):
     async def _watch(self, catch_up: float) -> None:
         assert self._version is not None
         start, started_at = self._version, time.monotonic()
-        seconds = random.randint(*WATCH_SECONDS)
+        seconds = TRIAL_SECONDS if self._fell_silent else random.randint(*WATCH_SECONDS)
+        silence = seconds + SILENCE_GRACE_SECONDS
         path = (
             f"{self._kind.path}?watch=true&allowWatchBookmarks=true"
             f"&resourceVersion={_escape(start)}&timeoutSeconds={seconds}"
         )
         events = EventReader()
-        async with self._client.stream(path, silence=seconds + SILENCE_GRACE_SECONDS) as read:
-            self._has_watched = True
-            if not self._interrupted or await self._catch_up(read, events, catch_up):
-                self._resume()
-                await self._consume(read, events)
+        try:
+            async with self._client.stream(path, silence=silence) as read:
+                self._has_watched = True
+                if self._fell_silent:
+                    await self._consume(read, events)
+                    self._fell_silent = False
+                elif not self._interrupted or await self._catch_up(read, events, catch_up):
+                    self._resume()
+                    await self._consume(read, events)
+        except OutcomeUnknown:
+            self._fell_silent |= time.monotonic() - started_at >= silence - _TIMER_SLACK_SECONDS
+            raise
         if self._version == start and time.monotonic() - started_at < 0.5:
             raise OutcomeUnknown(f"the watch of {self._kind.plural} was closed as it opened")
 
