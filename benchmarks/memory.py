@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -98,16 +97,17 @@ def measure(size: int, repeats: int) -> str:
 async def _live(plane: ControlPlane, pods: int) -> list[int]:
     await load(plane, Workload([workloads.node(n) for n in range(NODES)], []))
     child = plane.processes.start(BERTH, command(BERTH, plane), log=plane.directory / "berth.log")
-    samples, bound = [], 0
+    samples = []
 
     async def churn(client: ApiClient, numbers: Iterator[int]) -> None:
-        nonlocal bound
         for number in numbers:
             await client.request("POST", _PODS, _encode(novel_pod(number)))
             if number >= ALIVE:
-                bound += b'"nodeName"' in await client.request(
-                    "DELETE", f"{_PODS}/pod-{number - ALIVE}"
-                )
+                oldest = f"{_PODS}/pod-{number - ALIVE}"
+                while b'"PodScheduled"' not in await client.request("GET", oldest):
+                    plane.processes.check()
+                    await asyncio.sleep(0.05)  # or pods would go before Berth had placed them
+                await client.request("DELETE", oldest)
 
     async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
         for sample in range(SAMPLES):
@@ -115,7 +115,6 @@ async def _live(plane: ControlPlane, pods: int) -> list[int]:
             await asyncio.gather(*(churn(client, numbers) for _ in range(_WRITERS)))
             plane.processes.check()
             samples.append(psutil.Process(child.process.pid).memory_info().rss)
-    print(f"memory, live: {bound:,} pods were bound before their deletion", file=sys.stderr)
     return samples
 
 
