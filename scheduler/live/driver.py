@@ -16,6 +16,7 @@ from scheduler.engine.events import Event
 from scheduler.live.announcer import Announcer
 from scheduler.live.feed import Feed
 from scheduler.live.fetching import Fetcher
+from scheduler.live.heap import keep_trimmed
 from scheduler.live.server_version import ServerVersion
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
@@ -70,6 +71,7 @@ class Driver:
         for follower in self.followers.values():
             self._spawn(follower.run())
         self._spawn(self.server_version.follow())
+        self._spawn(keep_trimmed())
         for fetcher in self._fetchers:
             self._spawn(fetcher.run())
         try:
