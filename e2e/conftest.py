@@ -7,6 +7,7 @@ import pytest
 from e2e.support.api import Api, RequestError
 from e2e.support.proxy import FaultProxy
 from e2e.support.traces import Traces
+from scheduler.sandbox.binaries import DEFAULT_VERSION, kubernetes_version
 from scheduler.sandbox.control_plane import ControlPlane
 
 # Namespaces go last: nothing may be left in one when it is finalized.
@@ -16,8 +17,16 @@ EMPTIED = """
     pods nodes poddisruptionbudgets services replicationcontrollers replicasets statefulsets
     deployments daemonsets jobs persistentvolumeclaims persistentvolumes storageclasses
     resourceclaims resourcequotas limitranges runtimeclasses priorityclasses serviceaccounts
-    rolebindings roles clusterrolebindings clusterroles leases events namespaces
+    rolebindings roles clusterrolebindings clusterroles flowschemas secrets configmaps leases
+    events namespaces
 """.split()  # noqa: SIM905
+
+
+def pytest_collection_modifyitems(config, items):
+    if kubernetes_version() != DEFAULT_VERSION:
+        left_out = [item for item in items if item.get_closest_marker("newest")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")
@@ -95,6 +104,8 @@ def is_system(meta):
         name in ("kube-system", "kube-public", "kube-node-lease")
         or (name, meta.get("namespace")) == ("kubernetes", "default")
         or "apiserver.kubernetes.io/identity" in meta.get("labels", {})
+        or "apf.kubernetes.io/autoupdate-spec" in meta.get("annotations", {})
+        or (meta.get("namespace") == "kube-system" and "apiserver" in name)
     )
 
 

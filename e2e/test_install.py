@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from e2e.support.berth import installed_command, running
 from e2e.support.pods import wait_for_node
-from scheduler.sandbox.processes import ProcessGroup
 from tests.builders import node, pod
 
 ROOT = Path(__file__).parents[1]
@@ -44,7 +44,6 @@ def test_an_installed_berth_schedules_pods(cluster, tmp_path, monkeypatch, sourc
     monkeypatch.chdir(tmp_path)
     cluster.create(node("a"))
     cluster.create(pod("web"))
-    command = [environment / "bin" / "berth", "run", "--kubeconfig", cluster.kubeconfig]
-    with ProcessGroup() as processes:
-        processes.start("berth run", command, log=tmp_path / "berth.log")
+    berth = [environment / "bin" / "berth"]
+    with installed_command(cluster, berth=berth) as command, running(command):
         assert wait_for_node(cluster, "web") == "a"

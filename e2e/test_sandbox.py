@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from e2e.support.api import Api, RequestError, wait_until
-from e2e.support.berth import run_berth
+from e2e.support.berth import running
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.cluster import simulated_cluster
@@ -262,7 +262,10 @@ class TestCommands:
         copy.write_bytes(kubeconfig.read_bytes())
         daemon_set = tmp_path / "agent.yaml"
         daemon_set.write_text(DAEMON_SET)
-        with run_berth(kubeconfig, directory / "scheduler.yaml"):
+        with running(
+            [*BERTH, "run", "--kubeconfig", kubeconfig, "--config", directory / "scheduler.yaml"],
+            "Scheduling for",
+        ):
             kubectl(copy, "create deployment web --image=one --replicas=4")
             kubectl(copy, "create job once --image=one")
             kubectl(copy, f"apply -f {daemon_set}")

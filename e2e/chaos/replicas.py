@@ -1,14 +1,13 @@
 """Two copies of a scheduler, each behind its own proxy, and restarted whenever one ends."""
 
-import json
 import sys
 import threading
 import time
 from contextlib import ExitStack
 
 from e2e.chaos.mutant import MUTANTS
+from e2e.support.berth import installed_command
 from e2e.support.proxy import FaultProxy
-from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.processes import ProcessGroup
 from tests.builders import configuration
 
@@ -20,22 +19,17 @@ _ELECTION = {"leaseDuration": f"{LEASE_SECONDS}s", "renewDeadline": "2s", "retry
 _RESTART_SECONDS = 0.7
 
 
-def _command(scheduler, config):
-    if scheduler == UPSTREAM:
-        return [find_binary(UPSTREAM, pinned=True), "--secure-port=0", "--config", config]
-    entry = ["scheduler"] if scheduler == BERTH else ["e2e.chaos.mutant", scheduler]
-    return [sys.executable, "-m", *entry, "run", "--config", config]
+def _installed(scheduler, proxy):
+    config = configuration(leaderElection=_ELECTION, clientConnection={"qps": 1000, "burst": 1000})
+    entry = ["e2e.chaos.mutant", scheduler] if scheduler in MUTANTS else ["scheduler"]
+    values = {"rollback": scheduler == UPSTREAM}
+    return installed_command(proxy, config, values=values, berth=[sys.executable, "-m", *entry])
 
 
 class Replica:
-    def __init__(self, scheduler, proxy, processes, log):
+    def __init__(self, command, proxy, processes, log):
         self.proxy, self.log, self._processes = proxy, log, processes
-        client = {"kubeconfig": str(proxy.kubeconfig), "qps": 1000, "burst": 1000}
-        config = log.with_suffix(".json")
-        config.write_text(
-            json.dumps(configuration(leaderElection=_ELECTION, clientConnection=client))
-        )
-        self._command = _command(scheduler, config)
+        self._command = command
         self.start()
 
     def start(self):
@@ -53,11 +47,10 @@ class Replicas:
     def __enter__(self):
         with ExitStack() as stack:
             proxies = [stack.enter_context(FaultProxy(self._plane)) for _ in range(2)]
+            commands = [stack.enter_context(_installed(self._scheduler, p)) for p in proxies]
             processes = stack.enter_context(ProcessGroup())
             self.all = [
-                Replica(
-                    self._scheduler, proxy, processes, self._plane.directory / f"replica-{n}.log"
-                )
+                Replica(commands[n], proxy, processes, self._plane.directory / f"replica-{n}.log")
                 for n, proxy in enumerate(proxies)
             ]
             supervisor = threading.Thread(target=self._supervise, daemon=True)

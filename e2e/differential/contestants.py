@@ -62,7 +62,9 @@ class Mirror:
 
 @contextmanager
 def as_scheduler(api, config):
-    with run_berth(api.kubeconfig, config | {"leaderElection": {"leaderElect": False}}):
+    with run_berth(
+        api, config | {"leaderElection": {"leaderElect": False}}, values={"replicas": 1}
+    ):
         yield partial(_scheduler_answer, api)
 
 
@@ -71,9 +73,9 @@ def as_extender(api, config):
     """Behind a second kube-scheduler, which has no filter, score or preemption of its own."""
     off = {point: {"disabled": [{"name": "*"}]} for point in ("filter", "score", "postFilter")}
     profiles = [{"schedulerName": p["schedulerName"], "plugins": off} for p in config["profiles"]]
-    with run_extender(api.kubeconfig, config) as extender:
+    with run_extender(api, config) as extender:
         verbs = {"filterVerb": "filter", "prioritizeVerb": "prioritize", "weight": 1}
-        called = {"urlPrefix": extender.url, "nodeCacheCapable": True, **verbs}
+        called = {**extender.connection, "nodeCacheCapable": True, **verbs}
         with run_oracle(
             api.plane, config | {"profiles": profiles, "extenders": [called]}
         ) as caller:

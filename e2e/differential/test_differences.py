@@ -127,7 +127,7 @@ def test_a_new_node_wakes_a_pod_that_only_other_pods_anti_affinity_blocks(cluste
 
     with (
         panel_for(store) as panel,
-        run_berth(cluster.kubeconfig),
+        run_berth(cluster),
         panel.twin(blocked) as their_blocked,
         panel.twin(with_own_term) as their_control,
     ):

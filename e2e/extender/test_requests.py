@@ -9,7 +9,8 @@ from http.client import HTTPResponse
 import pytest
 
 from e2e.support.api import wait_until
-from e2e.support.berth import run_berth
+from e2e.support.berth import running
+from e2e.support.containers import BERTH
 from e2e.support.extender import run_extender
 from scheduler.server.bodies import MAX_BODY_BYTES
 from tests.builders import node, pod
@@ -21,7 +22,7 @@ HEAD = b"POST /filter HTTP/1.1\r\nHost: berth\r\n"
 @pytest.fixture
 def extender(cluster):
     cluster.create(node("a"))
-    with run_extender(cluster.kubeconfig) as extender:
+    with run_extender(cluster, tls_flags=[]) as extender:
         yield extender
         assert extender.call("/filter", QUESTION)[1]["NodeNames"] == ["a"]
     assert "Traceback" not in extender.berth.log
@@ -96,7 +97,7 @@ def test_it_is_ready_and_answers_only_while_its_view_is_complete(cluster, proxy)
     cluster.create(node("a"))
     incomplete = "Berth's view of the cluster is not complete"
     outage = proxy.answer("GET", "/api/v1/pods", 503, times=None)
-    with run_extender(proxy.kubeconfig, wait=False) as extender:
+    with run_extender(proxy, wait=False) as extender:
         outage.wait()
         assert extender.call("/readyz") == (503, incomplete)
         assert extender.call("/livez") == extender.call("/healthz") == (200, "ok")
@@ -111,8 +112,8 @@ def test_it_is_ready_and_answers_only_while_its_view_is_complete(cluster, proxy)
 
 
 def test_a_port_that_is_taken_is_one_line(cluster, extender):
-    flags = ["--listen", extender.address]
-    with run_berth(cluster.kubeconfig, arguments=flags, wait=False, verb="extender") as second:
+    flags = ["--listen", extender.address, "--kubeconfig", cluster.kubeconfig]
+    with running([*BERTH, "extender", *flags]) as second:
         assert second.process.wait(60) == 1
     assert (
         second.log

@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from e2e.support.api import wait_until
-from e2e.support.berth import run_berth
+from e2e.support.berth import running
+from e2e.support.containers import BERTH
 from e2e.support.extender import exchange, extended, run_extender
 from e2e.support.pods import node_of, wait_for_node, wait_for_refusal
 from scheduler.sandbox import certificates
@@ -53,7 +54,7 @@ def test_kube_scheduler_calls_every_verb_over_mutual_tls(cluster, pki, tmp_path,
     files = {"caFile": pki.authority, "certFile": pki.client[0], "keyFile": pki.client[1]}
     fields = {"tlsConfig": {k: str(v) for k, v in files.items()}, "nodeCacheCapable": by_name}
     with extended(
-        cluster, configuration(), *pki.install(tmp_path), role="replace", **fields
+        cluster, configuration(), tls_flags=pki.install(tmp_path), role="replace", **fields
     ) as berth:
         assert berth.url.startswith("https://")
         assert wait_for_node(cluster, "low") == "b"
@@ -67,7 +68,9 @@ def test_kube_scheduler_without_a_certificate_is_refused(cluster, pki, tmp_path)
     cluster.create(node("a"))
     cluster.create(pod("web"))
     tls = {"caFile": str(pki.authority)}
-    with extended(cluster, configuration(), *pki.install(tmp_path), tlsConfig=tls) as extender:
+    with extended(
+        cluster, configuration(), tls_flags=pki.install(tmp_path), tlsConfig=tls
+    ) as extender:
         wait_for_refusal(cluster, "web", "code 401")
         assert "a client certificate is required" in extender.berth.log
 
@@ -76,7 +79,7 @@ def test_only_probes_are_open_without_a_trusted_certificate(cluster, pki, tmp_pa
     cluster.create(node("a"))
     uid = cluster.create(pod("web"))["metadata"]["uid"]
     bind = {"PodName": "web", "PodNamespace": "default", "PodUID": uid, "Node": "a"}
-    with run_extender(cluster.kubeconfig, None, *pki.install(tmp_path)) as extender:
+    with run_extender(cluster, tls_flags=pki.install(tmp_path)) as extender:
         assert extender.call("/readyz", tls=pki.context()) == (200, "ok")
         for path in ("/filter", "/prioritize", "/preempt", "/bind"):
             assert extender.call(path, bind, tls=pki.context())[0] == 401
@@ -92,12 +95,12 @@ def test_an_expired_certificate_neither_starts_nor_replaces_a_good_one(
     cluster, pki, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(certificates, "_LIFETIME", timedelta(minutes=-1))
-    with run_extender(cluster.kubeconfig, None, *pki.install(tmp_path)) as extender:
+    with run_extender(cluster, tls_flags=pki.install(tmp_path)) as extender:
         flags = Pki(tmp_path / "expired").install(tmp_path)
         wait_until(lambda: "keeping the last certificates" in extender.berth.log)
         assert extender.call("/readyz", tls=pki.context()) == (200, "ok")
-    with run_berth(
-        cluster.kubeconfig, arguments=[*flags, "--listen=127.0.0.1:0"], wait=False, verb="extender"
+    with running(
+        [*BERTH, "extender", *flags, "--listen=127.0.0.1:0", f"--kubeconfig={cluster.kubeconfig}"]
     ) as berth:
         assert berth.process.wait(60) == 1
     assert berth.log.endswith("the server certificate has expired\n")
@@ -108,7 +111,7 @@ def test_certificates_rotate_and_a_withdrawn_authority_loses_its_connections(
 ):
     cluster.create(node("a"))
     with (
-        run_extender(cluster.kubeconfig, None, *pki.install(tmp_path)) as extender,
+        run_extender(cluster, tls_flags=pki.install(tmp_path)) as extender,
         closing(extender.connect(pki.context(pki.client))) as kept_open,
     ):
         assert exchange(kept_open, "/filter", QUESTION)[0] == 200

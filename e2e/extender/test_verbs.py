@@ -12,8 +12,8 @@ from tests.builders import enabling, node, pod, priority_class
 
 RED, URGENT = {"team": "red"}, {"priorityClassName": "urgent"}
 TYPE = "node.kubernetes.io/instance-type"
-TEAM_CAP = f"--plugin={EXAMPLES / 'team_cap.py'}"
-CHEAPEST = f"--plugin={EXAMPLES / 'cheapest.py'}"
+TEAM_CAP = EXAMPLES / "team_cap.py"
+CHEAPEST = EXAMPLES / "cheapest.py"
 
 in_both_cache_modes = pytest.mark.parametrize("by_name", [True, False], ids=["names", "nodes"])
 
@@ -33,7 +33,7 @@ def leaving(cluster):
 def test_filter_and_bind(cluster, proxy, by_name):
     create(cluster, node("a"), node("b"), pod("old", labels=RED, nodeName="a"))
     config = enabling("TeamCap", limit=1)
-    with extended(cluster, config, TEAM_CAP, kubeconfig=proxy.kubeconfig, nodeCacheCapable=by_name):
+    with extended(proxy, config, TEAM_CAP, nodeCacheCapable=by_name):
         cluster.create(pod("second", labels=RED))
         assert wait_for_node(cluster, "second") == "b"
         cluster.create(pod("third", labels=RED))
@@ -92,7 +92,7 @@ def test_nothing_more_is_evicted_while_berths_watch_lags(cluster, proxy):
     create(cluster, priority_class("urgent", 100), priority_class("middle", 10))
     create(cluster, node("a"), pod("victim", "4", nodeName="a"))
     create(cluster, node("b"), pod("bystander", "4", nodeName="b", priorityClassName="middle"))
-    with extended(cluster, enabling("TeamCap"), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+    with extended(proxy, enabling("TeamCap"), TEAM_CAP):
         cluster.create(pod("new", "4", **URGENT))
         wait_until(
             lambda: leaving(cluster) and condition(cluster.get("pods", "new"), "PodScheduled")
@@ -107,7 +107,7 @@ def test_a_lagging_watch_gives_no_place_to_two_preemptors(cluster, proxy):
     create(cluster, priority_class("urgent", 100), priority_class("middle", 10))
     create(cluster, node("a", "8"), *(pod(f"a{n}", "4", nodeName="a") for n in range(2)))
     create(cluster, node("b"), pod("b0", "4", nodeName="b", priorityClassName="middle"))
-    with extended(cluster, enabling("TeamCap", limit=1), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+    with extended(proxy, enabling("TeamCap", limit=1), TEAM_CAP):
         wait_until(lambda: proxy.requests("GET", r"/pods\?watch"))
         proxy.stall_watches("/pods")
         create(cluster, *(pod(name, "4", labels=RED, **URGENT) for name in ("one", "two")))
@@ -118,7 +118,7 @@ def test_a_lagging_watch_gives_no_place_to_two_preemptors(cluster, proxy):
 def test_no_eviction_is_approved_while_the_view_cannot_be_confirmed(cluster, proxy):
     create(cluster, priority_class("urgent", 100), node("a"), pod("low", "4", nodeName="a"))
     proxy.answer("PATCH", "/new/status$", 500, times=None)
-    with extended(cluster, enabling("TeamCap"), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+    with extended(proxy, enabling("TeamCap"), TEAM_CAP):
         cluster.create(pod("new", **URGENT))
         wait_for_refusal(cluster, "new", "code 503")
     assert leaving(cluster) == set()
@@ -168,7 +168,7 @@ def test_a_lost_bind_keeps_its_place_until_it_is_fenced(cluster, proxy):
     create(cluster, node("a"), pod("delayed", labels=RED))
     late_bind = proxy.hold("POST", "/delayed/binding$", times=None)
     no_fence = proxy.answer("PATCH", "/delayed/status$", 503, times=None)
-    with extended(cluster, enabling("TeamCap", limit=1), TEAM_CAP, kubeconfig=proxy.kubeconfig):
+    with extended(proxy, enabling("TeamCap", limit=1), TEAM_CAP):
         no_fence.wait()
         cluster.create(pod("rival", labels=RED))
         wait_for_refusal(cluster, "rival", "at the team's limit")
@@ -180,10 +180,9 @@ def test_a_lost_bind_keeps_its_place_until_it_is_fenced(cluster, proxy):
 @in_both_cache_modes
 def test_a_node_that_berth_has_not_seen_parks_no_pod(cluster, proxy, by_name):
     with extended(
-        cluster,
+        proxy,
         enabling("TeamCap"),
         TEAM_CAP,
-        kubeconfig=proxy.kubeconfig,
         nodeCacheCapable=by_name,
     ):
         wait_until(lambda: proxy.requests("GET", r"/nodes\?watch"))
@@ -225,7 +224,7 @@ def test_a_plugins_fault_shows_on_its_pod_and_new_data_wakes_a_refused_one(clust
     racked["metadata"]["annotations"] = {"rack": "r1"}
     create(cluster, node("a"), racked)
     config = enabling("Gatekeeper", file=str(tmp_path / "open"))
-    with extended(cluster, config, f"--plugin={tmp_path / 'gatekeeper.py'}"):
+    with extended(cluster, config, tmp_path / "gatekeeper.py"):
         wait_for_refusal(cluster, "racked", "1 node(s) were closed")
         (tmp_path / "open").write_text("r1")
         assert wait_for_node(cluster, "racked") == "a"
@@ -240,7 +239,7 @@ def test_a_plugins_fault_shows_on_its_pod_and_new_data_wakes_a_refused_one(clust
 def test_the_default_needs_no_file(cluster):
     create(cluster, node("a"), pod("web", schedulerName="default-scheduler"))
     with (
-        run_extender(cluster.kubeconfig) as extender,
+        run_extender(cluster) as extender,
         run_kube_scheduler(extender.printed_config(cluster.kubeconfig, "replace")),
     ):
         assert wait_for_node(cluster, "web") == "a"

@@ -1,35 +1,42 @@
 """Starting `berth run` with just enough access, and with too little."""
 
 import socket
-from pathlib import Path
 
 import pytest
-import yaml
 
 from e2e.support.api import wait_until
-from e2e.support.berth import run_berth
+from e2e.support.berth import installed_command, run_berth, running
+from e2e.support.chart import ACCOUNT
+from e2e.support.containers import BERTH
 from e2e.support.pods import node_of, wait_for_event, wait_for_node, wait_for_refusal
 from tests.builders import node, pod, priority_class
 
-RBAC = Path(__file__).parents[2] / "examples" / "rbac.yaml"
-ACCOUNT = "system:serviceaccount:kube-system:berth"
 
-
-def kubeconfig_with_rbac(cluster, path, without=None):
-    """For the example's service account, whose rules lose the resource or verb `without`."""
-    for manifest in yaml.safe_load_all(RBAC.read_text()):
-        for rule in manifest.get("rules", []):
+def withdraw(cluster, lost):
+    """Takes a resource or a verb out of the chart's roles."""
+    for path in (
+        cluster.path("clusterroles", "berth"),
+        cluster.path("roles", "berth-lease", "kube-system"),
+    ):
+        role = cluster.request("GET", path)
+        for rule in role["rules"]:
             for field in ("resources", "verbs"):
-                rule[field] = [each for each in rule[field] if each != without] or ["none"]
-        cluster.create(manifest)
-    wait_until(lambda: cluster.allows(ACCOUNT, "list", "pods"))
-    request = cluster.path("serviceaccounts", "berth", "kube-system", "token")
-    token = cluster.request("POST", request, {"spec": {}})["status"]["token"]
-    return cluster.plane.write_kubeconfig(path / "kubeconfig", {"token": token})
+                rule[field] = [each for each in rule[field] if each != lost] or ["none"]
+        cluster.request("PUT", path, role)
+
+
+def error_without(cluster, lost):
+    with installed_command(cluster) as command:
+        withdraw(cluster, lost)
+        return last_error(command)
 
 
 def error_of(kubeconfig):
-    with run_berth(kubeconfig, wait=False) as berth:
+    return last_error([*BERTH, "run", "--kubeconfig", kubeconfig])
+
+
+def last_error(command):
+    with running(command) as berth:
         assert berth.process.wait(timeout=120) == 1
     assert "Traceback" not in berth.log
     (error,) = [line for line in berth.log.splitlines() if line.startswith("error: ")]
@@ -37,11 +44,11 @@ def error_of(kubeconfig):
     return error
 
 
-def test_the_example_rbac_is_enough_to_bind_and_preempt(cluster, tmp_path):
+def test_the_charts_rbac_is_enough_to_bind_and_preempt(cluster):
     cluster.create(priority_class("high", 1000))
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("low", terminationGracePeriodSeconds=0))
-    with run_berth(kubeconfig_with_rbac(cluster, tmp_path)) as berth:
+    with run_berth(cluster) as berth:
         wait_for_node(cluster, "low")
         cluster.create(pod("urgent", priorityClassName="high"))
         wait_for_event(cluster, "urgent", "Scheduled")
@@ -50,29 +57,26 @@ def test_the_example_rbac_is_enough_to_bind_and_preempt(cluster, tmp_path):
 
 
 @pytest.mark.parametrize("resource", ["nodes", "poddisruptionbudgets", "leases"])
-def test_a_missing_permission_to_start_is_named(cluster, tmp_path, resource):
-    error = error_of(kubeconfig_with_rbac(cluster, tmp_path, without=resource))
+def test_a_missing_permission_to_start_is_named(cluster, resource):
+    error = error_without(cluster, resource)
     assert resource in error.partition("grant that user")[2]
 
 
 @pytest.mark.parametrize("missing", ["pods/binding", "pods/status", "delete"])
-def test_nothing_is_evicted_without_permission_to_finish(cluster, tmp_path, missing):
+def test_nothing_is_evicted_without_permission_to_finish(cluster, missing):
     cluster.create(priority_class("high", 1000))
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("low", nodeName="a", terminationGracePeriodSeconds=0))
     cluster.create(pod("urgent", priorityClassName="high"))
-    error = error_of(kubeconfig_with_rbac(cluster, tmp_path, without=missing))
+    error = error_without(cluster, missing)
     assert missing in error.partition("grant that user")[2]
     assert node_of(cluster, "low") == "a"
 
 
-def test_a_permission_withdrawn_later_is_named_on_the_pod_and_in_the_log(cluster, tmp_path):
+def test_a_permission_withdrawn_later_is_named_on_the_pod_and_in_the_log(cluster):
     cluster.create(node("a"))
-    with run_berth(kubeconfig_with_rbac(cluster, tmp_path)) as berth:
-        path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/berth"
-        role = cluster.request("GET", path)
-        role["rules"] = [rule for rule in role["rules"] if "pods/binding" not in rule["resources"]]
-        cluster.request("PUT", path, role)
+    with run_berth(cluster) as berth:
+        withdraw(cluster, "pods/binding")
         wait_until(lambda: not cluster.allows(ACCOUNT, "create", "pods", subresource="binding"))
         cluster.create(pod("web"))
         wait_for_refusal(cluster, "web", "grant that user create on pods/binding")

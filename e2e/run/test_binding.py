@@ -20,7 +20,7 @@ def test_a_refused_bind_gives_its_room_back_and_shows_the_refusal(cluster, proxy
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("banned"))
     proxy.answer("POST", BIND.format("banned"), 403, message="policy says no", times=None)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         assert wait_for_refusal(cluster, "banned", "policy says no")["reason"] == "SchedulerError"
         wait_for_event(cluster, "banned", "FailedScheduling", "policy says no")
         cluster.create(pod("allowed"))
@@ -34,7 +34,7 @@ def test_a_refusal_after_a_429_does_not_prove_that_the_bind_failed(cluster, prox
     cluster.create(pod("rival", nodeSelector={"open": "yes"}))
     proxy.lose_reply("POST", BIND.format("landed"), status=429)
     proxy.answer("POST", BIND.format("landed"), 403)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         wait_for_refusal(cluster, "rival")
         wait_until(lambda: proxy.stall_watches("/pods"))
         cluster.patch("nodes", "a", {"metadata": {"labels": {"open": "yes"}}})
@@ -51,7 +51,7 @@ def test_a_delayed_bind_keeps_its_room_until_it_is_fenced(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("delayed"))
     late_bind, no_fence = leave_in_doubt(proxy, "delayed")
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         no_fence.wait()
         cluster.create(pod("rival"))
         wait_for_refusal(cluster, "rival", "Insufficient cpu")
@@ -67,7 +67,7 @@ def test_a_delayed_bind_that_lands_before_its_fence_keeps_the_room(cluster, prox
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("delayed"))
     late_bind, no_fence = leave_in_doubt(proxy, "delayed")
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         no_fence.wait()
         assert late_bind.deliver() == [201]
         no_fence.clear()
@@ -82,7 +82,7 @@ def test_a_bind_whose_reply_is_lost_counts_once(cluster, proxy, status):
     cluster.create(pod("first"))
     cluster.create(pod("second"))
     proxy.lose_reply("POST", BIND.format("first"), status=status)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         wait_for_event(cluster, "first", "Scheduled")
         wait_for_refusal(cluster, "second", "Insufficient cpu")
     assert (node_of(cluster, "first"), node_of(cluster, "second")) == ("a", None)
@@ -93,7 +93,7 @@ def test_a_bind_never_lands_on_a_namesake(cluster, proxy):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("web"))
     late_bind, no_fence = leave_in_doubt(proxy, "web")
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         no_fence.wait()
         cluster.delete("pods", "web")
         no_fence.clear()
@@ -106,7 +106,7 @@ def test_a_bind_that_is_told_to_wait_is_sent_again_without_failing_the_pod(clust
     cluster.create(node("a"))
     cluster.create(pod("web"))
     proxy.answer("POST", BIND.format("web"), 429, retry_after=1)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         wait_for_event(cluster, "web", "Scheduled")
     assert [request.status for request in proxy.requests("POST", "/binding")] == [None, 201]
     assert not proxy.requests("PATCH")
@@ -117,7 +117,7 @@ def test_a_pod_that_another_writer_binds_counts_where_it_went(cluster, proxy):
     cluster.create(node("other", cpu="1", unschedulable=True))
     cluster.create(pod("web"))
     late_bind, no_fence = leave_in_doubt(proxy, "web")
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         no_fence.wait()
         cluster.bind("web", "other")
         cluster.create(pod("next"))
@@ -137,7 +137,7 @@ def test_qps_and_burst_pace_the_writes(cluster, proxy):
     def throttled():
         return [r for r in proxy.requests() if "watch=" not in r.path and "/leases" not in r.path]
 
-    with run_berth(proxy.kubeconfig, config) as berth:
+    with run_berth(proxy, config) as berth:
         wait_until(lambda: len(throttled()) >= 20)
         renewals = len(proxy.requests("PUT", "/leases/"))
         wait_until(lambda: len(proxy.requests("PUT", "/leases/")) > renewals + 5)

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import socket
 import ssl
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPSConnection
@@ -12,12 +11,16 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
-from e2e.support.extender import exchange, run_extender
+from e2e.support.chart import HOST
+from e2e.support.containers import free_port
+from e2e.support.extender import copy_secret, exchange, run_extender
 from e2e.support.pods import wait_for_node, wait_for_refusal
 from e2e.support.prometheus import run_prometheus
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.processes import ProcessGroup
 from tests.builders import configuration, enabling, node, pod, priority_class
+
+METRICS = {"metrics": {"enabled": True, "readers": [{"namespace": "default", "name": "reader"}]}}
 
 
 class Endpoint:
@@ -41,10 +44,8 @@ class Endpoint:
 
 
 @contextmanager
-def listening(kubeconfig, config=None, *flags, tls=None, wait=True):
-    with run_berth(
-        kubeconfig, config, arguments=["--listen=127.0.0.1:0", *flags], wait=wait
-    ) as berth:
+def listening(target, config=None, *, tls=None, **options):
+    with run_berth(target, config, **options) as berth:
         berth.wait_for_log("Listening on")
         yield berth, Endpoint(re.search(r"Listening on \w+://([\d.:]+)", berth.log)[1], tls)
 
@@ -54,26 +55,10 @@ def serving_flags(plane):
     return [f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}"]
 
 
-def token_of(cluster, name, *, may_scrape):
+def token_of(cluster, name):
     cluster.create({"kind": "ServiceAccount", "metadata": {"name": name}})
-    if may_scrape:
-        rules = [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]
-        cluster.create({"kind": "ClusterRole", "metadata": {"name": name}, "rules": rules})
-        subjects = [{"kind": "ServiceAccount", "name": name, "namespace": "default"}]
-        binding = {"subjects": subjects, "roleRef": {"kind": "ClusterRole", "name": name}}
-        cluster.create({"kind": "ClusterRoleBinding", "metadata": {"name": name}, **binding})
-        user = f"system:serviceaccount:default:{name}"
-        review = {
-            "spec": {"user": user, "nonResourceAttributes": {"verb": "get", "path": "/metrics"}}
-        }
-        wait_until(
-            lambda: cluster.request("POST", cluster.path("subjectaccessreviews"), review)["status"][
-                "allowed"
-            ]
-        )
-    return cluster.request("POST", cluster.path("serviceaccounts", name, "default", "token"), {})[
-        "status"
-    ]["token"]
+    path = cluster.path("serviceaccounts", name, "default", "token")
+    return cluster.request("POST", path, {})["status"]["token"]
 
 
 def a_bit_of_everything(cluster, scheduler):
@@ -104,9 +89,7 @@ def shapes(text):
 
 def test_borrowed_names_have_kube_schedulers_types_labels_and_buckets(cluster, tmp_path):
     cluster.create(priority_class("high", 9))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [find_binary("kube-scheduler", pinned=True), *serving_flags(cluster.plane)]
     command += [
         f"--{prefix}kubeconfig={cluster.kubeconfig}"
@@ -120,7 +103,7 @@ def test_borrowed_names_have_kube_schedulers_types_labels_and_buckets(cluster, t
             f"127.0.0.1:{port}", ssl.create_default_context(cafile=cluster.plane.ca_file)
         )
         theirs = shapes(upstream.get("/metrics", cluster.plane.token)[1])
-    with listening(cluster.kubeconfig) as (_, endpoint):
+    with listening(cluster) as (_, endpoint):
         a_bit_of_everything(cluster, "berth")
         text = endpoint.get("/metrics")[1]
     borrowed = {
@@ -130,17 +113,18 @@ def test_borrowed_names_have_kube_schedulers_types_labels_and_buckets(cluster, t
     assert sum(name.startswith("scheduler_") for name in borrowed) == 12
 
 
-def test_a_real_prometheus_scrapes_over_tls_with_a_service_accounts_token(cluster):
+def test_a_real_prometheus_scrapes_over_tls_with_a_service_accounts_token(cluster, tmp_path):
     cluster.create(priority_class("high", 9))
-    with listening(cluster.kubeconfig, None, *serving_flags(cluster.plane)) as (_, endpoint):
+    with listening(cluster, values=METRICS) as (_, endpoint):
         a_bit_of_everything(cluster, "berth")
-        common = {"scheme": "https", "tls_config": {"ca_file": str(cluster.plane.ca_file)}}
+        trust = {"ca_file": str(copy_secret(cluster, tmp_path) / "ca.crt"), "server_name": HOST}
+        common = {"scheme": "https", "tls_config": trust}
         common["static_configs"] = [{"targets": [endpoint.address]}]
         jobs = [
             common
             | {
                 "job_name": name,
-                "bearer_token": token_of(cluster, name, may_scrape=name == "reader"),
+                "bearer_token": token_of(cluster, name),
             }
             for name in ("reader", "stranger")
         ]
@@ -166,15 +150,12 @@ def test_a_real_prometheus_scrapes_over_tls_with_a_service_accounts_token(cluste
             )
 
 
-def test_with_tls_only_the_probes_are_open(cluster, proxy):
-    tls = ssl.create_default_context(cafile=cluster.plane.ca_file)
-    reader, stranger = (
-        token_of(cluster, name, may_scrape=name == "reader") for name in ("reader", "stranger")
-    )
-    with listening(proxy.kubeconfig, None, *serving_flags(cluster.plane), tls=tls) as (
-        berth,
-        endpoint,
-    ):
+def test_with_tls_only_the_probes_are_open(cluster, proxy, tmp_path):
+    tls = ssl.create_default_context()
+    tls.check_hostname = False
+    reader, stranger = token_of(cluster, "reader"), token_of(cluster, "stranger")
+    with listening(proxy, values=METRICS, tls=tls) as (berth, endpoint):
+        tls.load_verify_locations(copy_secret(cluster, tmp_path) / "ca.crt")
         assert [endpoint.get(path) for path in ("/healthz", "/livez", "/readyz")] == [
             (200, "ok")
         ] * 3
@@ -187,7 +168,7 @@ def test_with_tls_only_the_probes_are_open(cluster, proxy):
 
 def test_the_extender_has_metrics_too(cluster):
     cluster.create(node("a"))
-    with run_extender(cluster.kubeconfig) as extender:
+    with run_extender(cluster, tls_flags=[]) as extender:
         extender.call("/filter", {"Pod": pod("web"), "NodeNames": ["a"]})
         extender.call("/bind", b"{")
         endpoint, count = (
@@ -199,7 +180,7 @@ def test_the_extender_has_metrics_too(cluster):
 
 
 def test_a_standby_is_ready_until_a_watch_dies(cluster, proxy):
-    with run_berth(cluster.kubeconfig), listening(proxy.kubeconfig, wait=False) as (_, endpoint):
+    with run_berth(cluster), listening(proxy, wait=False) as (_, endpoint):
         wait_until(
             lambda: (
                 endpoint.get("/readyz") == (200, "ok") and proxy.requests("GET", r"/nodes\?watch")
@@ -220,7 +201,7 @@ def test_the_probes_say_that_the_loop_is_stuck(cluster, tmp_path):
         "import time, scheduler\nclass Nap(scheduler.Plugin):\n def key(self, *_): time.sleep(999)"
     )
     cluster.create(node("a"))
-    with listening(cluster.kubeconfig, enabling("Nap"), f"--plugin={tmp_path / 'nap.py'}") as (
+    with listening(cluster, enabling("Nap"), plugins=[tmp_path / "nap.py"]) as (
         berth,
         endpoint,
     ):
@@ -233,24 +214,24 @@ def test_the_probes_say_that_the_loop_is_stuck(cluster, tmp_path):
 
 
 def test_a_newer_server_gets_a_warning_and_a_metric(cluster, proxy):
-    with listening(cluster.kubeconfig) as (berth, endpoint):
+    with listening(cluster) as (berth, endpoint):
         wait_until(lambda: endpoint.value("berth_api_server_newer") == 0)
     assert "upgrade Berth" not in berth.log
     proxy.reply("GET", "^/version", {"gitVersion": "v1.135.2-eks-1"})
-    with listening(proxy.kubeconfig) as (berth, endpoint):
+    with listening(proxy) as (berth, endpoint):
         berth.wait_for_log("is Kubernetes 1.135, but Berth knows the rules only up to 1.34")
         assert endpoint.value("berth_api_server_newer") == 1
 
 
 def test_json_logs_are_json_to_the_last_line_and_never_repeat_the_token(cluster, proxy):
     cluster.create(node("a"))
-    cluster.create(pod("web"))
-    echo = f"bad header\nAuthorization: {cluster.plane.token}"
-    proxy.answer("POST", "/binding$", 400, message=echo)
     quick = configuration(
         leaderElection={"leaseDuration": "9s", "renewDeadline": "8s", "retryPeriod": "200ms"}
     )
-    with run_berth(proxy.kubeconfig, quick, arguments=["--log-format=json"]) as berth:
+    with run_berth(proxy, quick, values={"logFormat": "json"}) as berth:
+        token = dict(proxy.requests()[0].headers)["Authorization"].removeprefix("Bearer ")
+        proxy.answer("POST", "/binding$", 400, message=f"bad header\nAuthorization: {token}")
+        cluster.create(pod("web"))
         wait_for_node(cluster, "web")
         cluster.patch("leases", "berth", {"spec": {"holderIdentity": "rival"}}, "kube-system")
         assert berth.process.wait(60) == 1
@@ -261,4 +242,4 @@ def test_json_logs_are_json_to_the_last_line_and_never_repeat_the_token(cluster,
         "level": "error",
         "msg": "lost the Lease kube-system/berth: rival holds it",
     }
-    assert cluster.plane.token not in berth.log + json.dumps(cluster.list("events"))
+    assert token not in berth.log + json.dumps(cluster.list("events"))

@@ -27,11 +27,11 @@ def test_the_tutorials_plugin_changes_placement_alike(cluster, command, has_plug
     config = (
         yaml.safe_load((EXAMPLES / "team-cap.yaml").read_text()) if has_plugin else configuration()
     )
-    flag = f"--plugin={EXAMPLES / 'team_cap.py'}"
+    plugin = EXAMPLES / "team_cap.py"
     if command == "run":
-        running = run_berth(cluster.kubeconfig, config, arguments=[flag])
+        running = run_berth(cluster, config, plugins=[plugin])
     else:
-        running = extended(cluster, config, flag, role="replace")
+        running = extended(cluster, config, plugin, role="replace")
     with running:
         placed = Counter(wait_for_node(cluster, name) for name in names)
     assert placed == ({"large": 2, "medium": 2, "small": 1} if has_plugin else {"large": 5})
@@ -43,8 +43,7 @@ def test_outside_data_is_awaited_and_survives_a_broken_file(cluster, tmp_path):
     cluster.create(pod("early"))
     prices = tmp_path / "prices.json"
     config = enabling("Cheapest", only=True, prices=str(prices), refreshSeconds=0.1)
-    flags = [f"--plugin={EXAMPLES / 'cheapest.py'}"]
-    with run_berth(cluster.kubeconfig, config, arguments=flags) as berth:
+    with run_berth(cluster, config, plugins=[EXAMPLES / "cheapest.py"]) as berth:
         wait_for_refusal(cluster, "early", "the plugin Cheapest has no data")
         assert "Cheapest has no data: fetch() raised FileNotFoundError" in berth.log
         prices.write_text(json.dumps({"a": 3, "b": 1, "c": 2}))
@@ -73,8 +72,7 @@ class SameRack(NodePlugin):
 def berth(cluster, tmp_path):
     (tmp_path / "rack.py").write_text(ANNOTATED)
     cluster.create(node("a"))
-    flags = [f"--plugin={tmp_path / 'rack.py'}"]
-    with run_berth(cluster.kubeconfig, enabling("SameRack"), arguments=flags) as berth:
+    with run_berth(cluster, enabling("SameRack"), plugins=[tmp_path / "rack.py"]) as berth:
         yield berth
 
 

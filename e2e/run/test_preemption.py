@@ -30,7 +30,7 @@ def nomination(cluster, name):
 
 def test_a_victim_ends_gracefully_while_its_room_is_held_and_the_queue_goes_on(cluster):
     cluster.create(node("tiny", cpu="500m"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         uid = cluster.create(urgent())["metadata"]["uid"]
         event = wait_for_event(cluster, "low", "Preempted")
         assert event["message"] == f"Preempted by pod {uid} on node a"
@@ -52,7 +52,7 @@ def test_a_victim_ends_gracefully_while_its_room_is_held_and_the_queue_goes_on(c
 def test_the_nomination_is_stored_before_any_eviction(cluster, proxy):
     cluster.create(urgent())
     unstored = proxy.answer("PATCH", "/pods/urgent/status", 500, times=None)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         unstored.wait(2)
         assert not proxy.requests("PATCH|DELETE", "/pods/low")
         unstored.clear()
@@ -64,7 +64,7 @@ def test_the_nomination_is_stored_before_any_eviction(cluster, proxy):
 def test_a_namesake_of_the_victim_is_spared(cluster, proxy, method):
     cluster.create(urgent())
     late_write = proxy.hold(method, "/pods/low", times=None)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         late_write.wait()
         cluster.delete("pods", "low")
         cluster.create(pod("low", nodeName="elsewhere"))
@@ -77,7 +77,7 @@ def test_a_namesake_of_the_victim_is_spared(cluster, proxy, method):
 def test_a_failed_eviction_is_shown_and_retried(cluster, proxy):
     cluster.create(urgent())
     refusal = proxy.answer("DELETE", "/pods/low", 403, message="policy says no", times=None)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         wait_for_event(cluster, "urgent", "FailedScheduling", "policy says no")
         assert nomination(cluster, "urgent") == "a"
         refusal.clear()
@@ -86,13 +86,13 @@ def test_a_failed_eviction_is_shown_and_retried(cluster, proxy):
 
 def test_a_restarted_berth_waits_for_the_victims_that_it_has_already(cluster):
     cluster.create(urgent())
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_event(cluster, "low", "Preempted")
     cluster.create(priority_class("lowest", -10))
     cluster.create(node("b", cpu="2"))
     cluster.create(pod("cheaper", cpu="2", nodeName="b", priorityClassName="lowest"))
     cluster.create(pod("marker", cpu="99"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_refusal(cluster, "marker")  # it is behind `urgent` in the queue
         cluster.delete("pods", "low")
         assert wait_for_node(cluster, "urgent") == "a"
@@ -101,7 +101,7 @@ def test_a_restarted_berth_waits_for_the_victims_that_it_has_already(cluster):
 
 def test_a_nomination_is_cleared_when_its_node_goes(cluster):
     cluster.create(urgent())
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_until(lambda: nomination(cluster, "urgent"))
         cluster.create(node("tiny", cpu="1"))
         cluster.delete("nodes", "a")
@@ -117,7 +117,7 @@ def test_a_pod_under_a_spent_budget_is_spared_if_another_will_do(cluster):
     spec = {"minAvailable": 1, "selector": {"matchLabels": guarded}}
     cluster.create({"kind": "PodDisruptionBudget", "metadata": {"name": "one"}, "spec": spec})
     cluster.create(urgent())
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_event(cluster, "low", "Preempted")
     assert not is_terminating(cluster, "guarded")
 
@@ -125,7 +125,7 @@ def test_a_pod_under_a_spent_budget_is_spared_if_another_will_do(cluster):
 def test_a_pod_that_may_not_preempt_waits(cluster):
     cluster.create(priority_class("polite", 1000, preemptionPolicy="Never"))
     cluster.create(pod("polite", priorityClassName="polite"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_refusal(cluster, "polite", "preemptionPolicy=Never")
     assert not is_terminating(cluster, "low")
 
@@ -137,7 +137,7 @@ def test_many_victims_do_not_open_as_many_connections(cluster, proxy):
         cluster.create(pod(f"small-{number}", cpu="100m", nodeName="b"))
     cluster.create(urgent(cpu="10"))
     marks = proxy.hold("PATCH", "/pods/small-", drop_client=False, times=None)
-    with run_berth(proxy.kubeconfig):
+    with run_berth(proxy):
         marks.wait(WINDOW)
         renewals = len(proxy.requests("PUT", "/leases/"))
         wait_until(lambda: len(proxy.requests("PUT", "/leases/")) > renewals)

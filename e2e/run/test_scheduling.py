@@ -20,7 +20,7 @@ def test_a_pod_is_bound_and_kubectl_describes_it(cluster):
     cluster.create(node("small", cpu="2"))
     cluster.create(node("large", cpu="16"))
     cluster.create(pod("theirs", schedulerName="default-scheduler"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         cluster.create(pod("web"))
         assert wait_for_node(cluster, "web") == "large"
         wait_for_event(cluster, "web", "Scheduled")
@@ -37,7 +37,7 @@ def test_a_pod_that_does_not_fit_says_why_and_binds_when_room_is_freed(cluster):
     cluster.create(node("cordoned", unschedulable=True))
     cluster.create(pod("theirs", cpu="2", schedulerName="another", nodeName="full"))
     cluster.create(pod("web"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         refusal = wait_for_refusal(cluster, "web")
         assert refusal["reason"] == "Unschedulable"
         assert refusal["message"].startswith(
@@ -54,7 +54,7 @@ def test_a_new_node_wakes_a_pod_that_only_others_repel(cluster):
     cluster.create(node("a"))
     cluster.create(pod("loner", nodeName="a", affinity=anti_affinity({"app": "web"})))
     cluster.create(pod("web", labels={"app": "web"}))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_refusal(cluster, "web", "existing pods anti-affinity")
         cluster.create(node("b"))
         assert wait_for_node(cluster, "web") == "b"
@@ -63,7 +63,7 @@ def test_a_new_node_wakes_a_pod_that_only_others_repel(cluster):
 def test_a_gated_pod_is_left_alone_until_its_gate_goes(cluster):
     cluster.create(node("a"))
     cluster.create(pod("gated", schedulingGates=[{"name": "example.com/wait"}]))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         cluster.create(pod("later"))
         wait_for_node(cluster, "later")
         assert wait_for_refusal(cluster, "gated")["reason"] == "SchedulingGated"
@@ -81,7 +81,7 @@ def test_a_backlog_fills_every_slot_and_no_more(cluster):
         pods = cluster.list("pods")
         return all(condition(each, "PodScheduled") for each in pods) and pods
 
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_until(answered)
     placed = [each["spec"].get("nodeName") for each in cluster.list("pods")]
     assert [placed.count(f"n{number}") for number in range(20)] == [10] * 20
@@ -101,7 +101,7 @@ def test_each_profile_places_by_its_own_rules(cluster):
     cluster.create(pod("resident", cpu="8", extra={"memory": "8Gi"}, nodeName="busy"))
     cluster.create(pod("spread"))
     cluster.create(pod("packed", schedulerName="packer"))
-    with run_berth(cluster.kubeconfig, config):
+    with run_berth(cluster, config):
         assert wait_for_node(cluster, "spread") == "idle"
         assert wait_for_node(cluster, "packed") == "busy"
         assert wait_for_event(cluster, "packed", "Scheduled")["reportingComponent"] == "packer"
@@ -123,7 +123,7 @@ def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
     cluster.create(pod("database", volumes=volumes))
     cluster.create(pod("trainer", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
     cluster.create(pod("x" * 253))
-    with run_berth(cluster.kubeconfig) as berth:
+    with run_berth(cluster) as berth:
         assert wait_for_refusal(cluster, "greedy", "Insufficient cpu")["reason"] == "Unschedulable"
         for name, text in [
             ("confused", "Gt needs one integer"),
@@ -139,11 +139,11 @@ def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
 def test_a_restart_does_not_rewrite_a_pending_pod(cluster):
     cluster.create(node("a"))
     cluster.create(pod("large", cpu="5"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_refusal(cluster, "large")
     version = cluster.get("pods", "large")["metadata"]["resourceVersion"]
     cluster.create(pod("small"))
-    with run_berth(cluster.kubeconfig):
+    with run_berth(cluster):
         wait_for_node(cluster, "small")
     assert cluster.get("pods", "large")["metadata"]["resourceVersion"] == version
     assert len(events_of(cluster, "small", "Scheduled")) == 1
@@ -153,7 +153,7 @@ def test_it_goes_on_after_the_api_server_restarts(cluster):
     cluster.create(node("a", cpu="1"))
     cluster.create(pod("first"))
     patient = configuration(leaderElection={"leaseDuration": "3m", "renewDeadline": "2m"})
-    with run_berth(cluster.kubeconfig, patient):
+    with run_berth(cluster, patient):
         wait_for_node(cluster, "first")
         cluster.plane.stop_api_server()
         cluster.plane.start_api_server()

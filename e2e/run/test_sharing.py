@@ -10,7 +10,7 @@ def test_a_new_node_keeps_room_for_a_daemon_set(cluster):
     cluster.create(daemon_set("logs", "1"))
     for name in ("first", "second"):
         cluster.create(pod(name, "2"))
-    with run_berth(cluster.kubeconfig, enabling("DaemonSetHeadroom")):
+    with run_berth(cluster, enabling("DaemonSetHeadroom")):
         cluster.create(node("new"))
         assert wait_for_node(cluster, "first") == "new"
         wait_for_refusal(cluster, "second", "kept their room for DaemonSet pods")
@@ -21,7 +21,7 @@ def test_a_new_node_keeps_room_for_a_daemon_set(cluster):
 def test_a_kubelets_rejection_is_logged(cluster):
     cluster.create(node("a"))
     cluster.create(pod("web"))
-    with run_berth(cluster.kubeconfig) as berth:
+    with run_berth(cluster) as berth:
         wait_for_node(cluster, "web")
         cluster.patch(
             "pods",

@@ -37,7 +37,7 @@ class Api(Client):
 
     def __init__(self, plane):
         super().__init__(plane.server, plane.token, plane.ca_file)
-        self.plane = plane
+        self.plane, self.server = plane, plane.server
         self.kubeconfig = plane.kubeconfig
         self._resources = {}
 

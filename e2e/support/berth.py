@@ -1,11 +1,12 @@
-"""Runs the real `berth run` or `berth extender`."""
+"""Runs the real Berth as the chart would: with its arguments, configuration and account."""
 
-import json
 import signal
-import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
-from e2e.support.api import wait_until
+from e2e.support import chart
+from e2e.support.api import Api, wait_until
+from e2e.support.containers import BERTH, local_command
+from release.helm import NAMESPACE, RELEASE
 from scheduler.sandbox.processes import ProcessGroup
 
 
@@ -31,28 +32,45 @@ class Berth:
 
 
 @contextmanager
-def run_berth(kubeconfig, config=None, *, arguments=(), environment=None, wait=True, verb="run"):
-    """Yield a Berth that is deciding (or, without `wait`, just started).
+def run_berth(target, config=None, *, plugins=(), values=None, wait=True):
+    """Installs the chart, and yields a Berth that is deciding (or, without `wait`, just started).
 
-    `config` is a path or a dict. If the process still runs when the block ends, it must exit with
-    0 on SIGTERM. Its log is printed, so pytest shows it beside a failure.
+    `target` is the cluster, or a proxy in front of it. `plugins` are paths.
+    """
+    with (
+        installed_command(target, config, plugins, values) as command,
+        running(command, "Scheduling for" if wait else None) as berth,
+    ):
+        yield berth
+
+
+@contextmanager
+def installed_command(target, config=None, plugins=(), values=None, berth=BERTH):
+    files = {path.name: path.read_text() for path in plugins}
+    given = {"plugins": {"files": files}, "config": config or {}}
+    chart.install(target.plane.kubeconfig, given | (values or {}))
+    with ProcessGroup() as processes, closing(Api(target.plane)) as api:
+        deployment = api.get("deployments", RELEASE, NAMESPACE)
+        directory = processes.scratch_directory()
+        yield local_command(api, deployment, directory, server=target.server, berth=berth)
+
+
+@contextmanager
+def running(command, until=None, *, checks_exit=True):
+    """Yields once the log has the text `until`.
+
+    If the process still runs when the block ends, it gets SIGTERM and must exit with 0, which
+    kube-scheduler does not. Its log is printed, so pytest shows it beside a failure.
     """
     with ProcessGroup() as processes:
-        directory = processes.scratch_directory()
-        command = [sys.executable, "-m", "scheduler", verb, "--kubeconfig", kubeconfig, *arguments]
-        if isinstance(config, dict):
-            (directory / "config.json").write_text(json.dumps(config))
-            config = directory / "config.json"
-        if config is not None:
-            command += ["--config", config]
-        log = directory / "berth.log"
-        berth = Berth(processes.start(f"berth {verb}", command, log=log, environment=environment))
+        log = processes.scratch_directory() / "berth.log"
+        berth = Berth(processes.start("berth", command, log=log))
         try:
-            if wait:
-                berth.wait_for_log("Scheduling for" if verb == "run" else "Answering for")
+            if until:
+                berth.wait_for_log(until)
             yield berth
             if berth.process.poll() is None:
-                assert berth.stop() == 0, "Berth did not exit cleanly on SIGTERM"
+                assert berth.stop() == 0 or not checks_exit, "Berth did not exit cleanly on SIGTERM"
         finally:
             berth._final_log = berth.log
-            print(f"--- berth {verb} ---\n{berth.log[-20_000:]}")
+            print(f"--- berth ---\n{berth.log[-20_000:]}")

@@ -1,11 +1,11 @@
 """A real Prometheus, fetched on first use like the Kubernetes programs."""
 
 import json
-import socket
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
+from e2e.support.containers import free_port
 from scheduler.sandbox.binaries import Bundle, installed
 from scheduler.sandbox.processes import ProcessGroup
 
@@ -15,9 +15,7 @@ PROMETHEUS = Bundle("prometheus", "Prometheus", ("prometheus >=2.34",), ("promet
 @contextmanager
 def run_prometheus(*jobs):
     """Yields a function that gives a query's values by their labels; nothing until it is up."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
 
     def query(expression):
         with suppress(OSError), closing(HTTPConnection(address)) as connection:

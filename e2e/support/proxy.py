@@ -73,7 +73,7 @@ class FaultProxy:
     """Passes tokens through. `kubeconfig` is for `token`, by default the administrator's."""
 
     def __init__(self, plane, token=None):
-        self._plane = plane
+        self.plane = plane
         self._token = token or plane.token
         self._faults = []
         self._requests = []
@@ -85,8 +85,8 @@ class FaultProxy:
         self._thread.start()
         port = self._run(self._start())
         self.server = f"https://127.0.0.1:{port}"
-        self.kubeconfig = self._plane.write_kubeconfig(
-            self._plane.directory / f"proxy-{port}.kubeconfig", {"token": self._token}
+        self.kubeconfig = self.plane.write_kubeconfig(
+            self.plane.directory / f"proxy-{port}.kubeconfig", {"token": self._token}
         )
         config = yaml.safe_load(self.kubeconfig.read_text())
         config["clusters"][0]["cluster"]["server"] = self.server
@@ -173,7 +173,7 @@ class FaultProxy:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     async def _start(self):
-        trust = ssl.create_default_context(cafile=self._plane.ca_file)
+        trust = ssl.create_default_context(cafile=self.plane.ca_file)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=trust, limit=0),
             timeout=aiohttp.ClientTimeout(),
@@ -181,7 +181,7 @@ class FaultProxy:
             skip_auto_headers=["Accept-Encoding"],
         )
         serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        serving.load_cert_chain(*self._plane.issue_client_certificate("proxy"))
+        serving.load_cert_chain(*self.plane.issue_client_certificate("proxy"))
         server = web.Server(self._handle, handler_cancellation=True, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
@@ -212,7 +212,7 @@ class FaultProxy:
         return _drop(client)
 
     async def _forward(self, request):
-        url = URL(self._plane.server + request.path, encoded=True)
+        url = URL(self.plane.server + request.path, encoded=True)
         reply = await self._session.request(
             request.method, url, data=request.body or None, headers=request.headers
         )

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scheduler.cli import config, demo, extender, plugins, run, sandbox
+from scheduler.cli import config, demo, extender, plugins, run, sandbox, webhook
 from scheduler.cli.logs import report_error
 from scheduler.model.errors import BerthError
 
@@ -21,6 +21,7 @@ app.command()(plugins.plugins)
 app.add_typer(config.app, name="config")
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(demo.demo)
+app.command(hidden=True)(webhook.webhook)
 
 
 def main() -> None:

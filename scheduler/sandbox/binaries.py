@@ -3,6 +3,7 @@
 import fcntl
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.extra import sandbox_extra
 
-KUBERNETES_VERSION = "1.34.3"
+DEFAULT_VERSION = "1.34.3"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 
 _CHANNEL = "conda-forge"
@@ -28,29 +29,32 @@ class Bundle(NamedTuple):
     programs: tuple[str, ...]
 
 
-_KUBERNETES = Bundle(
-    f"kubernetes-{KUBERNETES_VERSION}",
-    "Kubernetes",
-    (
-        "etcd >=3.4",
-        f"kubernetes-server =={KUBERNETES_VERSION}",
-        f"kubernetes-client =={KUBERNETES_VERSION}",
-    ),
-    PROGRAMS,
-)
+def kubernetes_version() -> str:
+    given = os.environ.get("BERTH_SANDBOX_VERSION", "").strip().removeprefix("v")
+    if given and not re.fullmatch(r"1\.[0-9]{1,3}\.[0-9]{1,3}", given):
+        raise BerthError(
+            f"BERTH_SANDBOX_VERSION must be a full version, such as 1.29.4, not {given[:40]!r}"
+        )
+    return given or DEFAULT_VERSION
+
+
+def _kubernetes() -> Bundle:
+    version = kubernetes_version()
+    packages = ("etcd >=3.4", f"kubernetes-server =={version}", f"kubernetes-client =={version}")
+    return Bundle(f"kubernetes-{version}", "Kubernetes", packages, PROGRAMS)
 
 
 def find_binary(name: str, *, pinned: bool = False) -> Path:
     """Look in KUBEBUILDER_ASSETS, then on PATH, then in the cache, which is filled on first use.
 
-    With `pinned`, a Kubernetes program of any version but KUBERNETES_VERSION is passed over.
+    With `pinned`, a Kubernetes program of any version but the sandbox's is passed over.
     """
     if name not in PROGRAMS:
         raise ValueError(f"{name} is not one of {', '.join(PROGRAMS)}")
     for candidate in _on_this_machine(name):
         if not pinned or name == "etcd" or _is_pinned_version(candidate):
             return candidate
-    return installed(_KUBERNETES) / "bin" / name
+    return installed(_kubernetes()) / "bin" / name
 
 
 def user_directory(variable: str, default: str) -> Path:
@@ -71,7 +75,7 @@ def _is_pinned_version(program: Path) -> bool:
         result = subprocess.run([program, *arguments], capture_output=True, timeout=60, check=True)
     except (OSError, subprocess.SubprocessError):
         return False
-    return f"v{KUBERNETES_VERSION}".encode() in result.stdout.split()
+    return f"v{kubernetes_version()}".encode() in result.stdout.split()
 
 
 def installed(bundle: Bundle) -> Path:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,10 +21,22 @@ def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
 
 
 @contextmanager
-def simulated_cluster(directory: Path | None, nodes: int) -> Iterator[ControlPlane]:
+def simulated_cluster(
+    directory: Path | None,
+    nodes: int,
+    *,
+    api_server_flags: Sequence[str] = (),
+    pinned: bool = False,
+) -> Iterator[ControlPlane]:
     """Yields once every node can take pods. No scheduler runs."""
     with (
-        ControlPlane(directory, controllers=True, controller_flags=_CONTROLLER_FLAGS) as plane,
+        ControlPlane(
+            directory,
+            controllers=True,
+            api_server_flags=api_server_flags,
+            controller_flags=_CONTROLLER_FLAGS,
+            pinned=pinned,
+        ) as plane,
         closing(plane.client()) as client,
     ):
         simulation = plane.processes.start(

@@ -43,9 +43,8 @@ class Listener:
         if exposure.tls is not None:
             self._tls = _read(exposure.tls)
             context = _context(self._tls, exposure.tls)
-        family = socket.AF_INET if exposure.host.version == 4 else socket.AF_INET6
         try:
-            self._socket = socket.create_server((str(exposure.host), exposure.port), family=family)
+            self._socket = _open(exposure)
         except OSError as error:
             place = exposure.url_of(str(exposure.host), exposure.port)
             cause = (error.strerror or "").partition(" (")[0].lower()
@@ -96,6 +95,16 @@ class Listener:
             ssl=context,
             ssl_handshake_timeout=_HANDSHAKE_SECONDS if context else None,
         )
+
+
+def _open(exposure: Exposure) -> socket.socket:
+    """As in Go, every address means both families: a pod may have only an IPv6 one."""
+    if exposure.host.is_unspecified and socket.has_dualstack_ipv6():
+        return socket.create_server(
+            ("", exposure.port), family=socket.AF_INET6, dualstack_ipv6=True
+        )
+    family = socket.AF_INET if exposure.host.version == 4 else socket.AF_INET6
+    return socket.create_server((str(exposure.host), exposure.port), family=family)
 
 
 def _read(files: TlsFiles) -> Tls:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def monitored(exposure: Exposure, driver: Driver, lease: Lease | None) -> AsyncIterator[None]:
     access = Access(driver.client, exposure)
-    routes = Routes(Monitoring(driver, Exposition(driver, lease, None), access), None)
+    routes = Routes(Monitoring(driver, Exposition(driver, lease, None), access).routes())
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(asyncio.get_running_loop().get_exception_handler())
     thread = threading.Thread(target=loop.run_forever, name="monitor", daemon=True)
@@ -35,7 +35,7 @@ async def monitored(exposure: Exposure, driver: Driver, lease: Lease | None) -> 
     try:
         await there(listener.__aenter__())
         if exposure.tls is None and not exposure.host.is_loopback:
-            log.warning("serving only the probes: off loopback, /metrics needs --tls-cert-file")
+            log.info("serving only the probes: off loopback, /metrics needs --tls-cert-file")
         try:
             yield
         finally:

@@ -10,9 +10,9 @@ from scheduler.live.driver import Driver
 from scheduler.server.access import Access
 from scheduler.server.errors import RequestError
 from scheduler.server.exposition import CONTENT_TYPE, Exposition
+from scheduler.server.routes import Answer
 
 METRICS = "/metrics"
-PATHS = ("/healthz", "/livez", "/readyz", METRICS)
 
 STUCK_SECONDS = 10.0
 DEAD_WATCH_SECONDS = 120.0
@@ -25,7 +25,10 @@ class Monitoring:
         self._driver, self._exposition, self._access = driver, exposition, access
         self._engine_loop = asyncio.get_running_loop()
 
-    async def answer(self, request: web.BaseRequest) -> web.Response:
+    def routes(self) -> dict[str, Answer]:
+        return dict.fromkeys(("/healthz", "/livez", "/readyz", METRICS), self._answer)
+
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
         if request.path == METRICS:
             if stuck := self._stuck():
                 raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, stuck)

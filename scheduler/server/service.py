@@ -13,9 +13,10 @@ from scheduler.live.lifetime import drain_on_signal, first_of, supervised
 from scheduler.server.access import Access
 from scheduler.server.exposition import Exposition
 from scheduler.server.exposure import Exposure
+from scheduler.server.extender_routes import ExtenderRoutes
 from scheduler.server.listener import Listener
 from scheduler.server.monitoring import Monitoring
-from scheduler.server.routes import ExtenderRoutes, Routes
+from scheduler.server.routes import Routes
 from scheduler.server.verbs import Verbs
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,8 @@ async def serve(
             driver = Driver(client, extender, "Answering", leads=lambda: True)
             verbs = ExtenderRoutes(Verbs(extender, driver), needs_certificate=bool(exposure.tls))
             exposition = Exposition(driver, None, verbs.seconds)
-            routes = Routes(Monitoring(driver, exposition, Access(client, exposure)), verbs)
+            monitoring = Monitoring(driver, exposition, Access(client, exposure))
+            routes = Routes(dict.fromkeys(verbs.verbs, verbs.answer) | monitoring.routes())
             async with Listener(exposure, routes.handle):
                 await first_of(_run(client, driver), drain_on_signal(driver, signals))
 

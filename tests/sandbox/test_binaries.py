@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from scheduler.model.errors import BerthError
-from scheduler.sandbox.binaries import PROGRAMS, find_binary
+from scheduler.sandbox.binaries import PROGRAMS, find_binary, kubernetes_version
 
 
 def program(directory, name, version="v1.34.3"):
@@ -21,6 +21,7 @@ def bare_machine(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     monkeypatch.setenv("KUBEBUILDER_ASSETS", str(tmp_path / "assets"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("BERTH_SANDBOX_VERSION", raising=False)
 
 
 class Rattler:
@@ -110,3 +111,11 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "rattler", None)
     with pytest.raises(BerthError, match=r"needs py-rattler.*`sandbox` extra"):
         find_binary("etcd")
+
+
+def test_another_version_is_chosen_in_full(monkeypatch):
+    monkeypatch.setenv("BERTH_SANDBOX_VERSION", " v1.29.4")
+    assert kubernetes_version() == "1.29.4"
+    monkeypatch.setenv("BERTH_SANDBOX_VERSION", "1.29")
+    with pytest.raises(BerthError, match="must be a full version"):
+        kubernetes_version()

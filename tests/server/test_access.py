@@ -74,7 +74,7 @@ async def test_a_flood_of_tokens_reaches_neither_the_api_server_nor_the_reader(w
 async def test_liveness_fails_only_once_a_watch_has_long_been_down(seconds, code):
     feed = SimpleNamespace(down_since={POD: time.monotonic() - seconds})
     driver = SimpleNamespace(last_beat=time.monotonic(), feed=feed)
-    response = await monitoring.Monitoring(driver, None, None).answer(
+    response = await monitoring.Monitoring(driver, None, None).routes()["/livez"](
         SimpleNamespace(path="/livez")
     )
     assert response.status == code

@@ -1,0 +1,82 @@
+{{/* A Go duration in seconds. Takes the text and a default for none or zero. */}}
+{{- define "berth.seconds" -}}
+{{- $units := dict "h" 3600 "m" 60 "s" 1 "ms" 0.001 "us" 0.000001 "µs" 0.000001 "ns" 0.000000001 -}}
+{{- $total := 0.0 -}}
+{{- range regexFindAll "[0-9.]+[^0-9.]+" (first . | default "") -1 -}}
+  {{- $total = mulf (regexFind "[0-9.]+" .) (get $units (regexFind "[^0-9.]+" .)) | addf $total -}}
+{{- end -}}
+{{- $total | default (last .) -}}
+{{- end -}}
+
+{{- define "berth.checkTimes" -}}
+{{- $config := .Values.config -}}
+{{- if lt (int (default 10 $config.podMaxBackoffSeconds)) (int (default 1 $config.podInitialBackoffSeconds)) -}}
+  {{- fail "config.podMaxBackoffSeconds (default 10) must be at least podInitialBackoffSeconds" -}}
+{{- end -}}
+{{- if include "berth.elects" . -}}
+  {{- $election := include "berth.election" . | fromJson -}}
+  {{- $lease := include "berth.seconds" (list $election.leaseDuration 15) | float64 -}}
+  {{- $renew := include "berth.seconds" (list $election.renewDeadline 10) | float64 -}}
+  {{- $retry := include "berth.seconds" (list $election.retryPeriod 2) | float64 -}}
+  {{- if not (and (ge $lease 1.0) (gt $lease $renew) (gt $renew (mulf 1.2 $retry))) -}}
+    {{- fail (printf "config.leaderElection needs leaseDuration (%gs, at least 1s) > renewDeadline (%gs) > 1.2 x retryPeriod (%gs)" $lease $renew $retry) -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "berth.checkProfiles" -}}
+{{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
+{{- $sources := values .Values.plugins.files | join "\n" -}}
+{{- $seen := list -}}
+{{- range $index, $profile := .Values.config.profiles -}}
+  {{- $path := printf "config.profiles[%d]" $index -}}
+  {{- if has .schedulerName $seen }}{{ fail (printf "%s: the schedulerName %s is used twice" $path .schedulerName) }}{{ end -}}
+  {{- $seen = append $seen .schedulerName -}}
+  {{- $lists := dict "pluginConfig" .pluginConfig -}}
+  {{- range $point, $own := .plugins -}}
+    {{- range $list, $entries := $own }}{{ $_ := set $lists (printf "plugins.%s.%s" $point $list) $entries }}{{ end -}}
+    {{- range (default dict $own).enabled -}}
+      {{- if and (hasKey $known .name) (ne $point "multiPoint") (not (has $point (get $known .name).points)) -}}
+        {{- fail (printf "%s.plugins.%s: %s does not run there, only at %s" $path $point .name (join ", " (get $known .name).points)) -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+  {{- range $list, $entries := $lists -}}
+    {{- $names := list -}}
+    {{- range $entries -}}
+      {{- $disables := hasSuffix "disabled" $list -}}
+      {{- if and (has .name $names) (not $disables) }}{{ fail (printf "%s.%s: %s is listed twice" $path $list .name) }}{{ end -}}
+      {{- $names = append $names .name -}}
+      {{- $isOwn := or $.Values.rollback $.Values.plugins.load (regexMatch (printf "\\b%s\\b" (regexQuoteMeta .name)) $sources) -}}
+      {{- if not (eq .name "*" | ternary $disables (or (hasKey $known .name) $isOwn)) -}}
+        {{- fail (printf "%s.%s: %s is neither a built-in plugin nor in plugins.files; if it is in the image or your ConfigMap, name its source in plugins.load" $path $list .name) -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Takes the root, and whether there is a cluster to look in. */}}
+{{- define "berth.checkPluginSources" -}}
+{{- $plugins := (first .).Values.plugins -}}
+{{- $files := $plugins.files -}}
+{{- if and $files $plugins.configMap }}{{ fail "give plugins.files or plugins.configMap, not both" }}{{ end -}}
+{{- if gt (len (values $files | join "")) 500000 -}}
+  {{- fail "plugins.files is over 500,000 bytes; put the plugins in a derived image" -}}
+{{- end -}}
+{{- if and $plugins.configMap (not $plugins.load) -}}
+  {{- fail "plugins.configMap needs plugins.load, with the keys to load" -}}
+{{- end -}}
+{{- if and $plugins.configMap (last .) -}}
+  {{- $found := lookup "v1" "ConfigMap" (first .).Release.Namespace $plugins.configMap -}}
+  {{- if not $found }}{{ fail (printf "plugins.configMap: there is no ConfigMap %s in the release's namespace" $plugins.configMap) }}{{ end -}}
+  {{- $files = merge (default dict $found.data) (default dict $found.binaryData) -}}
+{{- end -}}
+{{- if or (last .) (not $plugins.configMap) -}}
+  {{- range $plugins.load -}}
+    {{- if and (hasSuffix ".py" .) (not (isAbs .)) (not (hasKey $files .)) -}}
+      {{- fail (printf "plugins.load: %s is in neither plugins.files nor plugins.configMap; a file in the image needs its absolute path" .) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,93 @@
+{{/* The Lease, as `berth run` would choose it. Naming it makes kube-scheduler take it too. */}}
+{{- define "berth.election" -}}
+{{- $names := list -}}
+{{- range .Values.config.profiles }}{{ $names = append $names .schedulerName }}{{ end -}}
+{{- $name := prepend (regexFindAll "[a-z0-9]+" (lower (first $names)) -1) "berth" | join "-" -}}
+{{- if has "default-scheduler" $names }}{{ $name = "kube-scheduler" -}}
+{{- else if has "berth" $names }}{{ $name = "berth" }}{{ end -}}
+{{- $election := deepCopy (.Values.config.leaderElection | default dict) -}}
+{{- $_ := set $election "resourceName" ($election.resourceName | default $name) -}}
+{{- $_ = set $election "resourceNamespace" ($election.resourceNamespace | default "kube-system") -}}
+{{- toJson $election -}}
+{{- end -}}
+
+{{- define "berth.elects" -}}
+{{- $given := (include "berth.election" . | fromJson).leaderElect -}}
+{{- if and (eq .Values.mode "scheduler") (ne (toString $given) "false") }}true{{ end -}}
+{{- end -}}
+
+{{- define "berth.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" -}}
+{{- $_ = set $config "kind" "KubeSchedulerConfiguration" -}}
+{{- if eq .Values.mode "scheduler" -}}
+  {{- $_ = set $config "leaderElection" (include "berth.election" . | fromJson) -}}
+{{- end -}}
+{{- if .Values.rollback -}}
+  {{- range $config.profiles }}{{ include "berth.keepUpstreamPlugins" (list $ .) }}{{ end -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}
+
+{{/* Changes a profile in place, to what kube-scheduler can run. */}}
+{{- define "berth.keepUpstreamPlugins" -}}
+{{- $known := (first .).Files.Get "plugins.yaml" | fromYaml -}}
+{{- $profile := last . -}}
+{{- $places := list (list $profile "pluginConfig") -}}
+{{- range $profile.plugins }}{{ $places = append $places (list . "enabled") }}{{ end -}}
+{{- range $places -}}
+  {{- $holder := first . | default dict -}}
+  {{- $kept := list -}}
+  {{- range get $holder (last .) | default list -}}
+    {{- if dig .name "upstream" false $known }}{{ $kept = append $kept . }}{{ end -}}
+  {{- end -}}
+  {{- $_ := unset $holder (last .) -}}
+  {{- if $kept }}{{ $_ = set $holder (last .) $kept }}{{ end -}}
+{{- end -}}
+{{- if $profile.plugins -}}
+  {{- $order := dict "disabled" (list (dict "name" "*")) "enabled" (list (dict "name" "PrioritySort")) -}}
+  {{- $_ := set $profile.plugins "queueSort" $order -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The plugins that the profiles list as enabled and kube-scheduler lacks, as a JSON list. */}}
+{{- define "berth.ownPlugins" -}}
+{{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
+{{- $found := list -}}
+{{- range .Values.config.profiles }}{{ range .plugins }}{{ range (. | default dict).enabled -}}
+  {{- if not (dig .name "upstream" false $known) }}{{ $found = append $found .name }}{{ end -}}
+{{- end }}{{ end }}{{ end -}}
+{{- uniq $found | toJson -}}
+{{- end -}}
+
+{{/* The built-in plugins that run in some profile, as a JSON map from plugins.yaml. */}}
+{{- define "berth.activePlugins" -}}
+{{- $active := dict -}}
+{{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
+{{- range .Values.config.profiles -}}
+  {{- $listed := dict -}}
+  {{- range $point, $lists := .plugins }}{{ range $list, $entries := $lists }}{{ range $entries -}}
+    {{- $_ := set $listed (printf "%s %s %s" $point $list .name) true -}}
+  {{- end }}{{ end }}{{ end -}}
+  {{- range $name, $plugin := $known -}}
+    {{- $dropped := or (hasKey $listed "multiPoint disabled *") (hasKey $listed (print "multiPoint disabled " $name)) -}}
+    {{- $everywhere := or (hasKey $listed (print "multiPoint enabled " $name)) (and $plugin.upstream (not $dropped)) -}}
+    {{- range $plugin.runsAt -}}
+      {{- $off := or (hasKey $listed (print . " disabled *")) (hasKey $listed (print . " disabled " $name)) -}}
+      {{- if or (hasKey $listed (print . " enabled " $name)) (and $everywhere (not $off)) -}}
+        {{- $_ := set $active $name $plugin -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $active -}}
+{{- end -}}
+
+{{/* A name for each content, so that a pod of the last rollout never reads the next one's. */}}
+{{- define "berth.configSuffix" -}}
+-config-{{ include "berth.config" . | sha256sum | trunc 10 }}
+{{- end -}}
+
+{{- define "berth.pluginsSuffix" -}}
+-plugins-{{ toJson .Values.plugins.files | sha256sum | trunc 10 }}
+{{- end -}}

@@ -1,0 +1,40 @@
+{{/* Which pods are routed, for both methods. */}}
+{{- define "berth.routedObjects" -}}
+namespaceSelector:
+  matchExpressions:
+    - {key: berth.dev/scheduler, operator: In, values: [{{ include "berth.routedName" . | quote }}]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+objectSelector:
+  matchExpressions:
+    - {key: berth.dev/route, operator: NotIn, values: ["false"]}
+{{- end -}}
+
+{{- define "berth.routedRequests" -}}
+- {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+{{- end -}}
+
+{{- define "berth.routingConditions" -}}
+matchConditions:
+  - name: chose-no-other-scheduler
+    expression: >-
+      object.spec.schedulerName in ["default-scheduler", {{ include "berth.routedName" . | toJson }}]
+  - name: chose-no-node
+    expression: >-
+      object.spec.?nodeName.orValue("") == ""
+      && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+  {{- with .Values.routing.nodeSelector }}
+  - name: chose-no-other-pool
+    expression: >-
+      true
+      {{- range $key, $value := . }}
+      && object.spec.?nodeSelector[?{{ toJson $key }}].orValue({{ toJson $value }}) == {{ toJson $value }}
+      {{- end }}
+  {{- end }}
+  - name: needs-no-disk-or-device
+    expression: >-
+      object.spec.?resourceClaims.orValue([]).size() == 0
+      && !object.spec.?volumes.orValue([]).exists(v,
+      has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore)
+      || has(v.azureDisk) || has(v.azureFile) || has(v.cinder) || has(v.gcePersistentDisk)
+      || has(v.iscsi) || has(v.portworxVolume) || has(v.rbd) || has(v.vsphereVolume))
+{{- end -}}

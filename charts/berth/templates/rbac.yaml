@@ -1,0 +1,62 @@
+{{- $name := include "berth.name" . }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "berth.metadata" (list . "") | nindent 2 }}
+{{- if .Values.rollback }}
+{{- include "berth.clusterRoleBinding" (list . "-kube-scheduler" "system:kube-scheduler") }}
+{{- include "berth.clusterRoleBinding" (list . "-volume-scheduler" "system:volume-scheduler") }}
+{{- else }}
+{{- $active := include "berth.activePlugins" . | fromJson }}
+{{- $watched := dict "" (list "nodes" "pods") }}
+{{- range $active }}{{ range $group, $resources := .watches }}
+{{- $_ := set $watched $group (concat (get $watched $group | default list) $resources | uniq) }}
+{{- end }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "berth.clusterMetadata" (list . "") | nindent 2 }}
+rules:
+  {{- range $group, $resources := $watched }}
+  - {apiGroups: [{{ quote $group }}], resources: [{{ sortAlpha $resources | join ", " }}], verbs: [list, watch]}
+  {{- end }}
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  {{- if eq .Values.mode "scheduler" }}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  {{- if $active.DefaultPreemption }}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  {{- end }}
+  {{- end }}
+  {{- if .Values.metrics.enabled }}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- end }}
+{{- include "berth.clusterRoleBinding" (list . "" $name) }}
+{{- end }}
+{{- if include "berth.elects" . }}
+{{- $election := include "berth.election" . | fromJson }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: {{ quote $election.resourceNamespace }}
+  {{- include "berth.clusterMetadata" (list . "-lease") | nindent 2 }}
+rules:
+  # RBAC cannot limit create to a name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote $election.resourceName }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: {{ quote $election.resourceNamespace }}
+  {{- include "berth.clusterMetadata" (list . "-lease") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ print $name "-lease" | quote }}}
+subjects:
+  - {{ include "berth.subject" . }}
+{{- end }}

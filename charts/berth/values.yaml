@@ -1,0 +1,85 @@
+# scheduler: Berth places the pods that name one of its profiles.
+# extender: Berth answers the cluster's kube-scheduler, which you point at it.
+mode: scheduler
+
+# Runs stock kube-scheduler in Berth's place, under the same names and Lease.
+rollback: false
+
+# The fields of a KubeSchedulerConfiguration. Each profile must have a schedulerName.
+config:
+  profiles:
+    - schedulerName: berth
+
+image:
+  repository: berth
+  tag: ""  # The chart's appVersion. It may end in @sha256:….
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Only for `rollback`. Change it now if your nodes pull from a mirror.
+rollbackImage:
+  repository: registry.k8s.io/kube-scheduler
+  tag: ""  # The API server's version.
+
+plugins:
+  # Contents by file name, mounted in /etc/berth/plugins. Each .py file is loaded.
+  files: {}
+  # Or a ConfigMap of your own, mounted there.
+  configMap: ""
+  # What else to load: .py keys of that ConfigMap, and modules or absolute paths in the image.
+  load: []
+
+# Sends the new pods of namespaces labelled berth.dev/scheduler=NAME to the profile NAME.
+routing:
+  enabled: false
+  # policy (a MutatingAdmissionPolicy), webhook, or auto: policy where the cluster serves it.
+  method: auto
+  schedulerName: ""  # The first profile's.
+  # Added to each routed pod, to put it on Berth's node pool.
+  nodeSelector: {}
+  tolerations: []
+  webhook:
+    port: 10266
+    replicas: 2
+    resources:
+      requests: {cpu: 20m, memory: 96Mi}
+
+metrics:
+  # Serves /metrics, over TLS, to whoever is bound to the ClusterRole NAME-metrics-reader.
+  enabled: false
+  # Service accounts to bind to it, such as Prometheus's: [{namespace: …, name: …}].
+  readers: []
+  # These two need the Prometheus Operator, and `enabled`.
+  serviceMonitor: false
+  alerts: false
+  # For both, so that your Prometheus selects them.
+  labels: {}
+
+# For /metrics, the extender and the webhook. By default the chart makes its own certificates.
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt, for NAME.NAMESPACE.svc and
+  # NAME-webhook.NAMESPACE.svc.
+  existingSecret: ""
+  # That Secret's ca.crt, as PEM. Only the webhook needs it here.
+  caBundle: ""
+
+replicas: 2
+logFormat: text  # or json
+resources:
+  requests: {cpu: 250m, memory: 256Mi}
+# By default the chart makes a class of its own, of the highest value that users can have.
+priorityClassName: ""
+disruptionBudget: true
+flowSchema: true
+
+# For Berth's own pods.
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}

@@ -1,0 +1,38 @@
+"""The chart with its default values, for kustomize."""
+
+from typing import Any
+
+import yaml
+
+from release.helm import NAMESPACE, template
+
+_CONFIG_MAP = "berth-config"
+_NAMESPACE = {
+    "apiVersion": "v1",
+    "kind": "Namespace",
+    "metadata": {"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}},
+}
+
+
+def manifests() -> dict[str, str]:
+    """Contents by file name. kustomize makes the ConfigMap, so that a change starts a rollout."""
+    rendered = template({})
+    [config] = [each for each in _objects(rendered) if each["kind"] == "ConfigMap"]
+    renamed = _objects(rendered.replace(config["metadata"]["name"], _CONFIG_MAP))
+    generator = {"name": _CONFIG_MAP, "namespace": NAMESPACE, "files": ["config.yaml"]}
+    kustomization = {
+        "apiVersion": "kustomize.config.k8s.io/v1beta1",
+        "kind": "Kustomization",
+        "resources": ["berth.yaml"],
+        "configMapGenerator": [generator],
+    }
+    objects = [_NAMESPACE, *(each for each in renamed if each["kind"] != "ConfigMap")]
+    return {
+        "kustomization.yaml": yaml.safe_dump(kustomization, sort_keys=False),
+        "berth.yaml": yaml.safe_dump_all(objects, sort_keys=False),
+        "config.yaml": config["data"]["config.yaml"],
+    }
+
+
+def _objects(text: str) -> list[Any]:
+    return [each for each in yaml.safe_load_all(text) if each]

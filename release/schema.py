@@ -1,0 +1,104 @@
+"""The chart's values.schema.json, whose `config` follows the types that Berth itself reads."""
+
+import dataclasses
+import json
+import types
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+import yaml
+
+from scheduler.config.convert import fields_of
+from scheduler.config.durations import Duration
+from scheduler.config.profiles import MAX_PROFILES
+from scheduler.config.registry import DEFAULTS, Registration
+from scheduler.config.schema import API_VERSION, KIND, Configuration
+
+Schema = dict[str, Any]
+
+_SCALARS: dict[object, Schema] = {
+    object: {},
+    bool: {"type": "boolean"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    str: {"type": "string"},
+    Duration: {"type": "string", "pattern": "^(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)([nuµm]?s|m|h))+)$"},
+}
+
+
+def values_schema() -> str:
+    schema = yaml.safe_load(Path(__file__).with_name("values-schema.yaml").read_text())
+    config = schema["properties"]["config"] = _of(Configuration)
+    config["required"] = ["profiles"]
+    fields = config["properties"]
+    fields |= {"apiVersion": {"const": API_VERSION}, "kind": {"const": KIND}}
+    fields["profiles"] |= {"type": "array", "minItems": 1, "maxItems": MAX_PROFILES}
+    fields["leaderElection"]["properties"] |= {
+        "resourceLock": {"const": "leases"},
+        "resourceName": {"$ref": "#/definitions/optionalName"},
+        "resourceNamespace": {"$ref": "#/definitions/optionalName"},
+    }
+
+    # A profile with no name would be default-scheduler, and take the whole cluster by accident.
+    profile = fields["profiles"]["items"]
+    profile["required"] = ["schedulerName"]
+    name = schema["definitions"]["labelValue"] | {"minLength": 1}
+    profile["properties"]["schedulerName"] = name
+    profile["properties"]["pluginConfig"]["items"]["allOf"] = [
+        {
+            "if": {"properties": {"name": {"const": plugin}}},
+            "then": {"properties": {"args": _args_of(plugin, entry)}},
+        }
+        for plugin, entry in DEFAULTS.items()
+    ]
+
+    points = profile["properties"]["plugins"]["properties"]
+    schema["definitions"]["pluginSet"] = points["multiPoint"]
+    points |= {point: {"$ref": "#/definitions/pluginSet"} for point in points}
+    return json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
+
+
+def _args_of(name: str, entry: Registration) -> Schema:
+    args = _nullable(_of(entry.unused_args))
+    args["properties"] |= {"apiVersion": {"const": API_VERSION}, "kind": {"const": f"{name}Args"}}
+    if entry.implementation is not None:
+        args["properties"] |= _of(entry.implementation)["properties"]
+    return args
+
+
+def _of(target: Any) -> Schema:
+    origin, parameters = get_origin(target), get_args(target)
+    if origin is Annotated:
+        limits = {"minimum": parameters[1].ge, "maximum": parameters[1].le}
+        return _of(parameters[0]) | {key: n for key, n in limits.items() if n is not None}
+    if origin in (Union, types.UnionType):
+        (present,) = (each for each in parameters if each is not types.NoneType)
+        return _of(present)
+    if origin is Literal:
+        return {"enum": list(parameters)}
+    if origin in (tuple, frozenset):
+        return {"type": "array", "items": _of(parameters[0])}
+    if origin is dict:
+        return {"type": "object", "additionalProperties": _of(parameters[1])}
+    if dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct)):
+        return _of_record(target)
+    return dict(_SCALARS[target])
+
+
+def _of_record(record: Any) -> Schema:
+    fields = fields_of(record)
+    properties = {
+        name: _of(field.type) if field.required else _nullable(_of(field.type))
+        for name, field in fields.items()
+    }
+    schema = {"type": "object", "additionalProperties": False, "properties": properties}
+    required = [name for name, field in fields.items() if field.required]
+    return schema | {"required": required} if required else schema
+
+
+def _nullable(schema: Schema) -> Schema:
+    """As in a file, null means the default."""
+    if "enum" in schema:
+        return {"enum": [*schema["enum"], None]}
+    return schema | {"type": [schema["type"], "null"]}

@@ -1,0 +1,138 @@
+"""The chart must read a configuration as Berth does."""
+
+import json
+
+import pytest
+import yaml
+
+from release.generated import generated
+from scheduler.config.extending import upstream_configuration
+from scheduler.config.load import load_config
+from scheduler.engine.engine import Engine
+from tests.builders import configuration, enabling
+from tests.support.rendering import rendered
+
+BUILT_IN = ["InterPodAffinity", "PodTopologySpread", "DefaultPreemption"]
+WRITES = {("create", "pods/binding"), ("patch", "pods/status")}
+
+
+def test_the_generated_files_have_not_drifted():
+    drifted = [path.name for path, content in generated() if path.read_text() != content]
+    assert not drifted, "run `make manifests`"
+
+
+def lists(**by_name):
+    return {kind: [{"name": name} for name in names] for kind, names in by_name.items()}
+
+
+@pytest.mark.parametrize(
+    "profiles",
+    [
+        [{}],
+        [{"multiPoint": lists(disabled=BUILT_IN)}],
+        [{"multiPoint": lists(disabled=BUILT_IN)}, {"postFilter": lists(disabled=["*"])}],
+        [{"multiPoint": lists(disabled=["*"], enabled=["PrioritySort", "DefaultBinder"])}],
+        [{"multiPoint": lists(disabled=BUILT_IN), "postFilter": lists(enabled=BUILT_IN[2:])}],
+        [{"score": lists(disabled=["*"])}],
+        [{"score": lists(disabled=["*"]), "filter": lists(disabled=["InterPodAffinity"])}],
+        [{"multiPoint": lists(enabled=["DaemonSetHeadroom"]), "filter": None}],
+        [{"filter": lists(enabled=["DaemonSetHeadroom"])}],
+    ],
+)
+def test_rbac_is_exactly_what_the_plugins_use(profiles):
+    named = [{"schedulerName": f"s{n}", "plugins": each} for n, each in enumerate(profiles)]
+    objects = rendered({"config": {"profiles": named}})
+    settings = load_config(objects.config).settings
+    needed = {(verb, k.plural) for k in Engine(settings).kinds for verb in ("list", "watch")}
+    if any(profile.post_filters for profile in settings.profiles):
+        needed.add(("delete", "pods"))
+    assert objects.grants == needed | WRITES | {("create", "events")}
+
+
+def test_an_extender_may_neither_evict_nor_lead():
+    objects = rendered({"mode": "extender"})
+    assert {grant for grant in objects.grants if grant[0] not in ("list", "watch")} == WRITES
+    assert not objects.of("Role")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        configuration(),
+        configuration(profiles=[{"schedulerName": "My_Batch.v2"}]),
+        configuration(profiles=[{"schedulerName": name} for name in ("a", "berth")]),
+        configuration(
+            profiles=[{"schedulerName": name} for name in ("berth", "default-scheduler")]
+        ),
+        configuration(leaderElection={"resourceName": "own", "resourceNamespace": "123"}),
+    ],
+)
+@pytest.mark.parametrize("rollback", [False, True])
+def test_the_lease_is_the_one_that_berth_run_would_take(config, rollback):
+    lease = load_config(json.dumps(config)).leader_election
+    objects = rendered({"config": config, "rollback": rollback})
+    written = yaml.safe_load(objects.config)["leaderElection"]
+    role = objects.one("Role", "berth-lease")
+    assert written["resourceName"] == role["rules"][1]["resourceNames"][0] == lease.name
+    assert written["resourceNamespace"] == role["metadata"]["namespace"] == lease.namespace
+
+
+def test_only_a_change_that_pods_read_starts_a_rollout():
+    def pod(source="a", **values):
+        return rendered({"plugins": {"files": {"a.py": source}}, **values}).pod
+
+    assert pod() == pod(replicas=3)
+    assert pod() != pod("b")
+    assert pod() != pod(config={"parallelism": 2})
+
+
+def test_plugin_files_stay_text_and_only_python_is_loaded():
+    files = {"a.py": '"""{{ .Values }}\r\n---\n\tü"""  \n\n', "prices.json": "{}"}
+    plugins = {"files": files, "load": ["own.module", "/opt/own.py", "a.py"]}
+    objects = rendered({"plugins": plugins, "config": enabling("InTheImage")})
+    assert files in [each["data"] for each in objects.of("ConfigMap")]
+    arguments = objects.pod["spec"]["containers"][0]["args"]
+    assert [each.removeprefix("--plugin=") for each in arguments if "--plugin" in each] == [
+        "/etc/berth/plugins/a.py",
+        "own.module",
+        "/opt/own.py",
+    ]
+
+
+def test_a_rollback_runs_the_clusters_own_version_and_stops_berth_at_once():
+    objects = rendered({"rollback": True}, "--kube-version=v1.31.4-eks-2d5f260")
+    assert objects.pod["spec"]["containers"][0]["image"].endswith("/kube-scheduler:v1.31.4")
+    assert (
+        objects.one("Deployment")["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == "100%"
+    )
+
+
+def test_the_extenders_wiring_is_what_print_config_gives():
+    wiring = rendered({"mode": "extender"}).one("ConfigMap", "berth-kube-scheduler")
+    document = yaml.safe_load(wiring["data"]["config.yaml"])
+    where = {
+        key: document["extenders"][0][key] for key in ("urlPrefix", "enableHTTPS", "tlsConfig")
+    }
+    config = load_config(None, default_name="default-scheduler")
+    kubeconfig = document["clientConnection"]["kubeconfig"]
+    printed = upstream_configuration(config, where, kubeconfig, replace_scores=False)
+    del printed["leaderElection"]  # kube-scheduler's default
+    assert document == printed
+
+
+def test_the_service_monitor_names_a_port_and_secrets_that_exist():
+    objects = rendered({"metrics": {"enabled": True, "serviceMonitor": True, "labels": {"a": "b"}}})
+    monitor, service = objects.one("ServiceMonitor"), objects.one("Service")
+    [endpoint] = monitor["spec"]["endpoints"]
+    assert monitor["metadata"]["labels"]["a"] == "b"
+    assert (
+        monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    )
+    assert endpoint["port"] == service["spec"]["ports"][0]["name"]
+    authority = endpoint["tlsConfig"]["ca"]["secret"]
+    assert authority["key"] in objects.one("Secret", authority["name"])["data"]
+    token = objects.one("Secret", endpoint["authorization"]["credentials"]["name"])
+    [reader] = objects.one("ClusterRoleBinding", "berth-metrics-reader")["subjects"]
+    assert token["metadata"]["annotations"] == {
+        "kubernetes.io/service-account.name": reader["name"]
+    }

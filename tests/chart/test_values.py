@@ -1,0 +1,82 @@
+"""Values that must be refused, with the reason."""
+
+import pytest
+import yaml
+
+from release.helm import CHART, HELM_3, HELM_4, ROOT, HelmError, helm, template
+
+ROUTING = {"enabled": True}
+
+
+def profile(**fields):
+    return {"config": {"profiles": [{"schedulerName": "berth", **fields}]}}
+
+
+def enabled(point, *names):
+    return profile(plugins={point: {"enabled": [{"name": name} for name in names]}})
+
+
+def election(**fields):
+    return {"config": {"leaderElection": fields}}
+
+
+def fit(**args):
+    return profile(pluginConfig=[{"name": "NodeResourcesFit", "args": args}])
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"mode": "both"}, "mode"),
+        ({"rollback": "yes"}, "rollback"),
+        ({"replicas": 0}, "replicas"),
+        ({"image": {"repository": "berth:1"}}, "repository"),
+        ({"resources": {"limits": {"memory": "1GB"}}}, "memory"),
+        ({"mode": "extender", "rollback": True}, "rollback contradicts"),
+        ({"mode": "extender", "routing": ROUTING}, "routing.enabled contradicts"),
+        ({"routing": ROUTING | {"schedulerName": "other"}}, "no profile has that name"),
+        ({"routing": ROUTING | {"nodeSelector": {"a": '" + "'}}}, "nodeSelector"),
+        ({"routing": {"tolerations": [{"value": "a"}]}}, "needs a key"),
+        ({"tolerations": [{"key": "a", "operator": "Exists", "value": "b"}]}, "takes no value"),
+        ({"routing": ROUTING, "tls": {"existingSecret": "own"}}, "needs tls.caBundle"),
+        ({"metrics": {"serviceMonitor": True}}, "needs metrics.enabled"),
+        ({"plugins": {"files": {"a.py": ""}, "configMap": "own"}}, "not both"),
+        ({"plugins": {"configMap": "own"}}, "needs plugins.load"),
+        ({"plugins": {"load": ["absent.py"]}}, "absent.py is in neither"),
+        ({"plugins": {"files": {"a.py": "#" * 500_001}}}, "over 500,000 bytes"),
+        ({"config": {"paralelism": 2}}, "paralelism"),
+        ({"config": {"profiles": [{}]}}, "schedulerName"),
+        ({"config": {"profiles": [{"schedulerName": "a"}] * 2}}, "used twice"),
+        ({"config": {"podInitialBackoffSeconds": 11}}, "podMaxBackoffSeconds"),
+        ({"config": {"clientConnection": {"kubeconfig": "/a"}}}, "have their ServiceAccount"),
+        ({"config": {"extenders": [{"urlPrefix": "a"}]}}, "does not call extenders"),
+        (election(leaderElect=False), "needs replicas=1"),
+        (election(leaseDuration="9s"), r"leaseDuration \(9s"),
+        (election(leaseDuration="1m", renewDeadline="1m30s"), r"renewDeadline \(90s"),
+        (election(retryPeriod=2), "retryPeriod"),
+        (enabled("multiPoint", "NodeAfinity"), "NodeAfinity is neither"),
+        (enabled("score", "NodePorts"), "NodePorts does not run there"),
+        (enabled("score", "ImageLocality", "ImageLocality"), "listed twice"),
+        (fit(scoringStrategy={"type": "Most"}), "MostAllocated"),
+        (fit(ignored=[]), "ignored"),
+    ],
+)
+def test_a_mistake_is_named(values, reason):
+    with pytest.raises(HelmError, match=reason):
+        template(values)
+
+
+def test_an_older_kubernetes_is_refused():
+    with pytest.raises(HelmError, match=r"1\.29"):
+        template({}, "--kube-version=1.28.9")
+
+
+@pytest.mark.parametrize("name", ["bin-packing", "two-profiles"])
+def test_the_example_configurations_are_taken(name):
+    config = yaml.safe_load((ROOT / "examples" / "config" / f"{name}.yaml").read_text())
+    assert "kind: Deployment" in template({"config": config})
+
+
+@pytest.mark.parametrize("version", [HELM_3, HELM_4])
+def test_helm_finds_nothing_to_lint(version):
+    assert "0 chart(s) failed" in helm("lint", "--strict", CHART, version=version)
