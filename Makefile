@@ -3,13 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench chaos install lock
+.PHONY: demo test lint bench chaos e2e-kind install manifests lock
 
 demo: $(READY)
 	@$(BIN)/berth demo
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -23,13 +23,24 @@ bench: $(READY)
 chaos: $(READY)
 	@$(BIN)/python -m e2e.chaos $(ARGS)
 
+# It needs Docker and kind.
+e2e-kind: $(READY)
+	$(BIN)/python -m e2e.installed.kind $(ARGS)
+
 install: $(READY)
+
+# Run it after changing the chart, a built-in plugin or the configuration's fields.
+manifests: $(READY)
+	$(BIN)/python -m release.generated
 
 # Run it after changing a dependency; ARGS=--upgrade moves the pins. It needs uv.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 		--custom-compile-command "make lock" --all-extras --group dev $(ARGS) \
 		pyproject.toml --output-file requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --constraints requirements.lock \
+		pyproject.toml --output-file requirements-image.lock
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

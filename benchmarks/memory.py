@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from uuid import uuid4
 
 import psutil
 import uvloop
@@ -77,6 +78,20 @@ class EngineChurn:
                 engine.handle(Gone(POD, POD.parse(_encode(self._alive.popleft()))), now)
 
 
+def bytes_per_running_pod(nodes: int) -> int:
+    """With 30 pods on each node, in workloads of 50 that each have an anti-affinity term."""
+    engine, pods = Engine(load_config(None).settings), 30 * nodes
+    for number in range(nodes):
+        engine.handle(Seen(NODE, NODE.parse(_encode(workloads.node(number)))), 0)
+    before = psutil.Process().memory_info().rss
+    for number in range(pods):
+        pod = novel_pod(number // 50)
+        pod["metadata"] |= {"name": f"running-{number:012}", "uid": str(uuid4())}
+        pod["spec"]["nodeName"] = workloads.node(number % nodes)["metadata"]["name"]
+        engine.handle(Seen(POD, POD.parse(_encode(pod))), 0)
+    return (psutil.Process().memory_info().rss - before) // pods
+
+
 def measure(size: int, repeats: int) -> str:
     """At the default size: 200,000 pods through the engine, and 20,000 through `berth run`."""
     churn, in_engine = EngineChurn(), []
@@ -89,9 +104,8 @@ def measure(size: int, repeats: int) -> str:
         [name, *(f"{each / 2**20:.1f}" for each in samples)]
         for name, samples in ((f"{40 * size:,}, engine", in_engine), (f"{4 * size:,}, live", live))
     ]
-    return table(
-        ["Pods; MiB after", *(f"{100 * n // SAMPLES}%" for n in range(1, SAMPLES + 1))], rows
-    )
+    heads = ["Pods; MiB after", *(f"{100 * n // SAMPLES}%" for n in range(1, SAMPLES + 1))]
+    return f"{table(heads, rows)}\n\nEach running pod takes {bytes_per_running_pod(size):,} bytes."
 
 
 async def _live(plane: ControlPlane, pods: int) -> list[int]:

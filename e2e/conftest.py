@@ -1,5 +1,6 @@
 """One real control plane for the whole run, handed to each test empty."""
 
+import os
 from contextlib import closing, contextmanager
 
 import pytest
@@ -22,6 +23,11 @@ EMPTIED = """
 """.split()  # noqa: SIM905
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests spend much of their time waiting. But a cluster from outside can take only one."""
+    return 0 if os.environ.get("BERTH_E2E_KUBECONFIG") else min(4, (os.cpu_count() or 1) + 1)
+
+
 def pytest_collection_modifyitems(config, items):
     if kubernetes_version() != DEFAULT_VERSION:
         left_out = [item for item in items if item.get_closest_marker("newest")]
@@ -42,12 +48,13 @@ def control_plane(tmp_path_factory):
 def empty_cluster(control_plane):
     """A function that returns the plane to its first state, and returns a client for it."""
     with closing(Api(control_plane)) as api:
-        built_in = {item["metadata"]["uid"] for kind in EMPTIED for item in api.list(kind)}
+        served = [kind for kind in EMPTIED if api.serves(kind)]
+        built_in = {item["metadata"]["uid"] for kind in served for item in api.list(kind)}
 
         def empty():
             if control_plane.api_server.process.poll() is not None:
                 control_plane.start_api_server()
-            for resource in EMPTIED:
+            for resource in served:
                 remove_all(api, resource, built_in)
             labels = [{"op": "replace", "path": "/metadata/labels", "value": {}}]
             api.patch("namespaces", "default", labels, kind="json")

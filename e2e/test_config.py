@@ -19,6 +19,8 @@ from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from tests.config_text import HEADER, args, plugins
 
+pytestmark = pytest.mark.newest
+
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples" / "config").glob("*.yaml"))
 
 

@@ -190,6 +190,7 @@ class TestSimulatedNodes:
         api.patch("pods", "typo", {"metadata": {"annotations": {run: "0"}}})
         in_phase(api, "typo", "Succeeded")
 
+    @pytest.mark.newest
     def test_statuses_follow_a_resize(self, api, node):
         def resize(cpu):
             containers = [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]
@@ -212,6 +213,7 @@ class TestSimulatedNodes:
         api.delete("pods", "neighbour", grace=None)
         wait_until(lambda: reported() == ("3", []))
 
+    @pytest.mark.newest
     def test_init_containers_sidecars_and_pod_level_resources(self, api, node):
         init = [
             {"name": "setup", "image": "app"},

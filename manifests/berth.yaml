@@ -175,6 +175,8 @@ metadata:
     app.kubernetes.io/name: berth
     app.kubernetes.io/instance: berth
     app.kubernetes.io/version: 0.1.0
+  annotations:
+    berth.dev/lease: kube-system/berth
 spec:
   replicas: 2
   selector:

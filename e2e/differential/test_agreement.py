@@ -20,6 +20,8 @@ from e2e.differential.judge import Ruling, judge
 from e2e.differential.rounds import play_round
 from tests.builders import ZONE, configuration, node, pod
 
+pytestmark = pytest.mark.newest
+
 
 def test_the_engine_agrees_on_random_clusters_that_use_every_rule(cluster):
     coverage = Coverage()

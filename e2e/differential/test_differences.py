@@ -18,6 +18,8 @@ from e2e.support.berth import run_berth
 from tests.builders import anti_affinity, node, pod
 from tests.reference.cluster import condition
 
+pytestmark = pytest.mark.newest
+
 MANY = [f"node-{index}" for index in range(130)]  # kube-scheduler samples only above 100
 TRIES = 100  # to see kube-scheduler roll its dice another way
 

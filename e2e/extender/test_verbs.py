@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from e2e.support.api import wait_until
-from e2e.support.extender import EXAMPLES, extended, run_extender, run_kube_scheduler
+from e2e.support.berth import running
+from e2e.support.containers import BERTH
+from e2e.support.extender import EXAMPLES, Extender, extended, run_kube_scheduler
 from e2e.support.pods import condition, events_of, node_of, wait_for_node, wait_for_refusal
 from tests.builders import enabling, node, pod, priority_class
 
@@ -238,8 +240,8 @@ def test_a_plugins_fault_shows_on_its_pod_and_new_data_wakes_a_refused_one(clust
 
 def test_the_default_needs_no_file(cluster):
     create(cluster, node("a"), pod("web", schedulerName="default-scheduler"))
-    with (
-        run_extender(cluster) as extender,
-        run_kube_scheduler(extender.printed_config(cluster.kubeconfig, "replace")),
-    ):
-        assert wait_for_node(cluster, "web") == "a"
+    command = [*BERTH, "extender", "--listen=127.0.0.1:0", "--kubeconfig", cluster.kubeconfig]
+    with running(command, "Answering for") as berth:
+        printed = Extender(berth, command, None).printed_config(cluster.kubeconfig, "replace")
+        with run_kube_scheduler(printed):
+            assert wait_for_node(cluster, "web") == "a"

@@ -16,8 +16,13 @@ from scheduler.sandbox.binaries import kubernetes_version
 
 CLUSTER, IMAGE = "berth-e2e", "berth:e2e"
 
+# Built for kind 0.31.0. Only the digest ties a node image to a release of kind.
+KUBERNETES = "1.34.3"
+_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
+
 _NODE = f"{CLUSTER}-control-plane"
 _MANIFEST = "/etc/kubernetes/manifests/kube-scheduler.yaml"
+_ADMIN = "/etc/kubernetes/admin.conf"
 _FOLDER = "/etc/kubernetes/berth"
 
 
@@ -28,7 +33,10 @@ def _run(*command, given=None):
 
 
 def with_extender(manifest):
-    """kubeadm's static pod, with the folder mounted and its config.yaml as the configuration."""
+    """kubeadm's static pod, with the folder mounted and its config.yaml as the configuration.
+
+    kube-scheduler then ignores --kubeconfig, so that file must name scheduler.conf itself.
+    """
     pod = yaml.safe_load(manifest)
     [container] = pod["spec"]["containers"]
     container["command"].append(f"--config={_FOLDER}/config.yaml")
@@ -65,6 +73,8 @@ def rewire(folder):
 def main():
     if missing := [name for name in ("docker", "kind") if not shutil.which(name)]:
         return f"make e2e-kind needs {' and '.join(missing)} on PATH"
+    if kubernetes_version() != KUBERNETES:
+        return f"make e2e-kind runs only Kubernetes {KUBERNETES}, not {kubernetes_version()}"
     if CLUSTER in _run("kind", "get", "clusters").split():
         return (
             f"the cluster {CLUSTER} exists; remove it with `kind delete cluster --name {CLUSTER}`"
@@ -73,9 +83,12 @@ def main():
     with TemporaryDirectory() as directory:
         target = [f"--name={CLUSTER}", f"--kubeconfig={directory}/kubeconfig"]
         config = Path(__file__).with_name("kind.yaml")
-        image = f"--image=kindest/node:v{kubernetes_version()}"
+        image = f"--image=kindest/node:v{KUBERNETES}@{_DIGEST}"
         try:
-            _run("kind", "create", "cluster", *target, image, f"--config={config}", "--wait=5m")
+            _run("kind", "create", "cluster", *target, image, f"--config={config}")
+            # kind's own --wait ignores the workers, and only warns when it runs out.
+            kubectl = ["docker", "exec", _NODE, "kubectl", f"--kubeconfig={_ADMIN}"]
+            _run(*kubectl, "wait", "nodes", "--all", "--for=condition=Ready", "--timeout=5m")
             _run("kind", "load", "docker-image", IMAGE, target[0])
             site = {"KUBECONFIG": f"{directory}/kubeconfig", "IMAGE": IMAGE, "KIND": "yes"}
             environment = os.environ | {f"BERTH_E2E_{name}": site[name] for name in site}

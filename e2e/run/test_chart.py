@@ -59,6 +59,16 @@ def test_wrong_values_change_nothing(cluster, values, reason):
     assert not cluster.find("clusterroles", "berth")
 
 
+def test_the_lease_changes_only_while_no_pod_runs(cluster):
+    renamed = {"config": {"profiles": [{"schedulerName": "batch"}]}}
+    chart.install(cluster.kubeconfig, {})
+    with pytest.raises(HelmError, match="from kube-system/berth to kube-system/berth-batch"):
+        chart.install(cluster.kubeconfig, renamed)
+    cluster.patch("deployments", "berth", {"spec": {"replicas": 0}}, NAMESPACE)
+    chart.install(cluster.kubeconfig, renamed)
+    assert cluster.get("deployments", "berth", NAMESPACE)["spec"]["replicas"] == 2
+
+
 def test_a_users_config_map_is_checked_loaded_and_followed(cluster):
     source = (EXAMPLES / "team_cap.py").read_text()
     cluster.create({"kind": "Namespace", "metadata": {"name": NAMESPACE}})

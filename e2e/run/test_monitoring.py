@@ -7,6 +7,7 @@ import ssl
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPSConnection
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.support.api import wait_until
@@ -87,6 +88,7 @@ def shapes(text):
     }
 
 
+@pytest.mark.newest
 def test_borrowed_names_have_kube_schedulers_types_labels_and_buckets(cluster, tmp_path):
     cluster.create(priority_class("high", 9))
     port = free_port()

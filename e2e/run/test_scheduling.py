@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.pods import (
@@ -107,6 +109,15 @@ def test_each_profile_places_by_its_own_rules(cluster):
         assert wait_for_event(cluster, "packed", "Scheduled")["reportingComponent"] == "packer"
 
 
+@pytest.mark.newest
+def test_a_pod_with_a_resource_claim_waits_and_says_why(cluster):
+    cluster.create(node("a"))
+    cluster.create(pod("trainer", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
+    with run_berth(cluster):
+        refusal = wait_for_refusal(cluster, "trainer", 'resource claim "gpu"')
+    assert refusal["reason"] == "SchedulerError"
+
+
 def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
     cluster.create(node("vast", cpu="9e30", memory="8Ei", labels={"odd": "yes"}))
     cluster.create({"kind": "Node", "metadata": {"name": "blank"}})
@@ -121,14 +132,12 @@ def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
     cluster.create(pod("confused", affinity=affinity))
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     cluster.create(pod("database", volumes=volumes))
-    cluster.create(pod("trainer", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
     cluster.create(pod("x" * 253))
     with run_berth(cluster) as berth:
         assert wait_for_refusal(cluster, "greedy", "Insufficient cpu")["reason"] == "Unschedulable"
         for name, text in [
             ("confused", "Gt needs one integer"),
             ("database", 'volume "data"'),
-            ("trainer", 'resource claim "gpu"'),
         ]:
             assert wait_for_refusal(cluster, name, text)["reason"] == "SchedulerError"
         assert wait_for_node(cluster, "x" * 253) in ("plain", "second")

@@ -82,9 +82,13 @@ class Api(Client):
         review = {"spec": {"user": user, "resourceAttributes": asked}}
         return self.request("POST", self.path("subjectaccessreviews"), review)["status"]["allowed"]
 
-    def path(self, resource, name="", namespace=None, subresource=""):
+    def serves(self, resource):
         if resource not in self._resources:
             self._discover()
+        return resource in self._resources
+
+    def path(self, resource, name="", namespace=None, subresource=""):
+        assert self.serves(resource), f"the API server has no {resource}"
         root, plural, namespaced = self._resources[resource]
         scope = f"namespaces/{namespace}" if namespaced and namespace else ""
         return "/".join(filter(None, [root, scope, plural, name, subresource]))

@@ -48,7 +48,8 @@ def run_berth(target, config=None, *, plugins=(), values=None, wait=True):
 def installed_command(target, config=None, plugins=(), values=None, berth=BERTH):
     files = {path.name: path.read_text() for path in plugins}
     given = {"plugins": {"files": files}, "config": config or {}}
-    chart.install(target.plane.kubeconfig, given | (values or {}))
+    # The chart's own tests validate it; fetching the schemas would double the time of each install.
+    chart.install(target.plane.kubeconfig, given | (values or {}), "--disable-openapi-validation")
     with ProcessGroup() as processes, closing(Api(target.plane)) as api:
         deployment = api.get("deployments", RELEASE, NAMESPACE)
         directory = processes.scratch_directory()

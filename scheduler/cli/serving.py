@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ def prepare_process(log_format: LogFormat) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     start_logging(log_format)
+    # As a container's PID 1 it would ignore SIGTERM until its loop has a handler.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
 
 def connect(config: "Config", kubeconfig: Path | None, context: str | None) -> "Credentials":

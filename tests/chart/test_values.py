@@ -53,6 +53,7 @@ def fit(**args):
         (election(leaderElect=False), "needs replicas=1"),
         (election(leaseDuration="9s"), r"leaseDuration \(9s"),
         (election(leaseDuration="1m", renewDeadline="1m30s"), r"renewDeadline \(90s"),
+        (election(resourceName="kube-scheduler"), "no profile is default-scheduler"),
         (election(retryPeriod=2), "retryPeriod"),
         (enabled("multiPoint", "NodeAfinity"), "NodeAfinity is neither"),
         (enabled("score", "NodePorts"), "NodePorts does not run there"),
@@ -64,6 +65,13 @@ def fit(**args):
 def test_a_mistake_is_named(values, reason):
     with pytest.raises(HelmError, match=reason):
         template(values)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_a_plugin_file_that_helm_would_garble_is_refused(tmp_path, encoding):
+    (tmp_path / "a.py").write_text("# für", encoding)
+    with pytest.raises(HelmError, match=r"a\.py is not UTF-8"):
+        template({}, f"--set-file=plugins.files.a\\.py={tmp_path / 'a.py'}")
 
 
 def test_an_older_kubernetes_is_refused():

@@ -45,3 +45,12 @@ def test_a_server_that_cannot_be_reached(tmp_path, user, message):
         line = run(tmp_path / "config")
     assert line.startswith("error: ")
     assert message in line
+
+
+def test_sigterm_is_handled_before_the_loop_runs(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\nprint(flush=True)\ntime.sleep(99)")
+    command = [sys.executable, "-m", "scheduler", "run", "--plugin", tmp_path / "slow.py"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.wait(60) == 0

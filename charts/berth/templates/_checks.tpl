@@ -24,6 +24,21 @@
 {{- end -}}
 {{- end -}}
 
+{{- define "berth.checkLease" -}}
+{{- $lease := include "berth.lease" . -}}
+{{- $servesDefault := false -}}
+{{- range .Values.config.profiles }}{{ $servesDefault = or $servesDefault (eq .schedulerName "default-scheduler") }}{{ end -}}
+{{- if and (eq $lease "kube-system/kube-scheduler") (not $servesDefault) -}}
+  {{- fail "config.leaderElection names kube-scheduler's Lease, but no profile is default-scheduler: whenever Berth led, other pods would stay pending" -}}
+{{- end -}}
+{{- $name := include "berth.name" . -}}
+{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace $name -}}
+{{- $held := dig "metadata" "annotations" "berth.dev/lease" $lease $running -}}
+{{- if and (ne $lease "none") (ne $held $lease) (dig "spec" "replicas" 0 $running) -}}
+  {{- fail (printf "the Lease would change from %s to %s, so two leaders could overfill nodes; first run `kubectl -n %s scale deployment/%s --replicas=0`, and wait for its pods to go" $held $lease .Release.Namespace $name) -}}
+{{- end -}}
+{{- end -}}
+
 {{- define "berth.checkProfiles" -}}
 {{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
 {{- $sources := values .Values.plugins.files | join "\n" -}}
@@ -61,6 +76,11 @@
 {{- $plugins := (first .).Values.plugins -}}
 {{- $files := $plugins.files -}}
 {{- if and $files $plugins.configMap }}{{ fail "give plugins.files or plugins.configMap, not both" }}{{ end -}}
+{{- range $name, $text := $files -}}
+  {{- if or (contains "\x00" $text) (ne $text (toJson $text | mustFromJson)) -}}
+    {{- fail (printf "plugins.files: %s is not UTF-8 text; save it as that" $name) -}}
+  {{- end -}}
+{{- end -}}
 {{- if gt (len (values $files | join "")) 500000 -}}
   {{- fail "plugins.files is over 500,000 bytes; put the plugins in a derived image" -}}
 {{- end -}}

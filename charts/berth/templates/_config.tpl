@@ -16,6 +16,12 @@
 {{- if and (eq .Values.mode "scheduler") (ne (toString $given) "false") }}true{{ end -}}
 {{- end -}}
 
+{{- define "berth.lease" -}}
+{{- $election := include "berth.election" . | fromJson -}}
+{{- if include "berth.elects" . }}{{ $election.resourceNamespace }}/{{ $election.resourceName }}
+{{- else }}none{{ end -}}
+{{- end -}}
+
 {{- define "berth.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" -}}

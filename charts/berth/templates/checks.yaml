@@ -26,8 +26,12 @@
 {{- if $values.config.extenders }}
   {{- fail "config.extenders: Berth does not call extenders" }}
 {{- end }}
+{{- if not $values.rollback }}
+  {{- include "berth.checkPluginSources" (list . $connected) }}
+{{- end }}
 {{- include "berth.checkTimes" . }}
 {{- include "berth.checkProfiles" . }}
+{{- include "berth.checkLease" . }}
 
 {{- if $method }}
   {{- $routed := include "berth.routedName" . }}
@@ -69,7 +73,4 @@
   {{- if and $connected (not (lookup "scheduling.k8s.io/v1" "PriorityClass" "" .)) }}
     {{- fail (printf "priorityClassName: there is no PriorityClass %s" .) }}
   {{- end }}
-{{- end }}
-{{- if not $values.rollback }}
-  {{- include "berth.checkPluginSources" (list . $connected) }}
 {{- end }}

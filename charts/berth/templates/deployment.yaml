@@ -7,6 +7,8 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "berth.metadata" (list . "") | nindent 2 }}
+  annotations:
+    berth.dev/lease: {{ include "berth.lease" . }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
