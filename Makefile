@@ -8,7 +8,9 @@ READY := .venv/.ready
 demo: $(READY)
 	@$(BIN)/berth demo
 
+# The tests start hundreds of processes, and some machines forbid each to cache its bytecode.
 test: lint
+	@$(BIN)/python -m compileall -q scheduler
 	$(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
 lint: $(READY)
