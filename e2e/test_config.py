@@ -12,12 +12,14 @@ import yaml
 
 from e2e.support.api import wait_until
 from e2e.support.extender import run_kube_scheduler
+from release.helm import HelmError
 from scheduler.config.describe import describe
 from scheduler.config.load import load_config
 from scheduler.config.registry import DEFAULTS
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from tests.config_text import HEADER, args, plugins
+from tests.support.rendering import rendered
 
 pytestmark = pytest.mark.newest
 
@@ -356,3 +358,26 @@ def test_a_missing_first_stage_is_refused_exactly_where_upstream_fails_pods(clus
         for profile in profiles
         if berth_accepts(HEADER + yaml.safe_dump({"profiles": [profile]}))
     }
+
+
+def test_whatever_the_chart_runs_it_can_roll_back(ask_upstream):
+    rng = random.Random(11)
+    lists = (plugins(json.dumps(random_plugins(rng))[1:-1]) for _ in range(40))
+    texts = [HEADER + body for body in (*ACCEPTED, *ONLY_BERTH_ACCEPTS, *lists)]
+    texts += [path.read_text() for path in EXAMPLES]
+    failures, tried = [], 0
+    for text in filter(berth_accepts, texts):
+        config = yaml.safe_load(text)
+        for profile in filter(None, config.get("profiles") or []):
+            profile.setdefault("schedulerName", "berth")
+        try:
+            rendered({"config": config, "replicas": 1})
+        except HelmError:
+            continue
+        tried += 1
+        upstream = ask_upstream(
+            rendered({"config": config, "replicas": 1, "rollback": True}).config
+        )
+        failures += [(text, upstream.log)] * (not upstream.accepted)
+    assert failures == []
+    assert tried > len(ACCEPTED) / 2

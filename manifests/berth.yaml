@@ -177,6 +177,7 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   annotations:
     berth.dev/lease: kube-system/berth
+    berth.dev/serves: berth
 spec:
   replicas: 2
   selector:

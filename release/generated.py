@@ -31,6 +31,7 @@ def _facts(name: str, entry: Registration) -> dict[str, object]:
         "upstream": name in DEFAULTS,
         "points": list(entry.points),
         "runsAt": list(entry.runs_at),
+        "needs": [list(pair) for pair in entry.needs],
         "watches": watches,
     }
 

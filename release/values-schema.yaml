@@ -117,7 +117,12 @@ properties:
     propertyNames: {$ref: "#/definitions/labelKey"}
     additionalProperties: {type: string}
   podLabels: {$ref: "#/definitions/labels"}
-  podSecurityContext: {type: object}
+  podSecurityContext:
+    type: object
+    propertyNames:
+      enum: [appArmorProfile, fsGroup, fsGroupChangePolicy, runAsGroup, runAsNonRoot, runAsUser,
+        seLinuxChangePolicy, seLinuxOptions, seccompProfile, supplementalGroups,
+        supplementalGroupsPolicy, sysctls]
 definitions:
   repository: {type: string, pattern: "^([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?/)?[a-z0-9][-a-z0-9._/]*$"}
   tag: {type: string, pattern: "^([A-Za-z0-9_][-A-Za-z0-9_.]{0,127}(@sha256:[0-9a-f]{64})?)?$"}

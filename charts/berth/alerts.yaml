@@ -10,8 +10,11 @@ always:
     labels: {severity: warning}
     annotations: {summary: "{{ $labels.pod }} keeps restarting."}
   - alert: BerthWatchDown
-    # A probe restarts Berth after 3 minutes of this, so a plain `for` would never be met.
-    expr: min by (job, namespace, resource) (avg_over_time(berth_watch_up{TARGET}[5m])) < 0.7
+    # A probe restarts Berth after 3 minutes of this, so a plain `for` would never be met. A watch
+    # is also down while a pod starts, so pods that are new or gone do not count.
+    expr: >-
+      min by (job, namespace, resource) (avg_over_time(berth_watch_up{TARGET}[5m])
+      and berth_watch_up{TARGET} offset 5m and berth_watch_up{TARGET}) < 0.7
     for: 2m
     labels: {severity: warning}
     annotations: {summary: "Berth's watch of {{ $labels.resource }} is often down."}
@@ -26,7 +29,7 @@ always:
       max by (job, namespace, reason) (
       increase(berth_kubelet_rejections_total{TARGET}[15m]) > 0
       or (berth_kubelet_rejections_total{TARGET} > 0
-      unless berth_kubelet_rejections_total{TARGET} offset 15m))
+      unless last_over_time(berth_kubelet_rejections_total{TARGET}[1h] offset 15m)))
     labels: {severity: warning}
     annotations: {summary: "Kubelets reject Berth's pods with {{ $labels.reason }}."}
   - alert: BerthOlderThanCluster

@@ -70,6 +70,23 @@ def test_one_value_hands_a_backlog_to_berth_and_back(site, workloads):
     site.install({"rollback": True}, "--wait")  # its pods pass Pod Security too
 
 
+def test_old_pods_keep_their_files_and_rights_while_a_rollout_is_stuck(site):
+    def names(kind):
+        return {each["metadata"]["name"] for each in site.own(kind)}
+
+    site.install({"rollback": True}, "--wait")
+    files = names("configmaps")
+    for attempt in ("first", "second"):
+        site.install({"nodeSelector": {"no-such-label": attempt}})
+        assert files < names("configmaps")
+        assert "berth-volume-scheduler" in names("clusterrolebindings")
+    site.install({"replicas": 2}, "--wait")
+    wait_until(lambda: sum(bool(each["spec"]["replicas"]) for each in site.own("replicasets")) == 1)
+    site.install({"replicas": 2})
+    assert not files <= names("configmaps")
+    assert "berth-volume-scheduler" not in names("clusterrolebindings")
+
+
 def test_uninstalling_leaves_no_object_of_the_chart(site, workloads):
     site.install({"routing": {"enabled": True, "method": "webhook"}, "metrics": {"enabled": True}})
     workloads.run(workloads.deployment("web", 1))

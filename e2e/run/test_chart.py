@@ -1,10 +1,13 @@
 """What only an API server can say about the chart and the manifests."""
 
+import random
+import re
 import shutil
 import ssl
 import subprocess
-from contextlib import closing
-from http.client import HTTPSConnection
+from contextlib import closing, suppress
+from functools import partial
+from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
 import yaml
@@ -13,7 +16,7 @@ from e2e.support import chart
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth, running
 from e2e.support.containers import local_command, token_of
-from e2e.support.extender import EXAMPLES
+from e2e.support.extender import EXAMPLES, exchange
 from e2e.support.pods import wait_for_node, wait_for_refusal
 from release.helm import NAMESPACE, ROOT, HelmError
 from scheduler.sandbox.binaries import find_binary
@@ -48,6 +51,7 @@ def test_the_manifests_run_and_a_changed_configuration_rolls_out(cluster, tmp_pa
         ({"replica": 3}, "replica"),
         ({"routing": {"enabled": True, "method": "policy"}}, "this cluster does not serve"),
         ({"metrics": {"enabled": True, "alerts": True}}, "serves no PrometheusRule"),
+        ({"tls": {"existingSecret": "absent"}}, "no Secret absent"),
         ({"priorityClassName": "absent"}, "no PriorityClass absent"),
         ({"plugins": {"configMap": "absent", "load": ["a.py"]}}, "no ConfigMap absent"),
     ],
@@ -67,6 +71,42 @@ def test_the_lease_changes_only_while_no_pod_runs(cluster):
     cluster.patch("deployments", "berth", {"spec": {"replicas": 0}}, NAMESPACE)
     chart.install(cluster.kubeconfig, renamed)
     assert cluster.get("deployments", "berth", NAMESPACE)["spec"]["replicas"] == 2
+
+
+def test_dropping_a_name_is_warned_of(cluster):
+    both = {"config": {"profiles": [{"schedulerName": name} for name in ("berth", "batch")]}}
+    assert "WARNING" not in chart.install(cluster.kubeconfig, both)
+    notes = chart.install(cluster.kubeconfig, {"replicas": 2})
+    assert re.findall(r"nothing serves the schedulerName (\w+)", notes) == ["batch"]
+
+
+@pytest.mark.parametrize(
+    ("values", "name"),
+    [
+        ({}, "berth"),
+        ({"metrics": {"enabled": True}}, "berth"),
+        ({"mode": "extender"}, "berth"),
+        ({"rollback": True}, "berth"),
+        ({"rollback": True, "metrics": {"enabled": True}}, "berth"),
+        ({"routing": {"enabled": True}}, "berth-webhook"),
+    ],
+)
+def test_the_probes_pass_as_a_kubelet_would_make_them(cluster, tmp_path, values, name):
+    chart.install(cluster.kubeconfig, values)
+    deployment = cluster.get("deployments", name, NAMESPACE)
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    address = f"127.0.{random.randint(1, 254)}.{random.randint(1, 254)}"
+
+    def passes(kind):
+        probe = container[f"{kind}Probe"]["httpGet"]
+        unverified = partial(HTTPSConnection, context=ssl._create_unverified_context())
+        connect = unverified if probe["scheme"] == "HTTPS" else HTTPConnection
+        with suppress(OSError), closing(connect(address, ports[probe["port"]])) as link:
+            return exchange(link, probe["path"])[0] == 200
+
+    with running(local_command(cluster, deployment, tmp_path, address=address), checks_exit=False):
+        wait_until(lambda: all(map(passes, ("startup", "liveness", "readiness"))))
 
 
 def test_a_users_config_map_is_checked_loaded_and_followed(cluster):
@@ -97,7 +137,10 @@ def test_a_rollback_drops_berths_plugins_and_keeps_every_name_and_the_pool(clust
     term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["pool"]}]}
     pool = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
     profile["pluginConfig"].append({"name": "NodeAffinity", "args": {"addedAffinity": pool}})
-    profile["plugins"]["multiPoint"]["enabled"].append({"name": "DaemonSetHeadroom"})
+    profile["plugins"]["multiPoint"]["enabled"] += [
+        {"name": "DaemonSetHeadroom"},
+        {"name": "DynamicResources"},
+    ]
     config["profiles"].append(profile | {"schedulerName": "batch"})
     files = {
         each.name: each.read_text() for each in EXAMPLES.glob("*.py") if "test" not in each.stem

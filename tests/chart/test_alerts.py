@@ -37,6 +37,9 @@ HEALTHY = {
 CASES = [
     (None, {}),
     (None, {("b", "up{}"): "0x99"}),
+    (None, {("a", 'berth_kubelet_rejections_total{reason="OutOfcpu"}'): "4x74 stale 4x20"}),
+    (None, {("c", 'berth_watch_up{resource="pods"}'): "_x88 0 1 1"}),
+    (None, {("c", 'berth_watch_up{resource="pods"}'): "_x87 0 stale"}),
     (
         None,
         {

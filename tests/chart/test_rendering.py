@@ -99,9 +99,15 @@ def test_plugin_files_stay_text_and_only_python_is_loaded():
     ]
 
 
-def test_a_rollback_runs_the_clusters_own_version_and_stops_berth_at_once():
-    objects = rendered({"rollback": True}, "--kube-version=v1.31.4-eks-2d5f260")
-    assert objects.pod["spec"]["containers"][0]["image"].endswith("/kube-scheduler:v1.31.4")
+@pytest.mark.parametrize(
+    ("version", "tag"), [("v1.31.4-eks-2d5f260", "v1.31.4"), ("1.30", "v1.30.0")]
+)
+def test_a_rollback_runs_the_clusters_own_version_and_stops_berth_at_once(version, tag):
+    values = {"rollback": True, "resources": {"limits": {"memory": "300Mi"}}}
+    objects = rendered(values, f"--kube-version={version}")
+    [container] = objects.pod["spec"]["containers"]
+    assert container["image"].endswith(f"/kube-scheduler:{tag}")
+    assert list(container["resources"]) == ["requests"]
     assert (
         objects.one("Deployment")["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == "100%"
     )

@@ -5,7 +5,7 @@ import yaml
 
 from release.helm import CHART, HELM_3, HELM_4, ROOT, HelmError, helm, template
 
-ROUTING = {"enabled": True}
+ROUTING, OFF = {"enabled": True}, {"disabled": [{"name": "*"}]}
 
 
 def profile(**fields):
@@ -56,6 +56,13 @@ def fit(**args):
         (election(resourceName="kube-scheduler"), "no profile is default-scheduler"),
         (election(retryPeriod=2), "retryPeriod"),
         (enabled("multiPoint", "NodeAfinity"), "NodeAfinity is neither"),
+        (profile(plugins={"preFilter": OFF}), "must be on at preFilter"),
+        (profile(plugins={"multiPoint": OFF}), "needs DefaultBinder"),
+        (profile(plugins={"queueSort": OFF}), "queueSort needs a plugin"),
+        ({"resources": {"limits": {"memory": "0.2Gi"}}}, "0.2Gi, is below its request of 256Mi"),
+        ({"resources": {"limits": {"cpu": 0.2}}}, "0.2, is below its request of 250m"),
+        ({"podSecurityContext": {"runAsUser": 0}}, "contradicts runAsNonRoot"),
+        ({"podSecurityContext": {"runAsUsr": 5}}, "runAsUsr"),
         (enabled("score", "NodePorts"), "NodePorts does not run there"),
         (enabled("score", "ImageLocality", "ImageLocality"), "listed twice"),
         (fit(scoringStrategy={"type": "Most"}), "MostAllocated"),
@@ -72,6 +79,31 @@ def test_a_plugin_file_that_helm_would_garble_is_refused(tmp_path, encoding):
     (tmp_path / "a.py").write_text("# für", encoding)
     with pytest.raises(HelmError, match=r"a\.py is not UTF-8"):
         template({}, f"--set-file=plugins.files.a\\.py={tmp_path / 'a.py'}")
+
+
+def paths(values):
+    for key, value in values.items():
+        yield key
+        if isinstance(value, dict):
+            yield from (f"{key}.{path}" for path in paths(value))
+
+
+def test_any_value_that_is_null_works_or_is_named():
+    everything_on = {
+        "routing": ROUTING,
+        "metrics": {"enabled": True, "serviceMonitor": True},
+        "tls": {"existingSecret": "own", "caBundle": "-----BEGIN CERTIFICATE-----"},
+        "resources": {"limits": {"memory": "1e9", "cpu": 1}},
+    }
+    template(everything_on)
+    unnamed = []
+    for path in paths(yaml.safe_load((CHART / "values.yaml").read_text())):
+        try:
+            template(everything_on, f"--set={path}=null")
+        except HelmError as error:
+            if "executing" in str(error) or path.rpartition(".")[2] not in str(error):
+                unnamed.append(f"{path}: {error}")
+    assert not unnamed
 
 
 def test_an_older_kubernetes_is_refused():

@@ -26,15 +26,13 @@
 
 {{- define "berth.checkLease" -}}
 {{- $lease := include "berth.lease" . -}}
-{{- $servesDefault := false -}}
-{{- range .Values.config.profiles }}{{ $servesDefault = or $servesDefault (eq .schedulerName "default-scheduler") }}{{ end -}}
+{{- $servesDefault := include "berth.profileNames" . | splitList "," | has "default-scheduler" -}}
 {{- if and (eq $lease "kube-system/kube-scheduler") (not $servesDefault) -}}
   {{- fail "config.leaderElection names kube-scheduler's Lease, but no profile is default-scheduler: whenever Berth led, other pods would stay pending" -}}
 {{- end -}}
 {{- $name := include "berth.name" . -}}
-{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace $name -}}
-{{- $held := dig "metadata" "annotations" "berth.dev/lease" $lease $running -}}
-{{- if and (ne $lease "none") (ne $held $lease) (dig "spec" "replicas" 0 $running) -}}
+{{- $held := include "berth.liveAnnotation" (list . "berth.dev/lease" $lease) -}}
+{{- if and (ne $lease "none") (ne $held $lease) -}}
   {{- fail (printf "the Lease would change from %s to %s, so two leaders could overfill nodes; first run `kubectl -n %s scale deployment/%s --replicas=0`, and wait for its pods to go" $held $lease .Release.Namespace $name) -}}
 {{- end -}}
 {{- end -}}
@@ -67,6 +65,42 @@
         {{- fail (printf "%s.%s: %s is neither a built-in plugin nor in plugins.files; if it is in the image or your ConfigMap, name its source in plugins.load" $path $list .name) -}}
       {{- end -}}
     {{- end -}}
+  {{- end -}}
+  {{- include "berth.checkStages" (list $ $profile $path) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Takes the root, a profile and its path. kube-scheduler could not run these either. */}}
+{{- define "berth.checkStages" -}}
+{{- $root := first . -}}
+{{- $path := last . -}}
+{{- $points := include "berth.pointsByPlugin" (initial .) | fromJson -}}
+{{- if not $points.DefaultBinder }}{{ fail (printf "%s.plugins.bind needs DefaultBinder" $path) }}{{ end -}}
+{{- if not (or $points.PrioritySort (include "berth.ownPlugins" $root | fromJsonArray)) -}}
+  {{- fail (printf "%s.plugins.queueSort needs a plugin, such as PrioritySort" $path) -}}
+{{- end -}}
+{{- range $name, $plugin := $root.Files.Get "plugins.yaml" | fromYaml }}{{ range $plugin.needs -}}
+  {{- if and (has (first .) (get $points $name)) (not (has (last .) (get $points $name))) -}}
+    {{- fail (printf "%s.plugins: %s is on at %s, and so must be on at %s" $path $name (first .) (last .)) -}}
+  {{- end -}}
+{{- end }}{{ end -}}
+{{- end -}}
+
+{{- define "berth.quantity" -}}
+{{- $units := dict "n" 1e-9 "u" 1e-6 "m" 1e-3 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "E" 1e18 -}}
+{{- $size := 1.0 -}}
+{{- range list "Ki" "Mi" "Gi" "Ti" "Pi" "Ei" }}{{ $size = mulf $size 1024 }}{{ $_ := set $units . $size }}{{ end -}}
+{{- $unit := toString . | regexFind "[A-Za-z]+$" -}}
+{{- mulf (toString . | trimSuffix $unit | float64) (get $units $unit | default 1) -}}
+{{- end -}}
+
+{{/* Takes a container's resources and their path. */}}
+{{- define "berth.checkResources" -}}
+{{- $resources := first . | default dict -}}
+{{- range $name, $limit := $resources.limits -}}
+  {{- $request := dig "requests" $name 0 $resources -}}
+  {{- if lt (include "berth.quantity" $limit | float64) (include "berth.quantity" $request | float64) -}}
+    {{- fail (printf "%s: the limit of %s, %v, is below its request of %v" (last $) $name $limit $request) -}}
   {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -1,7 +1,6 @@
 {{/* The Lease, as `berth run` would choose it. Naming it makes kube-scheduler take it too. */}}
 {{- define "berth.election" -}}
-{{- $names := list -}}
-{{- range .Values.config.profiles }}{{ $names = append $names .schedulerName }}{{ end -}}
+{{- $names := include "berth.profileNames" . | splitList "," -}}
 {{- $name := prepend (regexFindAll "[a-z0-9]+" (lower (first $names)) -1) "berth" | join "-" -}}
 {{- if has "default-scheduler" $names }}{{ $name = "kube-scheduler" -}}
 {{- else if has "berth" $names }}{{ $name = "berth" }}{{ end -}}
@@ -39,6 +38,13 @@
 {{- define "berth.keepUpstreamPlugins" -}}
 {{- $known := (first .).Files.Get "plugins.yaml" | fromYaml -}}
 {{- $profile := last . -}}
+{{- /* These two are behind feature gates, and Berth takes them regardless. */ -}}
+{{- if semverCompare "<1.34.0-0" (first .).Capabilities.KubeVersion.Version -}}
+  {{- $_ := unset $known "DynamicResources" -}}
+{{- end -}}
+{{- range $profile.pluginConfig -}}
+  {{- if and .args (eq .name "VolumeBinding") }}{{ $_ := unset .args "shape" }}{{ end -}}
+{{- end -}}
 {{- $places := list (list $profile "pluginConfig") -}}
 {{- range $profile.plugins }}{{ $places = append $places (list . "enabled") }}{{ end -}}
 {{- range $places -}}
@@ -50,10 +56,9 @@
   {{- $_ := unset $holder (last .) -}}
   {{- if $kept }}{{ $_ = set $holder (last .) $kept }}{{ end -}}
 {{- end -}}
-{{- if $profile.plugins -}}
-  {{- $order := dict "disabled" (list (dict "name" "*")) "enabled" (list (dict "name" "PrioritySort")) -}}
-  {{- $_ := set $profile.plugins "queueSort" $order -}}
-{{- end -}}
+{{- /* It wants this list to be written alike in every profile. */ -}}
+{{- $order := dict "disabled" (list (dict "name" "*")) "enabled" (list (dict "name" "PrioritySort")) -}}
+{{- $_ := set $profile "plugins" (set (default dict $profile.plugins) "queueSort" $order) -}}
 {{- end -}}
 
 {{/* The plugins that the profiles list as enabled and kube-scheduler lacks, as a JSON list. */}}
@@ -66,25 +71,36 @@
 {{- uniq $found | toJson -}}
 {{- end -}}
 
-{{/* The built-in plugins that run in some profile, as a JSON map from plugins.yaml. */}}
+{{/* Takes the root and a profile. Gives the points of each built-in plugin, as a JSON map. */}}
+{{- define "berth.pointsByPlugin" -}}
+{{- $listed := dict -}}
+{{- range $point, $lists := (last .).plugins }}{{ range $list, $entries := $lists }}{{ range $entries -}}
+  {{- $_ := set $listed (printf "%s %s %s" $point $list .name) true -}}
+{{- end }}{{ end }}{{ end -}}
+{{- $found := dict -}}
+{{- range $name, $plugin := (first .).Files.Get "plugins.yaml" | fromYaml -}}
+  {{- $dropped := or (hasKey $listed "multiPoint disabled *") (hasKey $listed (print "multiPoint disabled " $name)) -}}
+  {{- $everywhere := or (hasKey $listed (print "multiPoint enabled " $name)) (and $plugin.upstream (not $dropped)) -}}
+  {{- $points := list -}}
+  {{- range $plugin.points -}}
+    {{- $off := or (hasKey $listed (print . " disabled *")) (hasKey $listed (print . " disabled " $name)) -}}
+    {{- if or (hasKey $listed (print . " enabled " $name)) (and $everywhere (not $off)) -}}
+      {{- $points = append $points . -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $_ := set $found $name $points -}}
+{{- end -}}
+{{- toJson $found -}}
+{{- end -}}
+
+{{/* The built-in plugins that Berth runs in some profile, as a JSON map from plugins.yaml. */}}
 {{- define "berth.activePlugins" -}}
 {{- $active := dict -}}
 {{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
 {{- range .Values.config.profiles -}}
-  {{- $listed := dict -}}
-  {{- range $point, $lists := .plugins }}{{ range $list, $entries := $lists }}{{ range $entries -}}
-    {{- $_ := set $listed (printf "%s %s %s" $point $list .name) true -}}
-  {{- end }}{{ end }}{{ end -}}
-  {{- range $name, $plugin := $known -}}
-    {{- $dropped := or (hasKey $listed "multiPoint disabled *") (hasKey $listed (print "multiPoint disabled " $name)) -}}
-    {{- $everywhere := or (hasKey $listed (print "multiPoint enabled " $name)) (and $plugin.upstream (not $dropped)) -}}
-    {{- range $plugin.runsAt -}}
-      {{- $off := or (hasKey $listed (print . " disabled *")) (hasKey $listed (print . " disabled " $name)) -}}
-      {{- if or (hasKey $listed (print . " enabled " $name)) (and $everywhere (not $off)) -}}
-        {{- $_ := set $active $name $plugin -}}
-      {{- end -}}
-    {{- end -}}
-  {{- end -}}
+  {{- range $name, $points := include "berth.pointsByPlugin" (list $ .) | fromJson }}{{ range $points -}}
+    {{- if has . (get $known $name).runsAt }}{{ $_ := set $active $name (get $known $name) }}{{ end -}}
+  {{- end }}{{ end -}}
 {{- end -}}
 {{- toJson $active -}}
 {{- end -}}

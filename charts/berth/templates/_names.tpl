@@ -43,6 +43,14 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{ if or .Values.metrics.enabled (eq .Values.mode "extender") }}true{{ end }}
 {{- end -}}
 
+{{- define "berth.profileNames" -}}
+{{- range $index, $profile := .Values.config.profiles }}{{ if $index }},{{ end }}{{ .schedulerName }}{{ end -}}
+{{- end -}}
+
+{{- define "berth.servedNames" -}}
+{{- if eq .Values.mode "scheduler" }}{{ include "berth.profileNames" . }}{{ end -}}
+{{- end -}}
+
 {{- define "berth.routedName" -}}
 {{ .Values.routing.schedulerName | default (first .Values.config.profiles).schedulerName }}
 {{- end -}}

@@ -1,7 +1,7 @@
 {{/* What the scheduler's pods and the webhook's share. Each takes the root and a component. */}}
 {{- define "berth.podLabels" -}}
 {{- $own := include "berth.selector" . | fromYaml -}}
-{{- merge $own (dict "berth.dev/route" "false") (first .).Values.podLabels | toYaml -}}
+{{- merge $own (dict "berth.dev/route" "false") (default dict (first .).Values.podLabels) | toYaml -}}
 {{- end -}}
 
 {{- define "berth.podSpec" -}}

@@ -35,9 +35,7 @@
 
 {{- if $method }}
   {{- $routed := include "berth.routedName" . }}
-  {{- $served := false }}
-  {{- range $values.config.profiles }}{{ $served = or $served (eq .schedulerName $routed) }}{{ end }}
-  {{- if not $served }}
+  {{- if not (include "berth.profileNames" . | splitList "," | has $routed) }}
     {{- fail (printf "routing.schedulerName is %s, but no profile has that name: routed pods would stay pending" $routed) }}
   {{- end }}
   {{- if and (eq $method "policy") (not (include "berth.policyApi" .)) }}
@@ -50,6 +48,16 @@
 {{- if and $values.tls.caBundle (not $values.tls.existingSecret) }}
   {{- fail "tls.caBundle needs tls.existingSecret" }}
 {{- end }}
+{{- with $values.tls.existingSecret }}
+  {{- if and $connected (not $values.rollback) (not (lookup "v1" "Secret" $.Release.Namespace .)) }}
+    {{- fail (printf "tls.existingSecret: there is no Secret %s in the release's namespace" .) }}
+  {{- end }}
+{{- end }}
+{{- if and $values.podSecurityContext.runAsNonRoot (eq (toString $values.podSecurityContext.runAsUser) "0") }}
+  {{- fail "podSecurityContext: runAsUser 0 contradicts runAsNonRoot" }}
+{{- end }}
+{{- include "berth.checkResources" (list $values.resources "resources") }}
+{{- include "berth.checkResources" (list $values.routing.webhook.resources "routing.webhook.resources") }}
 {{- range $field := list "tolerations" "routing.tolerations" }}
   {{- range eq $field "tolerations" | ternary $values.tolerations $values.routing.tolerations }}
     {{- if eq (toString .operator) "Exists" | ternary .value (empty .key) }}

@@ -9,6 +9,7 @@ metadata:
   {{- include "berth.metadata" (list . "") | nindent 2 }}
   annotations:
     berth.dev/lease: {{ include "berth.lease" . }}
+    berth.dev/serves: {{ include "berth.servedNames" . | quote }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
@@ -27,7 +28,7 @@ spec:
     metadata:
       labels:
         {{- include "berth.podLabels" $component | nindent 8 }}
-      {{- $annotations := deepCopy .Values.podAnnotations }}
+      {{- $annotations := default dict .Values.podAnnotations | deepCopy }}
       {{- with $plugins.configMap }}
       {{- $found := lookup "v1" "ConfigMap" $.Release.Namespace . }}
       {{- $_ := set $annotations "berth.dev/plugins-checksum" (toJson $found.data | sha256sum) }}
@@ -41,7 +42,9 @@ spec:
       {{- include "berth.podSpec" $component | nindent 6 }}
       containers:
         {{- if .Values.rollback }}
-        {{- $version := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version }}
+        {{- /* It may lack the patch number, or have a vendor's suffix. */}}
+        {{- $numbers := regexFind "[0-9]+(\\.[0-9]+){1,2}" .Capabilities.KubeVersion.Version | splitList "." }}
+        {{- $version := slice (append $numbers "0") 0 3 | join "." | print "v" }}
         - name: kube-scheduler
           image: {{ printf "%s:%s" .Values.rollbackImage.repository (.Values.rollbackImage.tag | default $version) | quote }}
           command: [kube-scheduler]
@@ -78,7 +81,8 @@ spec:
           ports:
             - {name: main, containerPort: {{ include "berth.port" . }}}
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+            {{- /* Limits that fit Berth are too tight for kube-scheduler. */}}
+            {{- omit (default dict .Values.resources) (ternary "limits" "" .Values.rollback) | toYaml | nindent 12 }}
           {{- include "berth.containerSecurity" . | nindent 10 }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:

@@ -3,10 +3,15 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "berth.metadata" (list . "") | nindent 2 }}
-{{- if .Values.rollback }}
+{{- $runsUpstream := .Values.rollback }}
+{{- range include "berth.liveSpecs" . | fromJsonArray }}
+{{- $runsUpstream = or $runsUpstream (eq (first .containers).name "kube-scheduler") }}
+{{- end }}
+{{- if $runsUpstream }}
 {{- include "berth.clusterRoleBinding" (list . "-kube-scheduler" "system:kube-scheduler") }}
 {{- include "berth.clusterRoleBinding" (list . "-volume-scheduler" "system:volume-scheduler") }}
-{{- else }}
+{{- end }}
+{{- if not .Values.rollback }}
 {{- $active := include "berth.activePlugins" . | fromJson }}
 {{- $watched := dict "" (list "nodes" "pods") }}
 {{- range $active }}{{ range $group, $resources := .watches }}

@@ -13,7 +13,7 @@ webhooks:
     timeoutSeconds: 2
     clientConfig:
       {{- if .Values.tls.existingSecret }}
-      caBundle: {{ b64enc .Values.tls.caBundle }}
+      caBundle: {{ default "" .Values.tls.caBundle | b64enc }}
       {{- else }}
       caBundle: {{ get (include "berth.certificates" . | fromJson) "ca.crt" }}
       {{- end }}
