@@ -26,7 +26,7 @@ _POLICIES = [
 
 @contextmanager
 def sandbox_site():
-    # With Services on loopback, a local process can listen where the API server will call it.
+    # A local process listens on each Service's address, so two sites must not share a range.
     flags = [f"--service-cluster-ip-range=127.{random.randint(1, 254)}.0.0/16"]
     flags += _POLICIES * (kubernetes_version() == DEFAULT_VERSION)
     with (

@@ -121,7 +121,8 @@ class ControlPlane:
             f"--service-account-key-file={signing_key}",
             f"--service-account-signing-key-file={signing_key}",
             "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-cluster-ip-range=10.0.0.0/16",
+            # Or a webhook's Service would have the API server call into the user's network.
+            "--service-cluster-ip-range=127.96.0.0/16",
             "--allow-privileged=true",
         ]
         if not self._controllers:
