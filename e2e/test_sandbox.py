@@ -6,7 +6,6 @@ import shlex
 import signal
 import ssl
 import subprocess
-import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -15,12 +14,11 @@ import pytest
 
 from e2e.support.api import Api, RequestError, wait_until
 from e2e.support.berth import running
+from e2e.support.containers import BERTH
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.cluster import simulated_cluster
 from scheduler.sandbox.control_plane import ControlPlane
-
-BERTH = [sys.executable, "-m", "scheduler"]
 
 
 def pod(name, node=None, cpu="1", annotations=None, **spec):

@@ -1,15 +1,12 @@
 """The chart's values.schema.json, whose `config` follows the types that Berth itself reads."""
 
-import dataclasses
 import json
-import types
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-import msgspec
 import yaml
 
-from scheduler.config.convert import fields_of
+from scheduler.config.convert import fields_of, is_list, is_record, unless_none
 from scheduler.config.durations import Duration
 from scheduler.config.profiles import MAX_PROFILES
 from scheduler.config.registry import DEFAULTS, Registration
@@ -72,16 +69,15 @@ def _of(target: Any) -> Schema:
     if origin is Annotated:
         limits = {"minimum": parameters[1].ge, "maximum": parameters[1].le}
         return _of(parameters[0]) | {key: n for key, n in limits.items() if n is not None}
-    if origin in (Union, types.UnionType):
-        (present,) = (each for each in parameters if each is not types.NoneType)
+    if (present := unless_none(target)) is not None:
         return _of(present)
     if origin is Literal:
         return {"enum": list(parameters)}
-    if origin in (tuple, frozenset):
+    if is_list(target):
         return {"type": "array", "items": _of(parameters[0])}
     if origin is dict:
         return {"type": "object", "additionalProperties": _of(parameters[1])}
-    if dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct)):
+    if is_record(target):
         return _of_record(target)
     return dict(_SCALARS[target])
 

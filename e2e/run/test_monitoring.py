@@ -13,11 +13,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.chart import HOST
-from e2e.support.containers import free_port
 from e2e.support.extender import copy_secret, exchange, run_extender
 from e2e.support.pods import wait_for_node, wait_for_refusal
 from e2e.support.prometheus import run_prometheus
 from scheduler.sandbox.binaries import find_binary
+from scheduler.sandbox.control_plane import free_ports
 from scheduler.sandbox.processes import ProcessGroup
 from tests.builders import configuration, enabling, node, pod, priority_class
 
@@ -91,7 +91,7 @@ def shapes(text):
 @pytest.mark.newest
 def test_borrowed_names_have_kube_schedulers_types_labels_and_buckets(cluster, tmp_path):
     cluster.create(priority_class("high", 9))
-    port = free_port()
+    [port] = free_ports(1)
     command = [find_binary("kube-scheduler", pinned=True), *serving_flags(cluster.plane)]
     command += [
         f"--{prefix}kubeconfig={cluster.kubeconfig}"

@@ -2,7 +2,6 @@
 
 import shutil
 from collections import Counter
-from contextlib import ExitStack
 
 import yaml
 
@@ -66,8 +65,7 @@ def test_a_backlog_that_just_fits_goes_to_berth_and_back(cluster, tmp_path):
 
     totals = [0]
     for command in (upstream, berth):
-        with ExitStack() as stack:
-            stack.enter_context(running(command, checks_exit=command is berth))
+        with running(command, checks_exit=command is berth):
             wait_until(lambda: placed().total() >= totals[-1] + 20)
         totals.append(placed().total())
     assert totals[-1] < 300

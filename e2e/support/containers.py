@@ -5,7 +5,6 @@ the address to listen on change, and the token comes in a kubeconfig.
 """
 
 import base64
-import socket
 import sys
 from contextlib import closing, suppress
 
@@ -15,14 +14,9 @@ from e2e.support.api import RequestError, wait_until
 from release.helm import NAMESPACE
 from scheduler.sandbox.binaries import find_binary
 from scheduler.sandbox.client import Client
+from scheduler.sandbox.control_plane import free_ports
 
 BERTH = [sys.executable, "-m", "scheduler"]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def local_command(api, deployment, directory, *, server=None, address=None, berth=BERTH):
@@ -40,9 +34,7 @@ def local_command(api, deployment, directory, *, server=None, address=None, bert
     kubeconfig = None
     if spec.get("automountServiceAccountToken", True):
         token = token_of(api, spec["serviceAccountName"])
-        kubeconfig = api.plane.write_kubeconfig(directory / "kubeconfig", {"token": token})
-        text = kubeconfig.read_text()
-        kubeconfig.write_text(text.replace(api.plane.server, server or api.plane.server))
+        kubeconfig = api.plane.write_kubeconfig(directory / "kubeconfig", {"token": token}, server)
 
     if container["command"] == ["kube-scheduler"]:
         return _upstream(arguments, directory / "config" / "config.yaml", kubeconfig, address)
@@ -85,5 +77,5 @@ def _upstream(arguments, config_file, kubeconfig, address):
     local = [f"--{kind}-kubeconfig={kubeconfig}" for kind in ("authentication", "authorization")]
     local.append(f"--bind-address={address or '127.0.0.1'}")
     if address is None:
-        local.append(f"--secure-port={free_port()}")
+        local.append(f"--secure-port={free_ports(1)[0]}")
     return [find_binary("kube-scheduler", pinned=True), *arguments, *local]

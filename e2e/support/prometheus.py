@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from e2e.support.containers import free_port
 from scheduler.sandbox.binaries import Bundle, installed
+from scheduler.sandbox.control_plane import free_ports
 from scheduler.sandbox.processes import ProcessGroup
 
 PROMETHEUS = Bundle("prometheus", "Prometheus", ("prometheus >=2.34",), ("prometheus",))
@@ -15,7 +15,7 @@ PROMETHEUS = Bundle("prometheus", "Prometheus", ("prometheus >=2.34",), ("promet
 @contextmanager
 def run_prometheus(*jobs):
     """Yields a function that gives a query's values by their labels; nothing until it is up."""
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{free_ports(1)[0]}"
 
     def query(expression):
         with suppress(OSError), closing(HTTPConnection(address)) as connection:

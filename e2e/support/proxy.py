@@ -20,7 +20,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import aiohttp
-import yaml
 from aiohttp import web
 from yarl import URL
 
@@ -86,11 +85,8 @@ class FaultProxy:
         port = self._run(self._start())
         self.server = f"https://127.0.0.1:{port}"
         self.kubeconfig = self.plane.write_kubeconfig(
-            self.plane.directory / f"proxy-{port}.kubeconfig", {"token": self._token}
+            self.plane.directory / f"proxy-{port}.kubeconfig", {"token": self._token}, self.server
         )
-        config = yaml.safe_load(self.kubeconfig.read_text())
-        config["clusters"][0]["cluster"]["server"] = self.server
-        self.kubeconfig.write_text(yaml.safe_dump(config))
         return self
 
     def __exit__(self, *_):

@@ -109,17 +109,17 @@ def describe_type(target: Any, within: tuple[type, ...] = ()) -> str:
         return "anything"
     if origin is Annotated:
         return describe_type(parameters[0], within)
-    if (present := _unless_none(target)) is not None:
+    if (present := unless_none(target)) is not None:
         return describe_type(present, within)
     if origin is Literal:
         return " or ".join(map(str, parameters))
-    if _is_list(target):
+    if is_list(target):
         return f"list of {describe_type(parameters[0], within)}"
     if origin in (dict, Mapping) and parameters[:1] == (str,):
         return f"mapping of {describe_type(parameters[1], within)}"
     if target in _TYPE_NAMES:
         return _TYPE_NAMES[target]
-    if _is_record(target) and target not in within:
+    if is_record(target) and target not in within:
         for field in fields_of(target).values():
             describe_type(field.type, (*within, target))
         return f"{{{', '.join(fields_of(target))}}}"
@@ -127,7 +127,7 @@ def describe_type(target: Any, within: tuple[type, ...] = ()) -> str:
     raise TypeError(f"a configuration cannot hold a value of type {name}")
 
 
-def _unless_none(target: Any) -> Any:
+def unless_none(target: Any) -> Any:
     """The X of `X | None`."""
     if get_origin(target) not in (Union, types.UnionType):
         return None
@@ -135,7 +135,7 @@ def _unless_none(target: Any) -> Any:
     return choices[0] if len(choices) == 1 else None
 
 
-def _is_list(target: Any) -> bool:
+def is_list(target: Any) -> bool:
     origin, parameters = get_origin(target), get_args(target)
     if origin is tuple:
         return parameters[1:] == (...,)
@@ -144,7 +144,7 @@ def _is_list(target: Any) -> bool:
     return origin in (list, Sequence) and bool(parameters)
 
 
-def _is_record(target: Any) -> bool:
+def is_record(target: Any) -> bool:
     return dataclasses.is_dataclass(target) or isinstance(target, type(msgspec.Struct))
 
 
@@ -164,11 +164,11 @@ def _convert(value: object, target: Any, path: str, findings: Findings) -> Any:
         return value
     if origin is Annotated:
         return _bound(_convert(value, parameters[0], path, findings), parameters[1], path, findings)
-    if (present := _unless_none(target)) is not None:
+    if (present := unless_none(target)) is not None:
         return _convert(value, present, path, findings)
     if origin is Literal:
         return _convert_choice(value, parameters, path, findings)
-    if _is_list(target):
+    if is_list(target):
         if not isinstance(value, list):
             return _mismatch(value, "a list", path, findings)
         items = [_convert(v, parameters[0], f"{path}[{i}]", findings) for i, v in enumerate(value)]
@@ -186,7 +186,7 @@ def _convert(value: object, target: Any, path: str, findings: Findings) -> Any:
         return text if text is _INVALID else Path(text)
     if target in _TYPE_NAMES:
         return _convert_scalar(value, target, path, findings)
-    if _is_record(target):
+    if is_record(target):
         return _convert_record(value, cast(type, target), path, findings)
     raise TypeError(f"{path}: a configuration cannot hold a value of type {target}")
 

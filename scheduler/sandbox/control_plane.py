@@ -48,7 +48,7 @@ class ControlPlane:
         self.kubeconfig = self.directory / "kubeconfig"
         self.ca_file = self.directory / "ca.crt"
         self.token = secrets.token_hex(24)
-        self._port, self._etcd_port, self._peer_port = _free_ports(3)
+        self._port, self._etcd_port, self._peer_port = free_ports(3)
         self.server = f"https://127.0.0.1:{self._port}"
         self.etcd_address = f"127.0.0.1:{self._etcd_port}"
         self.processes = ProcessGroup()
@@ -82,11 +82,13 @@ class ControlPlane:
     def issue_client_certificate(self, user: str, groups: Sequence[str] = ()) -> KeyPair:
         return self._authority.issue(f"client-{secrets.token_hex(4)}", user, groups)
 
-    def write_kubeconfig(self, path: Path, user: Mapping[str, object]) -> Path:
-        """Write a kubeconfig for this server, with `user` as its credentials."""
+    def write_kubeconfig(
+        self, path: Path, user: Mapping[str, object], server: str | None = None
+    ) -> Path:
+        """Write a kubeconfig for this server or a proxy to it, with `user` as its credentials."""
         name = "berth-sandbox"
         authority = base64.b64encode(self.ca_file.read_bytes()).decode()
-        cluster = {"server": self.server, "certificate-authority-data": authority}
+        cluster = {"server": server or self.server, "certificate-authority-data": authority}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -208,7 +210,7 @@ def _ram_disk() -> Path | None:
     return _RAM_DISK if usable else None
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     ports = []
     for port in secrets.SystemRandom().sample(_PORTS, 200):
         with socket.socket() as probe:

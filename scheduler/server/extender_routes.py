@@ -9,6 +9,7 @@ from aiohttp import web
 from scheduler.framework.metrics import Histograms
 from scheduler.server.bodies import MAX_BODY_BYTES, Bodies
 from scheduler.server.errors import RequestError
+from scheduler.server.routes import require_post
 from scheduler.server.verbs import Verb, Verbs
 
 MAX_BIND_BYTES = 64 << 10
@@ -45,5 +46,4 @@ class ExtenderRoutes:
             raise RequestError(HTTPStatus.UNAUTHORIZED, "a client certificate is required")
         if "Origin" in request.headers:  # any web page can make a browser post to loopback
             raise RequestError(HTTPStatus.FORBIDDEN, "requests from web pages are refused")
-        if request.method != "POST":
-            raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "the method must be POST")
+        require_post(request)

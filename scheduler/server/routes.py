@@ -11,6 +11,11 @@ from scheduler.server.errors import RequestError
 Answer = Callable[[web.BaseRequest], Awaitable[web.Response]]
 
 
+def require_post(request: web.BaseRequest) -> None:
+    if request.method != "POST":
+        raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "the method must be POST")
+
+
 class Routes:
     def __init__(self, by_path: Mapping[str, Answer]) -> None:
         self._warnings = Warnings()

@@ -7,17 +7,17 @@ import asyncio
 import base64
 import signal
 from collections.abc import Iterator
-from http import HTTPStatus
 
 import msgspec
 from aiohttp import web
 
+from scheduler.config.schema import DEFAULT_SCHEDULER
 from scheduler.model.errors import BerthError
 from scheduler.server.bodies import Bodies
-from scheduler.server.errors import RequestError, malformed
+from scheduler.server.errors import malformed
 from scheduler.server.exposure import Exposure
 from scheduler.server.listener import Listener
-from scheduler.server.routes import Routes
+from scheduler.server.routes import Routes, require_post
 
 MAX_REVIEW_BYTES = 8 << 20  # The API server takes objects of up to 3 MiB.
 # A Service goes on sending to a pod for a moment after its SIGTERM.
@@ -31,7 +31,7 @@ class Route(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
 
 
 class _Spec(msgspec.Struct, rename="camel"):
-    scheduler_name: str = "default-scheduler"
+    scheduler_name: str = DEFAULT_SCHEDULER
     node_name: str = ""
     node_selector: dict[str, str] | None = None
     tolerations: list[msgspec.Raw] | None = None
@@ -65,7 +65,7 @@ def review(route: Route, body: bytes) -> bytes:
     response: dict[str, object] = {"uid": request.uid, "allowed": True}
     spec = request.object.spec
     # Checked again, since a cluster before 1.30 can have match conditions switched off.
-    if not spec.node_name and spec.scheduler_name in ("default-scheduler", route.scheduler_name):
+    if not spec.node_name and spec.scheduler_name in (DEFAULT_SCHEDULER, route.scheduler_name):
         patch = [{"op": "add", "path": f"/spec/{at}", "value": v} for at, v in _added(route, spec)]
         encoded = base64.b64encode(msgspec.json.encode(patch)).decode()
         response |= {"patchType": "JSONPatch", "patch": encoded}
@@ -86,8 +86,7 @@ async def serve(route: Route, exposure: Exposure) -> None:
     bodies, stopping = Bodies(), asyncio.Event()
 
     async def answer(request: web.BaseRequest) -> web.Response:
-        if request.method != "POST":
-            raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "the method must be POST")
+        require_post(request)
         async with bodies.reading(request, MAX_REVIEW_BYTES) as body:
             return web.Response(body=review(route, body), content_type="application/json")
 

@@ -1,7 +1,7 @@
 import yaml
 
 from e2e.installed.kind import with_extender
-from release.helm import template
+from tests.support.rendering import rendered
 
 KUBECONFIG = "/etc/kubernetes/scheduler.conf"
 COMMAND = ["kube-scheduler", f"--kubeconfig={KUBECONFIG}", "--leader-elect=true"]
@@ -31,8 +31,7 @@ def test_a_rewired_kube_scheduler_can_read_every_file_that_the_chart_names():
     mounts = {mount["mountPath"]: on_host[mount["name"]] for mount in container["volumeMounts"]}
     assert mounts == {path: path for path in (KUBECONFIG, "/etc/kubernetes/berth")}
 
-    objects = filter(None, yaml.safe_load_all(template({"mode": "extender"})))
-    [found] = [each for each in objects if each["metadata"]["name"] == "berth-kube-scheduler"]
+    found = rendered({"mode": "extender"}).one("ConfigMap", "berth-kube-scheduler")
     config = yaml.safe_load(found["data"]["config.yaml"])
     assert config["clientConnection"]["kubeconfig"] == KUBECONFIG
     tls = config["extenders"][0]["tlsConfig"]
