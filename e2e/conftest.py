@@ -17,7 +17,9 @@ EMPTIED = """
     validatingadmissionpolicybindings validatingadmissionpolicies
     pods nodes poddisruptionbudgets services replicationcontrollers replicasets statefulsets
     deployments daemonsets jobs persistentvolumeclaims persistentvolumes storageclasses
-    resourceclaims resourcequotas limitranges runtimeclasses priorityclasses serviceaccounts
+    csinodes csidrivers csistoragecapacities volumeattachments
+    resourceclaims resourceclaimtemplates resourceslices deviceclasses
+    resourcequotas limitranges runtimeclasses priorityclasses serviceaccounts
     rolebindings roles clusterrolebindings clusterroles flowschemas secrets configmaps leases
     events namespaces
 """.split()  # noqa: SIM905
