@@ -1,8 +1,11 @@
 """What the engine asks for. Every Write must be answered with Done, Refused or Unsure."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from scheduler.framework.extenders import Endpoint, Question
+from scheduler.framework.reservation import MergePatch
+from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 
 UNSCHEDULABLE, SCHEDULER_ERROR = "Unschedulable", "SchedulerError"
@@ -14,6 +17,7 @@ class Bind:
 
     pod: Pod
     node: str
+    by: Endpoint | None = None  # an extender that is to do it, and is told only the UID
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,6 +46,16 @@ class Evict:
     node: str
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Patch:
+    """Changes an object other than a pod, if it still has this version."""
+
+    kind: Kind[Any]
+    key: str
+    version: str
+    change: MergePatch
+
+
 @dataclass(frozen=True, slots=True)
 class Announce:
     """A Kubernetes Event. It gets no answer."""
@@ -52,5 +66,5 @@ class Announce:
     related: Pod | None = None
 
 
-Write = Bind | Fence | Report | Evict
+Write = Bind | Fence | Report | Evict | Patch | Question
 Action = Write | Announce

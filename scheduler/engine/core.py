@@ -6,7 +6,17 @@ from typing import Any, Protocol
 
 from scheduler.engine.actions import Action
 from scheduler.engine.binding import Binding
-from scheduler.engine.events import Answer, Event, Fetched, Gone, Listed, Listing, Seen, Unreadable
+from scheduler.engine.events import (
+    Answer,
+    Event,
+    Fetched,
+    Gone,
+    Listed,
+    Listing,
+    Seen,
+    Served,
+    Unreadable,
+)
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
@@ -88,6 +98,8 @@ class Core(ABC):
             case Listed(kind):
                 for key in sorted(self._unlisted.pop(kind, ())):
                     self._remove(kind, key)
+            case Served(kind, is_served):
+                self._view.set_served(kind, is_served)
             case Fetched(plugin, data):
                 plugin.receive(data)
                 for decider in self.deciders.values():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scheduler.engine.actions import Write
+from scheduler.framework.extenders import Reply
 from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind, Object
 
@@ -41,6 +42,14 @@ class Listed:
 
 
 @dataclass(slots=True)
+class Served:
+    """Whether the cluster has this optional kind at all."""
+
+    kind: Kind[Any]
+    is_served: bool
+
+
+@dataclass(slots=True)
 class Fetched:
     """A plugin's outside data has changed."""
 
@@ -51,7 +60,8 @@ class Fetched:
 @dataclass(slots=True)
 class Done:
     write: Write
-    version: str = ""  # of the pod after a Report or Fence
+    version: str = ""  # of the object after a Report, Fence or Patch
+    reply: Reply | None = None  # to a Question
 
 
 @dataclass(slots=True)
@@ -72,4 +82,4 @@ class Unsure:
 
 
 Answer = Done | Refused | Unsure
-Event = Seen | Gone | Unreadable | Listing | Listed | Fetched | Answer
+Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fetched | Answer

@@ -39,11 +39,17 @@ class View:
 
     def set_object(self, kind: Kind[Any], key: str, new: Any) -> None:
         """`new` is None for a deletion. Most updates change only fields that are not read."""
-        old = self.cluster.objects(kind).by_key.get(key)
+        old = self.cluster.get(kind, key)
         if old and new and msgspec.structs.replace(old, version=new.version) == new:
-            return
-        self.cluster.set_object(kind, key, new)
-        self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
+            self.cluster.objects(kind).by_key[key] = new
+        elif old or new:
+            self.cluster.set_object(kind, key, new)
+            self._notify(Change(Changed.OBJECT, self.cluster, kind=kind, old=old, new=new))
+
+    def set_served(self, kind: Kind[Any], is_served: bool) -> None:
+        if self.cluster.objects(kind).is_served != is_served:
+            self.cluster.objects(kind).is_served = is_served
+            self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
 
     def place(self, pod: Pod, row: int) -> None:
         """Charges the pod to the row, in place of any earlier version of it."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntFlag, auto
 from typing import Any, NamedTuple
 
-from scheduler.model.kind import Kind
+from scheduler.model.kind import Kind, Ref
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
@@ -36,6 +36,8 @@ class Change:
     row: int = -1
     pod: Pod | None = None
     kind: Kind[Any] | None = None  # of an OBJECT
+    old: Any = None  # that object before and after; None where there is none
+    new: Any = None
     new_node: bool = False
     fed: object = None  # for an OBJECT of no kind: the plugin that has new data
     _room: dict[tuple[str, Standing], int] = field(default_factory=dict)
@@ -43,6 +45,14 @@ class Change:
     def afresh(self) -> "Change":
         """The same change, to be judged by what the cluster shows now."""
         return replace(self, _room={})
+
+    def subjects(self) -> list[Ref]:
+        """The object that changed, and any that it speaks for."""
+        if self.kind is None:
+            return []
+        sides, about = [each for each in (self.old, self.new) if each], self.kind.about
+        spoken_for = filter(None, map(about, sides)) if about else ()
+        return [*((self.kind, each.key) for each in sides[:1]), *spoken_for]
 
     def room(self, resource: str, standing: Standing) -> int:
         """The most that a pod of this standing could have on the row."""

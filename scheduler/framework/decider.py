@@ -17,8 +17,9 @@ from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.plugin import Hold, Plugin, PodError
-from scheduler.framework.post_filter import Plan
+from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
+from scheduler.framework.reservation import Edit
 from scheduler.framework.runner import Runner
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -49,6 +50,7 @@ class NoRoom:
     plan: Plan | None = None
     keep_nomination: bool = False
     searched: bool = False
+    releases: tuple[Edit, ...] = ()
 
 
 Decision = Fits | Held | NoRoom
@@ -149,6 +151,8 @@ class Decider:
             if isinstance(outcome, Plan):
                 return NoRoom(attempt, sentence, outcome)
             message = f"{message} {outcome.text}".rstrip()
+            if isinstance(outcome, Release):
+                return NoRoom(attempt, message, keep_nomination=True, releases=outcome.edits)
             keep_nomination |= outcome.keep_nomination
             searched |= outcome.searched
         return NoRoom(attempt, message, keep_nomination=keep_nomination, searched=searched)

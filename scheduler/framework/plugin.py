@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.policy import Policy
-from scheduler.model.kind import Kind
+from scheduler.model.kind import Kind, Ref
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
@@ -42,6 +42,7 @@ class Reason(NamedTuple):
     evicting_helps: bool = False
     lifted_by: Changed = Changed.ANYTHING
     precedes: bool = False  # replaces what earlier filters say; needs a plain reason beside it
+    aborts: bool = False  # on a node that passed the earlier filters, it fails the whole attempt
 
 
 class Hold(NamedTuple):
@@ -51,6 +52,7 @@ class Hold(NamedTuple):
     # Autoscalers add nodes for pods that are Unschedulable, so that is not the default.
     unschedulable: bool = False
     lifted_by: Changed = Changed(0)
+    grace: float = 0.0  # it is part of a normal start, until the pod has waited this many seconds
 
 
 class Shortfall(NamedTuple):
@@ -92,7 +94,7 @@ class ContractError(TypeError):
 class Plugin(Policy, Generic[K]):
     """A filter, a score or both, written over columns.
 
-    `watches`, `keys_drift`, `gate`, `minds`, `wakes` and `shortfalls` are internal.
+    Only `reads`, `key`, `filter`, `score` and `normalise` are public.
     """
 
     watches: ClassVar[tuple[Kind[Any], ...]] = ()  # besides pods and nodes
@@ -106,6 +108,13 @@ class Plugin(Policy, Generic[K]):
     def key(self, pod: Pod, cluster: Cluster, now: float) -> K | Hold | None:
         """All inputs but the rows. None skips the plugin for this pod."""
         return cast(K, ())
+
+    def uses(self, pod: Pod, cluster: Cluster) -> Iterable[Ref] | None:
+        """The objects that `key` looks up by name, there or not; None if it searches for them.
+
+        While the plugin is in the pod's way, a change to one of these wakes that pod alone.
+        """
+        return None
 
     def filter(self, key: K, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
         """The failing rows, per reason."""
@@ -126,6 +135,10 @@ class Plugin(Policy, Generic[K]):
         # In floating point and in this order, as upstream's pod affinity: 29 of 100 gives 28.
         stretched: Ints = (MAX_SCORE * ((raw - least) / (most - least))).astype(np.int64)
         return stretched
+
+    def may_abort(self, key: K, cluster: Cluster) -> bool:
+        """Whether `filter` gives some row a reason that `aborts`."""
+        return False
 
     def minds(self, key: K, other: Pod, cluster: Cluster) -> bool:
         """Whether that pod's presence anywhere can change the filter's result."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.policy import Policy
+from scheduler.framework.reservation import Edit
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 
@@ -26,11 +27,19 @@ class NoPlan:
     searched: bool = False  # evictions were tried, so even a filter that passes may be in the way
 
 
+@dataclass(frozen=True, slots=True)
+class Release:
+    """Something that the pod itself has is in its way. No later post-filter is asked."""
+
+    text: str
+    edits: tuple[Edit, ...]
+
+
 @dataclass(frozen=True)
 class PostFilter(Policy):
     watches: ClassVar[tuple[Kind[Any], ...]] = ()
 
-    def make_room(self, attempt: Attempt) -> Plan | NoPlan:
+    def make_room(self, attempt: Attempt) -> Plan | Release | NoPlan:
         """Only proposes: the cluster must be as it was on return."""
         raise NotImplementedError
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from scheduler.framework.extenders import Endpoint
 from scheduler.framework.plugin import Plugin
 from scheduler.framework.policy import Policy
 from scheduler.framework.post_filter import PostFilter
@@ -35,6 +36,7 @@ class Settings:
     initial_backoff: float
     max_backoff: float
     seed: int = 0
+    extenders: tuple[Endpoint, ...] = ()
 
     def plugins(self) -> list[Policy]:
         """Each instance once."""

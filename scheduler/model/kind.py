@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
@@ -35,6 +35,9 @@ class Kind(Generic[T_co]):
     plural: str
     parse: Callable[[Json], T_co]
     parse_annotated: Callable[[Json], T_co] | None = None
+    optional: bool = False  # a cluster may not serve it
+    # Another object that this one speaks for, as a volume does for the claim it is set aside for.
+    about: Callable[[Any], "Ref | None"] | None = None
 
     def parser(self, *, annotations: bool) -> Callable[[Json], T_co]:
         """Annotations are large and change often, so they are kept only if someone reads them."""
@@ -43,5 +46,15 @@ class Kind(Generic[T_co]):
     @property
     def path(self) -> str:
         """The collection's path, across all namespaces."""
-        root = "apis" if "/" in self.api_version else "api"
-        return f"/{root}/{self.api_version}/{self.plural}"
+        return f"{self.root}/{self.plural}"
+
+    @property
+    def root(self) -> str:
+        return f"/{'apis' if self.group else 'api'}/{self.api_version}"
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
+Ref = tuple[Kind[Any], str]  # an object, by its key

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from scheduler.model import groupings
+from scheduler.model import csi, devices, groupings, storage
 from scheduler.model.daemon_set import parse_daemon_set
 from scheduler.model.kind import Kind
 from scheduler.model.node import parse_node
@@ -17,3 +17,22 @@ REPLICA_SET = Kind("apps/v1", "replicasets", groupings.parse_selecting)
 STATEFUL_SET = Kind("apps/v1", "statefulsets", groupings.parse_selecting)
 DAEMON_SET = Kind("apps/v1", "daemonsets", parse_daemon_set)
 DISRUPTION_BUDGET = Kind("policy/v1", "poddisruptionbudgets", groupings.parse_disruption_budget)
+
+VOLUME_CLAIM = Kind("v1", "persistentvolumeclaims", storage.parse_volume_claim)
+PERSISTENT_VOLUME = Kind(
+    "v1",
+    "persistentvolumes",
+    storage.parse_volume,
+    about=lambda volume: (VOLUME_CLAIM, volume.claim) if volume.claim else None,
+)
+_STORAGE = "storage.k8s.io/v1"
+STORAGE_CLASS = Kind(_STORAGE, "storageclasses", storage.parse_storage_class)
+CSI_NODE = Kind(_STORAGE, "csinodes", csi.parse_csi_node)
+CSI_DRIVER = Kind(_STORAGE, "csidrivers", csi.parse_csi_driver)
+STORAGE_CAPACITY = Kind(_STORAGE, "csistoragecapacities", csi.parse_storage_capacity)
+VOLUME_ATTACHMENT = Kind(_STORAGE, "volumeattachments", csi.parse_volume_attachment)
+
+_RESOURCE = "resource.k8s.io/v1"
+DEVICE_CLASS = Kind(_RESOURCE, "deviceclasses", devices.parse_device_class, optional=True)
+RESOURCE_SLICE = Kind(_RESOURCE, "resourceslices", devices.parse_resource_slice, optional=True)
+RESOURCE_CLAIM = Kind(_RESOURCE, "resourceclaims", devices.parse_resource_claim, optional=True)

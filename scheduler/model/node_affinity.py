@@ -48,6 +48,9 @@ class NodeTerms(Strict, frozen=True, cache_hash=True):
         return frozenset(names) if self.node_selector_terms else None
 
 
+NOWHERE = NodeTerms()
+
+
 class PreferredNodeTerm(Strict, frozen=True, cache_hash=True):
     weight: int = 0
     preference: NodeTerm = NodeTerm()

@@ -11,9 +11,11 @@ import msgspec
 
 from scheduler.model.affinity import Affinity, parse_affinity
 from scheduler.model.annotations import NO_ANNOTATIONS, parse_annotations
+from scheduler.model.disks import Disk
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels, Selector, parse_labels
-from scheduler.model.pod_wire import Condition, Container, Spec, Status, Volume, WirePod
+from scheduler.model.pod_storage import DeviceUse, VolumeUse, devices_of, volumes_of
+from scheduler.model.pod_wire import Condition, Container, Spec, Status, WirePod
 from scheduler.model.requests import ContainerJson, Requests, Role, compute_requests
 from scheduler.model.spread import Spread, parse_spread
 from scheduler.model.taints import Tolerations, parse_tolerations
@@ -57,9 +59,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     requests: Requests
     host_ports: tuple[HostPort, ...]
     images: tuple[str, ...]
-    claimed_volumes: tuple[str, ...]
-    inline_disks: tuple[str, ...]
-    device_claims: tuple[str, ...]
+    claimed_volumes: tuple[VolumeUse, ...]
+    inline_disks: tuple[Disk, ...]
+    device_claims: tuple[DeviceUse, ...]
     finished: bool
     rejection: str  # why its kubelet would not admit it
     start_time: float  # infinite until it starts
@@ -94,7 +96,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
     affinity, affinity_problem = parse_affinity(bytes(spec.affinity), namespace)
     tolerations, toleration_problem = parse_tolerations(bytes(spec.tolerations))
     spread, spread_problem = parse_spread(bytes(spec.topology_spread_constraints))
-    claimed_volumes, inline_disks = _placed_volumes(spec.volumes) if spec.volumes else ((), ())
+    claimed_volumes, inline_disks = volumes_of(source) if spec.volumes else ((), ())
     return Pod(
         version=meta.resource_version,
         nominated_node=status.nominated_node_name,
@@ -123,7 +125,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         images=tuple([intern(container.image) for _, container in containers]),
         claimed_volumes=claimed_volumes,
         inline_disks=inline_disks,
-        device_claims=tuple([claim.name for claim in spec.resource_claims or ()]),
+        device_claims=devices_of(source) if spec.resource_claims else (),
         finished=status.phase in ("Succeeded", "Failed"),
         rejection=_rejection(status) if status.phase == "Failed" else "",
         start_time=_timestamp(status.start_time),
@@ -168,13 +170,6 @@ def _host_ports(containers: list[tuple[Role, Container]]) -> tuple[HostPort, ...
             if port.host_port > 0 and role is not Role.INIT
         ]
     )
-
-
-def _placed_volumes(volumes: tuple[Volume, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names of the volumes that use a claim, and of those that name a disk directly."""
-    limiting = [volume for volume in volumes if volume != Volume(volume.name)]
-    claimed = tuple([v.name for v in limiting if v.persistent_volume_claim or v.ephemeral])
-    return claimed, tuple([v.name for v in limiting if v.name not in claimed])
 
 
 @lru_cache(maxsize=2048)

@@ -6,6 +6,7 @@ Parts that replicas share stay raw JSON, which keys the caches of their parsers.
 import msgspec
 from msgspec import Raw
 
+from scheduler.model.disks import DiskSources
 from scheduler.model.wire import ABSENT, Metadata, Wire
 
 
@@ -31,21 +32,20 @@ class Named(Wire, frozen=True):
     name: str = ""
 
 
-class Volume(Wire, frozen=True):
+class _ClaimSource(Wire, frozen=True):
+    claim_name: str = ""
+
+
+class Volume(DiskSources, frozen=True):
     """Only the sources that limit where a pod can run."""
 
     name: str = ""
-    persistent_volume_claim: Present | None = None
+    persistent_volume_claim: _ClaimSource | None = None
     ephemeral: Present | None = None
-    aws_elastic_block_store: Present | None = None
-    azure_disk: Present | None = None
-    azure_file: Present | None = None
-    cinder: Present | None = None
-    gce_persistent_disk: Present | None = None
-    iscsi: Present | None = None
-    portworx_volume: Present | None = None
-    rbd: Present | None = None
-    vsphere_volume: Present | None = None
+
+
+class ClaimEntry(Named, frozen=True):
+    resource_claim_name: str | None = None
 
 
 class Spec(Wire, frozen=True):
@@ -63,7 +63,7 @@ class Spec(Wire, frozen=True):
     tolerations: Raw = ABSENT
     topology_spread_constraints: Raw = ABSENT
     volumes: tuple[Volume, ...] | None = None
-    resource_claims: tuple[Named, ...] | None = None
+    resource_claims: tuple[ClaimEntry, ...] | None = None
     workload_ref: Present | None = None
     scheduling_group: Present | None = None
 
@@ -91,6 +91,7 @@ class Status(Wire, frozen=True):
     conditions: tuple[Condition, ...] | None = None
     container_statuses: tuple[ContainerStatus, ...] | None = None
     init_container_statuses: tuple[ContainerStatus, ...] | None = None
+    resource_claim_statuses: tuple[ClaimEntry, ...] | None = None
 
 
 class WirePod(Wire, frozen=True):

@@ -36,3 +36,7 @@ def to_amount(resource: str, nanos: int) -> int:
     """Millicores for cpu and whole units for the rest, rounded up, from 0 to MAX_AMOUNT."""
     unit = NANOS // 1000 if resource == "cpu" else NANOS
     return max(0, min(-(-nanos // unit), MAX_AMOUNT))
+
+
+def parse_bytes(quantity: str | float) -> int:
+    return to_amount("storage", parse_nanos(str(quantity)))

@@ -27,6 +27,7 @@ class Requests(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     scored: Amounts  # what NodeResourcesFit scores an incoming pod by
     charges: Amounts  # what a node is charged: `amounts`, a pod slot and the SCORED_AS totals
     problem: str = ""
+    extended: frozenset[str] = frozenset()  # those that a container names, even with zero
 
     def amount(self, resource: str) -> int:
         """What a node is charged of this resource."""
@@ -99,7 +100,8 @@ def compute_requests(
     amounts = _round(exact)
     defaulted = [(alias, to_amount(name, placed.get(name, 0))) for name, alias in SCORED_AS.items()]
     charges = (*amounts, (PODS, 1), *(each for each in defaulted if each[1]))
-    return Requests(amounts, _round(scored), charges, problems[0] if problems else "")
+    extended = frozenset(name for _, nanos in asked for name in nanos if is_extended(name))
+    return Requests(amounts, _round(scored), charges, problems[0] if problems else "", extended)
 
 
 def _container(

@@ -25,6 +25,7 @@ class Owner(Wire, frozen=True):
     kind: str = ""
     name: str = ""
     controller: bool = False
+    uid: str = ""
 
 
 class Metadata(Wire, frozen=True):
@@ -42,6 +43,10 @@ class Metadata(Wire, frozen=True):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def controller_uid(self) -> str:
+        return next((owner.uid for owner in self.owner_references or () if owner.controller), "")
 
 
 class Envelope(Wire, frozen=True):

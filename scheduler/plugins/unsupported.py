@@ -7,7 +7,7 @@ from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
 
-def _hold(kind: str, names: tuple[str, ...], feature: str) -> Hold | None:
+def _hold(kind: str, names: tuple[object, ...], feature: str) -> Hold | None:
     if not names:
         return None
     return Hold(

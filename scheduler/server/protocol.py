@@ -11,7 +11,8 @@ from msgspec.json import Decoder, encode
 
 from scheduler.adapters.kube.errors import one_line
 from scheduler.engine.extender.offer import Offer
-from scheduler.engine.extender.verdicts import Screening, Victims
+from scheduler.engine.extender.verdicts import Screening
+from scheduler.framework.extenders import Victims
 from scheduler.model.kinds import NODE, POD
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod

@@ -15,11 +15,12 @@ from scheduler.state.holds import Holds
 from scheduler.state.ledger import Ledger
 from scheduler.state.matching import PodMatcher
 from scheduler.state.nodes import NodeTable
-from scheduler.state.objects import Objects
+from scheduler.state.objects import Index, Objects
 from scheduler.state.placements import Placements
 from scheduler.state.podset import PodSet
 
 T = TypeVar("T", bound=Object)
+IndexT = TypeVar("IndexT", bound=Index)
 
 
 class Cluster:
@@ -31,6 +32,7 @@ class Cluster:
         self.requested = Ledger(0)
         self.log = ChangeLog()  # rows whose node or pods changed
         self._objects: dict[Kind[Any], Objects[Any]] = {}
+        self._indexes: dict[type[Index], Any] = {}
         namespaces: Objects[Namespace] = self.objects(NAMESPACE)
         self.matcher = PodMatcher(self.pods.by_key, self.pods.row_of, namespaces.by_key)
 
@@ -38,9 +40,28 @@ class Cluster:
         return self._objects.get(kind) or self._objects.setdefault(kind, Objects())
 
     def set_object(self, kind: Kind[T], key: str, new: T | None) -> None:
-        self.objects(kind).set(key, new)
+        objects = self.objects(kind)
+        old = objects.by_key.get(key)
+        objects.set(key, new)
+        for index in self._indexes.values():
+            if kind in index.kinds and (old or new):
+                index.changed(kind, old, new)
         if kind is NAMESPACE:
             self.matcher.namespaces_changed()
+
+    def get(self, kind: Kind[T], key: str) -> T | None:
+        return self.objects(kind).by_key.get(key)
+
+    def index(self, of_type: type[IndexT]) -> IndexT:
+        """The one index of this type, started from the objects that are here on first use."""
+        index: IndexT | None = self._indexes.get(of_type)
+        if index is None:
+            index = of_type()
+            for kind in index.kinds:
+                for each in self.objects(kind).by_key.values():
+                    index.changed(kind, None, each)
+            self._indexes[of_type] = index
+        return index
 
     def node(self, name: str) -> Node | None:
         row = self.nodes.row_of.get(name)

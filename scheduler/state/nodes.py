@@ -56,6 +56,7 @@ class NodeTable:
         self.allocatable = Ledger(0)
         self.images: dict[str, Image] = {}
         self.log = ChangeLog()
+        self.layout = 0  # counts the changes to which nodes there are, and to their labels
         self._free_rows: list[int] = []
         self._columns: Lazy[str | Reader, Column] = Lazy(self._build_column, _MAX_COLUMNS)
         self._derived: Lazy[tuple[Any, ...], Any] = Lazy(lambda k: k[0](*k[1:]), _MAX_DERIVED)
@@ -92,6 +93,7 @@ class NodeTable:
         old = self.at[row]
         self.at[row] = node
         self.present[row] = node is not None
+        self.layout += old is None or node is None or old.labels != node.labels
         if old is not None:
             self._count(row, old, -1)
         if node is not None:
@@ -114,6 +116,7 @@ class NodeTable:
 
     def _grow(self) -> None:
         old, added = self.capacity, 8 + self.capacity // 32
+        self.layout += 1
         self.names += [""] * added
         self.at += [None] * added
         self.present = np.pad(self.present, (0, added))

@@ -1,19 +1,31 @@
 """Objects other than pods and nodes, by kind."""
 
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from scheduler.model.groupings import Selecting
-from scheduler.model.kind import Object
+from scheduler.model.kind import Kind, Object
 from scheduler.model.pod import Pod
 from scheduler.state.selector_index import SelectorIndex
 
 T = TypeVar("T", bound=Object)
 
 
+class Index(Protocol):
+    """What a plugin derives from objects. It is not told when only a version changes."""
+
+    kinds: ClassVar[tuple[Kind[Any], ...]]
+
+    def __init__(self) -> None: ...
+
+    def changed(self, kind: Kind[Any], old: Any, new: Any) -> None:
+        """Either is None where there is no object."""
+
+
 class Objects(Generic[T]):
     def __init__(self) -> None:
         self.by_key: dict[str, T] = {}
         self.generation = 0
+        self.is_served = True
         self._index: SelectorIndex[str] | None = None
 
     def set(self, key: str, new: T | None) -> None:

@@ -8,7 +8,7 @@ from scheduler.config.extending import extender_settings
 from scheduler.engine.extender.binds import BindRequest
 from scheduler.engine.extender.extender import Extender
 from scheduler.engine.extender.offer import Offer
-from scheduler.engine.extender.verdicts import Victims
+from scheduler.framework.extenders import Victims
 from tests.builders import enabling
 from tests.support.rig import Rig, config_of
 from tests.support.watches import parse

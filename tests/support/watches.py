@@ -16,6 +16,16 @@ KINDS = {
     "StatefulSet": kinds.STATEFUL_SET,
     "DaemonSet": kinds.DAEMON_SET,
     "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
+    "PersistentVolume": kinds.PERSISTENT_VOLUME,
+    "PersistentVolumeClaim": kinds.VOLUME_CLAIM,
+    "StorageClass": kinds.STORAGE_CLASS,
+    "CSINode": kinds.CSI_NODE,
+    "CSIDriver": kinds.CSI_DRIVER,
+    "CSIStorageCapacity": kinds.STORAGE_CAPACITY,
+    "VolumeAttachment": kinds.VOLUME_ATTACHMENT,
+    "DeviceClass": kinds.DEVICE_CLASS,
+    "ResourceSlice": kinds.RESOURCE_SLICE,
+    "ResourceClaim": kinds.RESOURCE_CLAIM,
 }
 
 

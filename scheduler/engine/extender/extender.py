@@ -12,11 +12,12 @@ from scheduler.engine.extender import verdicts
 from scheduler.engine.extender.binds import BindRequest, Binds
 from scheduler.engine.extender.offer import Offer, located
 from scheduler.engine.extender.reminders import Reminders
-from scheduler.engine.extender.verdicts import NoVerdictError, Screening, Victims
+from scheduler.engine.extender.verdicts import NoVerdictError, Screening
 from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change
 from scheduler.framework.decider import Decider, Held, describe_failure
+from scheduler.framework.extenders import Victims
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from scheduler.engine.extender.offer import UNSEEN, pick
 from scheduler.framework.attempt import Attempt
+from scheduler.framework.extenders import Victims
 from scheduler.framework.profile import Profile
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.trial import Trial
@@ -26,11 +26,6 @@ class Screening:
     refused: dict[str, str] = field(default_factory=dict)  # each node's reasons
     # The pod's nominated node, if it is refused only until victims have left it.
     being_cleared: str | None = None
-
-
-class Victims(NamedTuple):
-    uids: tuple[str, ...]  # the most important first
-    budgets_broken: int
 
 
 def screen(attempt: Attempt, names: list[str], rows: Ints) -> Screening:
