@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 import time
+from collections.abc import Callable
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -69,12 +70,19 @@ async def follow(client: ApiClient, kind: Kind[T], sink: Sink) -> NoReturn:
 
 class Follower(Generic[T]):
     def __init__(
-        self, client: ApiClient, kind: Kind[T], sink: Sink, *, annotations: bool = False
+        self,
+        client: ApiClient,
+        kind: Kind[T],
+        sink: Sink,
+        *,
+        annotations: bool = False,
+        keep_json: Callable[[T, msgspec.Raw], None] | None = None,
     ) -> None:
+        """`keep_json` is given each object with its JSON, just before the sink sees it."""
         self._client = client
         self._kind = kind
         self._parse = kind.parser(annotations=annotations)
-        self._sink = sink
+        self._sink, self._keep_json = sink, keep_json
         self._outage = Outage(f"watch {kind.plural}")
         self._pager = Pager(client, kind.path)
         self._version: str | None = None  # None calls for a list.
@@ -218,6 +226,8 @@ class Follower(Generic[T]):
             key = f"{metadata.namespace}/{metadata.name}" if metadata.namespace else metadata.name
             self._sink.unreadable(self._kind, key, error)
             return metadata.resource_version
+        if self._keep_json is not None:
+            self._keep_json(obj, raw)
         self._sink.seen(self._kind, obj)
         return obj.version
 
