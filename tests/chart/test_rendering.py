@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from release.generated import generated
-from scheduler.config.extending import upstream_configuration
+from scheduler.config.extending import extender_settings, upstream_configuration
 from scheduler.config.load import load_config
 from scheduler.engine.engine import Engine
 from tests.builders import configuration, enabling
@@ -19,6 +19,10 @@ WRITES = {("create", "pods/binding"), ("patch", "pods/status")}
 def test_the_generated_files_have_not_drifted():
     drifted = [path.name for path, content in generated() if path.read_text() != content]
     assert not drifted, "run `make manifests`"
+
+
+def reads(settings):
+    return {(verb, kind.plural) for kind in Engine(settings).kinds for verb in ("list", "watch")}
 
 
 def lists(**by_name):
@@ -34,6 +38,7 @@ def lists(**by_name):
         [{"multiPoint": lists(disabled=["*"], enabled=["PrioritySort", "DefaultBinder"])}],
         [{"multiPoint": lists(disabled=BUILT_IN), "postFilter": lists(enabled=BUILT_IN[2:])}],
         [{"score": lists(disabled=["*"])}],
+        [{"multiPoint": lists(disabled=["VolumeBinding", "DynamicResources"])}],
         [{"score": lists(disabled=["*"]), "filter": lists(disabled=["InterPodAffinity"])}],
         [{"multiPoint": lists(enabled=["DaemonSetHeadroom"]), "filter": None}],
         [{"filter": lists(enabled=["DaemonSetHeadroom"])}],
@@ -43,15 +48,21 @@ def test_rbac_is_exactly_what_the_plugins_use(profiles):
     named = [{"schedulerName": f"s{n}", "plugins": each} for n, each in enumerate(profiles)]
     objects = rendered({"config": {"profiles": named}})
     settings = load_config(objects.config).settings
-    needed = {(verb, k.plural) for k in Engine(settings).kinds for verb in ("list", "watch")}
+    needed = reads(settings) | {
+        ("patch", f"{kind.plural}/{subresource}" if subresource else kind.plural)
+        for plugin in settings.plugins()
+        for kind, subresource in getattr(plugin, "patches", ())
+    }
+    if ("patch", "resourceclaims/status") in needed:
+        needed.add(("patch", "resourceclaims/binding"))
     if any(profile.post_filters for profile in settings.profiles):
         needed.add(("delete", "pods"))
     assert objects.grants == needed | WRITES | {("create", "events")}
 
 
-def test_an_extender_may_neither_evict_nor_lead():
+def test_an_extender_may_not_evict_lead_or_touch_volumes_and_devices():
     objects = rendered({"mode": "extender"})
-    assert {grant for grant in objects.grants if grant[0] not in ("list", "watch")} == WRITES
+    assert objects.grants == reads(extender_settings(load_config(objects.config))) | WRITES
     assert not objects.of("Role")
 
 

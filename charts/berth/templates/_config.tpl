@@ -102,6 +102,9 @@
     {{- if has . (get $known $name).runsAt }}{{ $_ := set $active $name (get $known $name) }}{{ end -}}
   {{- end }}{{ end -}}
 {{- end -}}
+{{- range $name, $plugin := $active -}}
+  {{- if and $plugin.leftToUpstream (eq $.Values.mode "extender") }}{{ $_ := unset $active $name }}{{ end -}}
+{{- end -}}
 {{- toJson $active -}}
 {{- end -}}
 

@@ -13,3 +13,15 @@ subjects:
 {{- define "berth.subject" -}}
 {kind: ServiceAccount, name: {{ include "berth.name" . | quote }}, namespace: {{ quote .Release.Namespace }}}
 {{- end -}}
+
+{{/* Takes plugins from plugins.yaml, one of their fields, the verbs for what it lists, and the
+resources by API group that get those verbs anyway. */}}
+{{- define "berth.pluginRules" -}}
+{{- $byGroup := last . -}}
+{{- range $plugin := first . }}{{ range $group, $resources := get $plugin (index $ 1) -}}
+  {{- $_ := set $byGroup $group (concat (get $byGroup $group | default list) $resources | uniq) -}}
+{{- end }}{{ end -}}
+{{- range $group, $resources := $byGroup }}
+  - {apiGroups: [{{ quote $group }}], resources: [{{ sortAlpha $resources | join ", " }}], verbs: [{{ index $ 2 }}]}
+{{- end }}
+{{- end -}}

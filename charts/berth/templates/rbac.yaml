@@ -13,22 +13,17 @@ metadata:
 {{- end }}
 {{- if not .Values.rollback }}
 {{- $active := include "berth.activePlugins" . | fromJson }}
-{{- $watched := dict "" (list "nodes" "pods") }}
-{{- range $active }}{{ range $group, $resources := .watches }}
-{{- $_ := set $watched $group (concat (get $watched $group | default list) $resources | uniq) }}
-{{- end }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "berth.clusterMetadata" (list . "") | nindent 2 }}
 rules:
-  {{- range $group, $resources := $watched }}
-  - {apiGroups: [{{ quote $group }}], resources: [{{ sortAlpha $resources | join ", " }}], verbs: [list, watch]}
-  {{- end }}
+  {{- include "berth.pluginRules" (list $active "watches" "list, watch" (dict "" (list "nodes" "pods"))) }}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   {{- if eq .Values.mode "scheduler" }}
+  {{- include "berth.pluginRules" (list $active "patches" "patch" dict) }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if $active.DefaultPreemption }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
