@@ -17,6 +17,8 @@ class Quirk(Enum):
     EMPTY_SPREAD_SELECTOR = "an empty spread selector counts nominated pods only"
     NOMINATED_NODE_BLAME = "the plugin that refused the nominated node is blamed for others"
     FOREIGN_NOMINATION = "another scheduler's nomination holds no room"
+    EXCLUSIVE_CLAIM_COUNT = "the users of a ReadWriteOncePod claim are miscounted"
+    RELEASE_AND_PREEMPT = "a pod preempts in the attempt that releases its claim"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ def hopeless(*reasons):
 
 def crowded(*reasons):
     return Refusal(reasons, evicting_helps=True)
+
+
+FAILED = hopeless("the filter ended in an error")
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,22 @@ def labels(obj):
     return obj["metadata"].get("labels") or {}
 
 
+def annotations(obj):
+    return obj["metadata"].get("annotations") or {}
+
+
+def is_controlled_by(obj, owner):
+    references = obj["metadata"].get("ownerReferences", [])
+    uid = owner["metadata"].get("uid")
+    return any(each.get("controller") and each["uid"] == uid for each in references)
+
+
 def priority(pod):
     return pod["spec"].get("priority", 0)
 
 
-def is_terminating(pod):
-    return "deletionTimestamp" in pod["metadata"]
+def is_terminating(obj):
+    return "deletionTimestamp" in obj["metadata"]
 
 
 def is_finished(pod):

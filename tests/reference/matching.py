@@ -52,9 +52,13 @@ def term_selects_node(term, node):
     )
 
 
+def selects_node(selector, node):
+    return any(term_selects_node(term, node) for term in selector["nodeSelectorTerms"])
+
+
 def affinity_allows(node_affinity, node):
-    terms = dig(node_affinity, REQUIRED, "nodeSelectorTerms")
-    return terms is None or any(term_selects_node(term, node) for term in terms)
+    required = dig(node_affinity, REQUIRED)
+    return dig(required, "nodeSelectorTerms") is None or selects_node(required, node)
 
 
 def pod_accepts_node(pod, node):

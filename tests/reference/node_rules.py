@@ -49,6 +49,10 @@ def named_nodes(pod):
     return set.union(*(set.intersection(*sets) for sets in named))
 
 
+def rejection(attempt):
+    return "pod affinity terms conflict" if named_nodes(attempt.pod) == set() else None
+
+
 def filter_ports(attempt, node):
     taken = [port for pod in attempt.pods_on(node) for port in host_ports(pod)]
     if any(ports_clash(wanted, held) for wanted in host_ports(attempt.pod) for held in taken):

@@ -2,7 +2,17 @@
 
 from dataclasses import replace
 
-from tests.reference import node_rules, pod_affinity, resources, spread
+from tests.reference import (
+    device_claims,
+    node_rules,
+    pod_affinity,
+    resources,
+    spread,
+    volume_binding,
+    volume_limits,
+    volume_restrictions,
+    volume_zone,
+)
 from tests.reference.attempt import Quirk
 from tests.reference.cluster import is_finished, key, name, nominated_node, priority
 
@@ -13,8 +23,21 @@ FILTERS = {
     "NodeAffinity": node_rules.filter_affinity,
     "NodePorts": node_rules.filter_ports,
     "NodeResourcesFit": resources.filter_fit,
+    "VolumeRestrictions": volume_restrictions.filter_restrictions,
+    "NodeVolumeLimits": volume_limits.filter_limits,
+    "VolumeBinding": volume_binding.filter_binding,
+    "VolumeZone": volume_zone.filter_zone,
     "PodTopologySpread": spread.filter_spread,
     "InterPodAffinity": pod_affinity.filter_pod_affinity,
+    "DynamicResources": device_claims.filter_devices,
+}
+# In the order of PreFilter, which no profile here changes.
+REJECTIONS = {
+    "NodeAffinity": node_rules.rejection,
+    "VolumeRestrictions": volume_restrictions.rejection,
+    "VolumeBinding": volume_binding.rejection,
+    "VolumeZone": volume_zone.rejection,
+    "DynamicResources": device_claims.rejection,
 }
 SCORES = {
     "TaintToleration": node_rules.score_taints,
@@ -25,6 +48,14 @@ SCORES = {
     "NodeResourcesBalancedAllocation": resources.score_balance,
     "ImageLocality": node_rules.score_images,
 }
+
+
+def rejection(attempt):
+    """Why no node at all will do; None if some may."""
+    found = (
+        reject(attempt) for plugin, reject in REJECTIONS.items() if attempt.profile.runs(plugin)
+    )
+    return next(filter(None, found), None)
 
 
 def refusal(attempt, node):
