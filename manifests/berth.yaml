@@ -59,6 +59,8 @@ rules:
   resources:
   - namespaces
   - nodes
+  - persistentvolumeclaims
+  - persistentvolumes
   - pods
   - replicationcontrollers
   - services
@@ -81,6 +83,17 @@ rules:
   - list
   - watch
 - apiGroups:
+  - storage.k8s.io
+  resources:
+  - csidrivers
+  - csinodes
+  - csistoragecapacities
+  - storageclasses
+  - volumeattachments
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - pods/binding
@@ -90,6 +103,13 @@ rules:
   - ''
   resources:
   - pods/status
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
+  - persistentvolumes
   verbs:
   - patch
 - apiGroups:

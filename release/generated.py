@@ -38,7 +38,7 @@ def _facts(name: str, entry: Registration) -> dict[str, object]:
         "points": list(entry.points),
         "runsAt": list(entry.runs_at),
         "needs": [list(pair) for pair in entry.needs],
-        "leftToUpstream": entry.only_holds,
+        "leftToUpstream": entry.left_to_upstream,
         "watches": watches,
         "patches": patches,
     }

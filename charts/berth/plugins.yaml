@@ -125,7 +125,10 @@ NodeVolumeLimits:
   points: [filter, preFilter]
   runsAt: [filter]
   upstream: true
-  watches: {}
+  watches:
+    ? ''
+    : [persistentvolumeclaims, persistentvolumes]
+    storage.k8s.io: [csinodes, volumeattachments, storageclasses]
 PodTopologySpread:
   leftToUpstream: false
   needs:
@@ -179,11 +182,16 @@ VolumeBinding:
   - [preBind, filter]
   - [preBind, preFilter]
   - [preBind, reserve]
-  patches: {}
+  patches:
+    ? ''
+    : [persistentvolumeclaims, persistentvolumes]
   points: [filter, preFilter, reserve, preBind, preScore, score]
   runsAt: [filter]
   upstream: true
-  watches: {}
+  watches:
+    ? ''
+    : [persistentvolumeclaims, persistentvolumes]
+    storage.k8s.io: [storageclasses, csidrivers, csistoragecapacities]
 VolumeRestrictions:
   leftToUpstream: true
   needs:
@@ -193,7 +201,9 @@ VolumeRestrictions:
   points: [filter, preFilter]
   runsAt: [filter]
   upstream: true
-  watches: {}
+  watches:
+    ? ''
+    : [persistentvolumeclaims]
 VolumeZone:
   leftToUpstream: true
   needs:
@@ -202,4 +212,7 @@ VolumeZone:
   points: [filter, preFilter]
   runsAt: [filter]
   upstream: true
-  watches: {}
+  watches:
+    ? ''
+    : [persistentvolumeclaims, persistentvolumes]
+    storage.k8s.io: [storageclasses]

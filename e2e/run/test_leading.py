@@ -110,7 +110,7 @@ def test_a_fence_that_is_refused_is_reported_and_left_to_the_next_leader_too(clu
     )
     proxy.answer("PATCH", "/status$", 409)
     with run_berth(proxy, QUICK) as first:
-        assert "1 pods could not be fenced" in first.log
+        assert "1 pending pods could not be fenced" in first.log
     with run_berth(cluster, QUICK) as second:
         assert "fencing 1 pending pods" in second.log
 

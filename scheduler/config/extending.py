@@ -15,7 +15,12 @@ _TIMEOUT = "20s"  # longer than Berth waits for a bind
 
 
 def extender_settings(config: Config) -> Settings:
-    """Raises a BerthError that names the plugins which cannot work through the protocol."""
+    """Raises a BerthError that names what cannot work through the protocol."""
+    if config.settings.extenders:
+        raise BerthError(
+            "an extender cannot call other extenders: move `extenders` to kube-scheduler's "
+            "configuration, beside Berth's entry, or use `berth run`"
+        )
     unworkable = {
         f"{name} ({point})": None
         for profile in config.resolved_profiles
@@ -34,7 +39,7 @@ def extender_settings(config: Config) -> Settings:
 def _without_holds(resolved: ResolvedProfile) -> Profile:
     """kube-scheduler does evaluate volumes and devices, so their pods need not wait."""
     profile = resolved.to_profile()
-    kept = tuple(each for each in profile.filters if not resolved.registry[each.name].only_holds)
+    kept = tuple(each for each in profile.filters if not resolved.registry[each.name].left_to_upstream)
     return replace(profile, filters=kept)
 
 

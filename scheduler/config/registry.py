@@ -6,9 +6,9 @@ from itertools import permutations
 
 from scheduler.config.unused_args import (
     CandidateLimits,
+    CapacityShape,
     FilterTimeout,
     UnusedArgs,
-    VolumeBindingArgs,
 )
 from scheduler.plugins.daemon_set_headroom import DaemonSetHeadroom
 from scheduler.plugins.default_preemption import DefaultPreemption
@@ -23,8 +23,8 @@ from scheduler.plugins.pod_topology_spread import PodTopologySpread
 from scheduler.plugins.priority_sort import PrioritySort
 from scheduler.plugins.scheduling_gates import SchedulingGates
 from scheduler.plugins.taint_toleration import TaintToleration
-from scheduler.plugins.unsupported import (
-    DynamicResources,
+from scheduler.plugins.unsupported import DynamicResources
+from scheduler.plugins.volumes import (
     NodeVolumeLimits,
     VolumeBinding,
     VolumeRestrictions,
@@ -46,8 +46,8 @@ class Registration:
     pods or applies half of the rule, and Berth can do neither."""
     weight: int = 1
     unused_args: type[UnusedArgs] = UnusedArgs
-    only_holds: bool = False
-    """It keeps the pods pending that it cannot evaluate. Under an extender, upstream's runs."""
+    left_to_upstream: bool = False
+    """Under an extender it is off, since kube-scheduler's own reserves what the pod needs."""
     origin: str = ""
     """Where a user's plugin was loaded from."""
 
@@ -89,19 +89,19 @@ DEFAULTS: Registry = {
         _FILTER,
         _PRE_FILTER,
         _FILTER_READS_PRE_FILTER + _PRE_FILTER_REJECTS,
-        only_holds=True,
+        left_to_upstream=True,
     ),
-    "NodeVolumeLimits": Registration(NodeVolumeLimits, _FILTER, _PRE_FILTER, only_holds=True),
+    "NodeVolumeLimits": Registration(NodeVolumeLimits, _FILTER, _PRE_FILTER, left_to_upstream=True),
     "VolumeBinding": Registration(
         VolumeBinding,
         _FILTER,
         _CLAIM_POINTS + _PRE_SCORE + _SCORE,  # It scores only behind an alpha feature gate.
         _CLAIMS_ARE_ONE_STEP,
-        unused_args=VolumeBindingArgs,
-        only_holds=True,
+        unused_args=CapacityShape,
+        left_to_upstream=True,
     ),
     "VolumeZone": Registration(
-        VolumeZone, _FILTER, _PRE_FILTER, _PRE_FILTER_REJECTS, only_holds=True
+        VolumeZone, _FILTER, _PRE_FILTER, _PRE_FILTER_REJECTS, left_to_upstream=True
     ),
     "PodTopologySpread": Registration(
         PodTopologySpread,
@@ -123,7 +123,7 @@ DEFAULTS: Registry = {
         (*_CLAIM_POINTS, "preEnqueue", "postFilter"),
         (*_CLAIMS_ARE_ONE_STEP, ("preEnqueue", "filter"), ("postFilter", "filter")),
         unused_args=FilterTimeout,
-        only_holds=True,
+        left_to_upstream=True,
     ),
     "DefaultPreemption": Registration(
         DefaultPreemption, ("postFilter",), ("preEnqueue",), unused_args=CandidateLimits

@@ -29,10 +29,9 @@ class CandidateLimits(UnusedArgs):
 
 
 @dataclass(frozen=True)
-class VolumeBindingArgs(UnusedArgs):
-    why: ClassVar[str] = "Berth does not bind volumes"
+class CapacityShape(UnusedArgs):
+    why: ClassVar[str] = "Berth does not score nodes by storage capacity"
 
-    bind_timeout_seconds: Count = 600
     shape: tuple[ShapePoint, ...] = ()
 
 

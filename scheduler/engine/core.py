@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from scheduler.engine.actions import Action
 from scheduler.engine.binding import Binding
+from scheduler.engine.editing import Editing
 from scheduler.engine.events import (
     Answer,
     Event,
@@ -27,7 +28,7 @@ from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
-from scheduler.model.kind import Kind, Object
+from scheduler.model.kind import Kind, Object, Ref
 from scheduler.model.kinds import NODE, POD
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
@@ -76,6 +77,7 @@ class Core(ABC):
         self._timers = Timers()
         self._outbox = Outbox(window)
         self._view = View(self.cluster, self._notice)
+        self._editing = Editing(self._view, self._outbox, self._timers)
         self._arrivals = count()
         self._unlisted: dict[Kind[Any], set[str]] = {}  # while listing: keys not seen again yet
 
@@ -130,8 +132,13 @@ class Core(ABC):
 
     @property
     def binds_are_settled(self) -> bool:
-        """Whether no bind that was sent could still land unnoticed."""
-        return not self._desk.binding.any_unsettled()
+        """Whether no bind or edit that was sent could still land unnoticed."""
+        return not self._desk.binding.any_unsettled() and not self._editing.any_unsettled()
+
+    def unsettled(self) -> list[Ref]:
+        """The objects that a new leader must fence, besides the pending pods."""
+        plugins = (plugin for each in self.deciders.values() for plugin in each.reserving)
+        return list(dict.fromkeys(ref for each in plugins for ref in each.unsettled(self.cluster)))
 
     @property
     def binds_under_way(self) -> int:
@@ -153,7 +160,7 @@ class Core(ABC):
         elif isinstance(seen, Node):
             self._view.set_node(seen)
         else:
-            self._view.set_object(kind, seen.key, seen)
+            self._editing.seen(kind, seen.key, seen)
 
     def _apply_pod(self, pod: Pod) -> None:
         pending = self._desk.pending.get(pod.key)
@@ -211,7 +218,7 @@ class Core(ABC):
         elif kind is NODE:
             self._view.remove_node(key)
         else:
-            self._view.set_object(kind, key, None)
+            self._editing.seen(kind, key, None)
 
     def _known_keys(self, kind: Kind[Any]) -> set[str]:
         if kind is POD:

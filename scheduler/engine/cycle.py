@@ -1,23 +1,37 @@
 """The life of a pending pod: each attempt, and what follows from it and from its writes."""
 
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 
-from scheduler.engine.actions import SCHEDULER_ERROR, UNSCHEDULABLE, Bind, Evict, Fence, Report
+from scheduler.engine.actions import (
+    SCHEDULER_ERROR,
+    UNSCHEDULABLE,
+    Bind,
+    Evict,
+    Fence,
+    Patch,
+    Report,
+)
 from scheduler.engine.binding import Binding
+from scheduler.engine.consulting.consultations import Consultations
 from scheduler.engine.deferrals import Deferrals
+from scheduler.engine.editing import Editing, Outcome
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.evictions import Evictions
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
-from scheduler.engine.queue import Queue
+from scheduler.engine.preparing import Preparing
+from scheduler.engine.queue import SWEEP_SECONDS, Queue
 from scheduler.engine.recorder import Recorder
 from scheduler.engine.reporting import Reporting, is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Standing
-from scheduler.framework.decider import Fits, Held, NoRoom, describe_failure
+from scheduler.framework.decider import Decision, Fits, Held, NoRoom, Reserved, describe_failure
+from scheduler.framework.extenders import Question
 from scheduler.framework.post_filter import Plan
+from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
 
 _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
@@ -25,16 +39,27 @@ _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
 
 class Cycle:
     def __init__(
-        self, view: View, queue: Queue, outbox: Outbox, timers: Timers, recorder: Recorder
+        self,
+        settings: Settings,
+        view: View,
+        queue: Queue,
+        outbox: Outbox,
+        timers: Timers,
+        editing: Editing,
+        recorder: Recorder,
     ) -> None:
-        self._recorder = recorder
+        self._extenders, self._editing, self._recorder = settings.extenders, editing, recorder
         self._view, self._queue, self._outbox, self._timers = view, queue, outbox, timers
         self.pending: dict[str, Pending] = {}
         self.reporting = Reporting(view, outbox, timers)
         self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
+        self.preparing = Preparing(view.cluster, self.binding, editing, timers, self._give_up)
         self.deferrals = Deferrals(view.cluster, self.binding, queue)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
-        self.evictions = Evictions(view.cluster, outbox, self._fail)
+        self.evictions = Evictions(view.cluster, outbox, self._fail, self._displace)
+        self.consultations = Consultations(
+            settings, view, queue, outbox, timers, self.evictions, self._conclude
+        )
 
     def admit(self, pending: Pending) -> None:
         pod = pending.pod
@@ -51,6 +76,7 @@ class Cycle:
         if pending in self.binding:
             if not self.binding.survives_update(pending, old):
                 self.evictions.forget(pod.key)
+                self.preparing.forget(pending)
                 if not self.binding.outdate(pending):
                     self._queue.activate(pending)
                 self.deferrals.settled(pending)
@@ -70,6 +96,8 @@ class Cycle:
         pending.gone = True
         del self.pending[pending.pod.key]
         self._queue.remove(pending)
+        self.consultations.lanes.remove(pending)
+        self.preparing.forget(pending)
         self.binding.settle(pending, bound_to)
         self.deferrals.forget(pending)
         self.deferrals.settled(pending)
@@ -82,39 +110,69 @@ class Cycle:
                 self._queue.wake(pending)
 
     def attempt(self, pending: Pending) -> None:
+        if self._extenders and self.consultations.takes(pending):
+            return
         # Whatever woke the pod may have made its untouched victims needless, or of no use.
         earlier_plan = self.evictions.abandon(pending)
-        started, is_deferred = perf_counter(), False
+        started = perf_counter()
+        outcome: Decision | Exception
         try:
-            if pending.unranked is not None:
-                raise pending.unranked
-            decision = pending.decider.decide(pending.pod, self._timers.now)
-            has_plan = isinstance(decision, NoRoom) and decision.plan is not None
-            is_deferred = has_plan and self.deferrals.defer(pending, self._timers.now)
+            outcome = pending.unranked or pending.decider.decide(pending.pod, self._timers.now)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
-            self._recorder.attempted(pending, None, perf_counter() - started)
+            outcome = error
+        self._conclude(pending, earlier_plan, outcome, perf_counter() - started)
+
+    def resume_one(self) -> bool:
+        """Goes on with an attempt that waited for something outside, if one can."""
+        return self.preparing.resume_one() or self.consultations.resume_one()
+
+    def _conclude(
+        self,
+        pending: Pending,
+        earlier_plan: Plan | None,
+        outcome: Decision | Exception,
+        seconds: float,
+    ) -> None:
+        is_deferred, reserved = False, []
+        try:
+            if isinstance(outcome, Fits):
+                reserved = pending.decider.reserve(pending.pod, outcome.row)
+            elif isinstance(outcome, NoRoom) and outcome.plan is not None:
+                is_deferred = self.deferrals.defer(pending, self._timers.now)
+                outcome = replace(outcome, plan=None) if is_deferred else outcome
+        except Exception as error:
+            outcome = error
+        decision = None if isinstance(outcome, Exception) else outcome
+        self._recorder.attempted(pending, decision, seconds)
+        if isinstance(outcome, Exception):
             self._drop_nomination(pending)
-            self._fail(pending, describe_failure(error))
-        else:
-            if isinstance(decision, NoRoom) and is_deferred:
-                decision = replace(decision, plan=None)
-            self._recorder.attempted(pending, decision, perf_counter() - started)
-            if isinstance(decision, Fits):
-                self.reporting.forget(pending)
-                self.binding.assume(pending, decision.row)
-                self._drop_nomination(pending)
-            elif not is_deferred:
-                self._refuse(pending, decision, earlier_plan)
-            elif self.binding.count_in_doubt():  # any other wait is too short to report
-                self.reporting.owe(pending, UNSCHEDULABLE, f"{decision.message} {_DEFERRED}")
+            self._fail(pending, describe_failure(outcome))
+        elif isinstance(outcome, Fits):
+            self._assume(pending, outcome.row, reserved)
+        elif not is_deferred:
+            self._refuse(pending, outcome, earlier_plan)
+        elif self.binding.count_in_doubt():  # any other wait is too short to report
+            self.reporting.owe(pending, UNSCHEDULABLE, f"{outcome.message} {_DEFERRED}")
         if not is_deferred:
             self.deferrals.forget(pending)
         self._queue.parking.moved_on(pending)
 
+    def _assume(self, pending: Pending, row: int, reserved: Reserved) -> None:
+        self.reporting.forget(pending)
+        extenders = [each for each in self._extenders if each.wants(pending.pod)]
+        self.binding.assume(pending, row, extenders, is_prepared=not reserved)
+        self._drop_nomination(pending)
+        if reserved:
+            self.preparing.begin(pending, reserved)
+
     def answered(self, answer: Answer) -> None:
         write = answer.write
         pending = self._outbox.answered(write)
-        if isinstance(write, Evict):
+        if isinstance(write, Patch):
+            self._editing.answered(write, answer)
+        elif isinstance(write, Question):
+            self.consultations.answered(write, answer)
+        elif isinstance(write, Evict):
             self.evictions.answered(write, answer)
             if not isinstance(answer, Done):  # others there may be waiting for this victim too
                 self.wake_nominees(self._view.cluster.nodes.row_of.get(write.node, -1))
@@ -145,11 +203,24 @@ class Cycle:
             self.evictions.resume(pending, earlier)
         unschedulable = isinstance(decision, NoRoom) or decision.hold.unschedulable
         reason = UNSCHEDULABLE if unschedulable else SCHEDULER_ERROR
-        self.reporting.owe(pending, reason, decision.message)
+        grace = decision.hold.grace if isinstance(decision, Held) else 0
+        grace_left = pending.queued_at + grace - self._timers.now if grace else 0
+        if grace_left <= 0:
+            self.reporting.owe(pending, reason, decision.message)
+        for edit in decision.releases if isinstance(decision, NoRoom) else ():
+            self._editing.submit(edit, partial(self._release_ended, pending))
         may_evict = pod.may_preempt and bool(pending.decider.profile.post_filters)
         is_nominated = pod.key in self._view.cluster.holds.by_key
-        self._queue.park(pending, decision, Standing(pod.priority, may_evict and not is_nominated))
+        standing = Standing(pod.priority, may_evict and not is_nominated)
+        seconds = grace_left if grace_left > 0 else SWEEP_SECONDS
+        self._queue.park(pending, decision, standing, seconds)
         self._store_nomination(pending)
+
+    def _release_ended(self, pending: Pending, outcome: Outcome) -> None:
+        """Without a backoff, the object's return to its old state would wake the pod at once."""
+        is_waiting = not pending.gone and pending not in self.binding
+        if outcome.error and is_waiting:
+            self._fail(pending, outcome.error)
 
     def _nominate(self, pending: Pending, plan: Plan) -> None:
         self.evictions.plan(pending, plan)
@@ -189,7 +260,27 @@ class Cycle:
     def _bind_failed(self, pending: Pending, message: str) -> None:
         self._recorder.bind_failed(pending)
         self.evictions.forget(pending.pod.key)
-        self._fail(pending, f'running Bind plugin "DefaultBinder": {message}')
+        self.preparing.release(pending)
+        is_delegated = any(each.bind_verb and each.wants(pending.pod) for each in self._extenders)
+        binder = "" if is_delegated else 'running Bind plugin "DefaultBinder": '
+        self._fail(pending, binder + message)
+
+    def _give_up(self, pending: Pending, error: str) -> None:
+        """Its bind was not sent, and will not be."""
+        self.preparing.forget(pending)
+        self.evictions.forget(pending.pod.key)
+        self.binding.give_back(pending)
+        if error:
+            self._recorder.preparation_failed(pending)
+            self.preparing.release(pending)
+            self._fail(pending, error)
+        else:
+            self._queue.activate(pending)
+
+    def _displace(self, key: str) -> None:
+        if (pending := self.pending.get(key)) and pending in self.preparing:
+            self._give_up(pending, "")
+            self.preparing.release(pending)
 
     def _fail(self, pending: Pending, message: str) -> None:
         self.reporting.owe(pending, SCHEDULER_ERROR, message)

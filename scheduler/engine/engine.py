@@ -22,25 +22,29 @@ class Engine(Core):
         self._queue = Queue(settings, self._timers, self.metrics)
         recorder = Recorder(self.metrics, self.deciders, self._timers)
         self._desk = self._cycle = Cycle(
-            self._view, self._queue, self._outbox, self._timers, recorder
+            settings, self._view, self._queue, self._outbox, self._timers, self._editing, recorder
         )
 
     def step(self, now: float, *, decide: bool = True) -> bool:
         self._timers.now = now
         self._timers.run_due()
-        pending = None
-        if decide and self._outbox.has_room and not self._unlisted:
-            pending = self._queue.pop()
-        if pending is not None and self._queue.is_worth_trying(pending):
-            self._cycle.attempt(pending)
+        may_decide = decide and self._outbox.has_room and not self._unlisted
+        has_worked = may_decide and (self._cycle.resume_one() or self._attempt_one())
         if decide:
             self._cycle.reporting.flush()
+        return has_worked
+
+    def _attempt_one(self) -> bool:
+        pending = self._queue.pop()
+        if pending is not None and self._queue.is_worth_trying(pending):
+            self._cycle.attempt(pending)
         return pending is not None
 
     def queue_lengths(self) -> dict[str, int]:
         """Under kube-scheduler's names."""
-        ready, parked = self._queue.ready_count, len(self._queue.parking)
-        backing_off = len(self._cycle.pending) - ready - parked - self.binds_under_way
+        ready = self._queue.ready_count + len(self._cycle.consultations)
+        parked = len(self._queue.parking)
+        backing_off = max(0, len(self._cycle.pending) - ready - parked - self.binds_under_way)
         return {
             "active": ready,
             "backoff": backing_off,
@@ -67,6 +71,9 @@ class Engine(Core):
     def _notice(self, change: Change) -> None:
         if change.fed is self.settings.queue_order:
             self._queue.reorder()
+            self._cycle.consultations.lanes.reorder()
+        self._cycle.preparing.notice(change)
+        self._cycle.consultations.notice()
         if change.what is not Changed.POD_CAME:
             self._cycle.deferrals.wake_all()
         # Whatever happens on a nominated node may complete the nomination, or void it.

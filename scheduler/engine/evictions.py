@@ -25,8 +25,14 @@ class _Victim:
 
 class Evictions:
     def __init__(
-        self, cluster: Cluster, outbox: Outbox, fail: Callable[[Pending, str], None]
+        self,
+        cluster: Cluster,
+        outbox: Outbox,
+        fail: Callable[[Pending, str], None],
+        displace: Callable[[str], None],
     ) -> None:
+        """`displace` takes the room from a pod whose bind is not yet sent, if this is one."""
+        self._displace = displace
         self._cluster, self._outbox, self._fail = cluster, outbox, fail
         self._victims: dict[str, _Victim] = {}
         self._plans: dict[Pending, Plan] = {}
@@ -64,11 +70,12 @@ class Evictions:
         if pod.node_name not in ("", victim.node):  # someone else's bind was quicker
             self.forget(key)
             return
-        # A pod whose own bind is under way may never take the room.
-        if not pod.node_name or (pod.terminating and pod.preempted):
-            return
         preemptor = next((each for each in victim.preemptors if each not in self._unstored), None)
-        if preemptor is not None:
+        if preemptor is None or (pod.terminating and pod.preempted):
+            return
+        if not pod.node_name:  # one whose own bind is under way may never take the room
+            self._displace(key)
+        else:
             victim.sent = Evict(pod, preemptor.pod, victim.node)
             self._outbox.send(victim.sent)
 

@@ -12,6 +12,7 @@ class Outbox:
         self._actions: list[Action] = []
         self._urgent: dict[Write, Pending | None] = {}
         self._routine: dict[Write, Pending | None] = {}
+        self._outside: dict[Write, Pending | None] = {}
 
     @property
     def has_room(self) -> bool:
@@ -23,18 +24,32 @@ class Outbox:
         return len(self._routine) < max(1, (self._window - len(self._urgent)) // 2)
 
     @property
+    def has_outside_room(self) -> bool:
+        return len(self._outside) < self._window
+
+    @property
     def unanswered(self) -> int:
-        return len(self._urgent) + len(self._routine)
+        return len(self._urgent) + len(self._routine) + len(self._outside)
 
     def send(self, write: Write, pending: Pending | None = None, *, urgent: bool = True) -> None:
         """`pending` is the pod that is written to, if it is one of Berth's."""
-        (self._urgent if urgent else self._routine)[write] = pending
+        self._send(self._urgent if urgent else self._routine, write, pending)
+
+    def send_outside(self, write: Write, pending: Pending | None = None) -> None:
+        """To an extender. It is outside the window, so that a slow one holds up no other pod."""
+        self._send(self._outside, write, pending)
+
+    def _send(
+        self, lane: dict[Write, Pending | None], write: Write, pending: Pending | None
+    ) -> None:
+        lane[write] = pending
         self._actions.append(write)
         if pending is not None:
             pending.writing = write
 
     def answered(self, write: Write) -> Pending | None:
-        pending = (self._urgent if write in self._urgent else self._routine).pop(write)
+        lane = self._urgent if write in self._urgent else self._routine
+        pending = (lane if write in lane else self._outside).pop(write)
         if pending is not None:
             pending.writing = None
         return pending

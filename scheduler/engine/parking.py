@@ -15,6 +15,7 @@ from scheduler.engine.pending import Pending
 from scheduler.engine.wake import NodeVerdicts, WakeRule
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
+from scheduler.state.subscriptions import Subscriptions
 
 _MAX_HOPES = 16  # checking more would cost as much as an attempt
 
@@ -38,6 +39,7 @@ class Parking:
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
         self._listening: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
+        self._users: Subscriptions[Pending] = Subscriptions()
 
     def __len__(self) -> int:
         return len(self._cohort_of)
@@ -60,6 +62,9 @@ class Parking:
         # This refusal is the latest word on the whole cohort, even if a scout is out.
         cohort.rule, cohort.hopes = rule, []
         self._put_to_sleep(pending, cohort)
+        pod, cluster = pending.pod, pending.decider.cluster
+        used = (ref for runner in rule.in_the_way() for ref in runner.plugin.uses(pod, cluster))
+        self._users.set(pending, used)
 
     def is_asleep(self, pending: Pending) -> bool:
         """Whether nothing that could help the pod has happened since it was refused."""
@@ -79,6 +84,7 @@ class Parking:
 
     def leave(self, pending: Pending) -> bool:
         """Takes the pod out, and says whether it was parked. A scout can no longer be recalled."""
+        self._users.discard(pending)
         if scouted := self._scouting_for.get(pending):
             scouted.hopes = None
         cohort = self._cohort_of.pop(pending, None)
@@ -98,6 +104,9 @@ class Parking:
             self._send_scout(cohort)
 
     def notice(self, change: Change, now: float) -> None:
+        for user in self._users.of(change.subjects()) if change.kind else ():
+            if self.leave(user):
+                self._release(user)
         verdicts: NodeVerdicts = {}
         for cohort in list(self._listening[change.what.value]):
             if _wakes(cohort.rule, change, verdicts):
@@ -118,7 +127,7 @@ class Parking:
 
     def _release_strays(self, cohort: _Cohort, change: Change, now: float) -> None:
         """An object, such as a Service, can set apart pods that the filters saw as one."""
-        if cohort.scout is None or not cohort.members:
+        if cohort.scout is None or not cohort.members or not cohort.rule.searching(change):
             return
         scouted = _keys(cohort.rule, cohort.scout, change, now)
         for member in list(cohort.members.values()):
@@ -170,7 +179,14 @@ def _signature(
     is_nominee = pending.pod.key in attempt.cluster.holds.by_key
     if is_nominee and not rule.is_row_local:
         return pending
-    filters = tuple(attempt.filtering.filters)
+    # A pod's own claims set it apart only while they are in its way: a scout that comes back
+    # refused for them has another signature, and is followed.
+    in_the_way = rule.in_the_way()
+    filters = tuple(
+        (runner, key)
+        for runner, key in attempt.filtering.filters
+        if runner in in_the_way or not runner.plugin.names_objects
+    )
     if any(runner.plugin.keys_drift for runner, _ in filters):
         return pending
     return pending.decider, pending.pod.namespace, standing, filters
@@ -178,7 +194,7 @@ def _signature(
 
 def _keys(rule: WakeRule, pending: Pending, change: Change, now: float) -> object:
     try:
-        return [plugin.key(pending.pod, change.cluster, now) for plugin in rule.watching(change)]
+        return [plugin.key(pending.pod, change.cluster, now) for plugin in rule.searching(change)]
     except Exception:  # like no other, so that the attempt reports it
         return pending
 

@@ -22,6 +22,7 @@ class Pending(Unit):
     rejections: int = 0
     errors: int = 0  # in a row
     backoff_until: float = -math.inf
+    waits_out_backoff: bool = False  # whatever wakes it
     announced_at: float = -math.inf
     # The next version of the pod ends its backoff: a write failed for being out of date.
     awaits_version: bool = False

@@ -6,6 +6,7 @@ import numpy as np
 
 from scheduler.framework.decider import Decider, Fits, NoRoom
 from scheduler.framework.post_filter import Plan
+from scheduler.framework.reservation import Edit
 from scheduler.model.pod import Pod
 
 
@@ -16,13 +17,15 @@ class Preview:
     scores: dict[str, dict[str, int]] = field(default_factory=dict)  # weighted, by plugin and node
     message: str = ""
     plan: Plan | None = None
+    edits: tuple[Edit, ...] = ()  # what it would reserve on the node, or else release
 
 
 def preview(decider: Decider, pod: Pod, now: float) -> Preview:
     decision = decider.decide(pod, now)
     if not isinstance(decision, Fits):
-        plan = decision.plan if isinstance(decision, NoRoom) else None
-        return Preview(message=decision.message, plan=plan)
+        if isinstance(decision, NoRoom):
+            return Preview(message=decision.message, plan=decision.plan, edits=decision.releases)
+        return Preview(message=decision.message)
     attempt, rows = decision.attempt, decision.feasible
     names = attempt.cluster.nodes.names
     feasible = [names[row] for row in rows]
@@ -32,4 +35,5 @@ def preview(decider: Decider, pod: Pod, now: float) -> Preview:
         )
         for runner, weighted in (attempt.weighted_scores(rows) if len(rows) > 1 else ())
     }
-    return Preview(names[decision.row], feasible, scores)
+    edits = tuple(edit for _, each in decider.reserve(pod, decision.row) for edit in each.edits)
+    return Preview(names[decision.row], feasible, scores, edits=edits)

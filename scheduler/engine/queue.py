@@ -58,6 +58,9 @@ class Queue:
         """Makes the pod ready, whatever it was waiting for."""
         self._take_out(pending)
         pending.awaits_version = False
+        if pending.waits_out_backoff and pending.backoff_until > self._timers.now:
+            self._timers.set(pending.backoff_until, self.activate, pending)
+            return
         self._enqueued["ForceActivate", "active"] += 1
         self._ready.push(pending)
 
@@ -66,16 +69,30 @@ class Queue:
         if self.parking.leave(pending):
             self.activate(pending)
 
-    def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
+    def withdraw(self, pending: Pending) -> bool:
+        """For a pod whose attempt was suspended. Says whether it was made ready meanwhile."""
+        count = len(self._ready)
+        self._ready.discard(pending)
+        self._timers.cancel(self.activate, pending)
+        return len(self._ready) < count
+
+    def park(
+        self,
+        pending: Pending,
+        decision: Held | NoRoom,
+        standing: Standing,
+        seconds: float = SWEEP_SECONDS,
+    ) -> None:
         self._enqueued["ScheduleAttemptFailure", "unschedulable"] += 1
         pending.errors = 0
         pending.rejections += 1
         pending.backoff_until = self._timers.now + self.backoff(pending.rejections)
         self.parking.park(pending, decision, standing)
-        self._timers.set(self._timers.now + SWEEP_SECONDS, self.activate, pending)
+        self._timers.set(self._timers.now + seconds, self.activate, pending)
 
     def back_off(self, pending: Pending) -> None:
         pending.errors += 1
+        pending.backoff_until = self._timers.now + self.backoff(pending.errors)
         self.retry_after(pending, self.backoff(pending.errors))
 
     def retry_after(self, pending: Pending, seconds: float) -> None:
@@ -104,7 +121,8 @@ class Queue:
             self._ready.push(pending)
         else:
             self._enqueued["ClusterChange", "backoff"] += 1
-            self._cooling.push(pending)
+            if not pending.waits_out_backoff:
+                self._cooling.push(pending)
             self._timers.set(pending.backoff_until, self._warm, pending)
 
     def _warm(self, pending: Pending) -> None:

@@ -49,6 +49,9 @@ class Recorder:
     def bind_failed(self, pending: Pending) -> None:
         self._bind_ended(pending, "Error", ERROR)
 
+    def preparation_failed(self, pending: Pending) -> None:
+        self._ended(pending, ERROR)
+
     def _bind_ended(self, pending: Pending, status: str, result: str) -> None:
         by_point = self._metrics.point_seconds["Bind", pending.decider.profile.name, status]
         by_point.observe(self._timers.now - pending.decided_at)

@@ -28,8 +28,9 @@ class _Obstacle:
         if not self.lifted_by & change.what.value:
             return False
         if change.what is Changed.OBJECT:
-            return _reads(self.runner.plugin, change)
-        if self.runner.row_local and not self.rows >> change.row & 1:
+            if not _reads(self.runner.plugin, change):
+                return False
+        elif self.runner.row_local and not self.rows >> change.row & 1:
             return False
         return self.key is None or self.runner.plugin.wakes(self.key, change, standing)
 
@@ -78,10 +79,13 @@ class WakeRule:
             self.lifted_by |= obstacle.lifted_by
         self.is_row_local = all(obstacle.runner.row_local for obstacle in self._obstacles)
 
-    def watching(self, change: Change) -> list[Plugin[Any]]:
-        """The plugins in the way that read the object or the data which changed."""
-        plugins = [obstacle.runner.plugin for obstacle in self._obstacles]
-        return [plugin for plugin in plugins if _reads(plugin, change)]
+    def in_the_way(self) -> list[Runner]:
+        return [obstacle.runner for obstacle in self._obstacles]
+
+    def searching(self, change: Change) -> list[Plugin[Any]]:
+        """The plugins in the way whose keys may hang on what changed, without naming it."""
+        plugins = [runner.plugin for runner in self.in_the_way()]
+        return [each for each in plugins if _reads(each, change) and not each.names_objects]
 
     def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
         if not (change.new_node and self._wants_new_nodes):

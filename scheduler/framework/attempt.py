@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from scheduler.framework.diagnosis import Diagnosis
 from scheduler.framework.filtering import Filtering, Keyed
+from scheduler.framework.plugin import PodError
 from scheduler.framework.runner import Runner
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -56,11 +57,19 @@ class Attempt:
 
     def feasible(self, percentage: int = 0) -> Ints:
         """The rows that pass, or a sample of them of this percentage of all nodes."""
+        self._raise_if_aborted()
         rows = self.filtering.feasible().nonzero()[0]
         wanted = max(_MIN_SAMPLE, self.cluster.nodes.count * percentage // 100)
         if percentage and wanted < len(rows):
             return np.sort(rows[np.argpartition(self.tie_breakers(rows), wanted)[:wanted]])
         return rows
+
+    def _raise_if_aborted(self) -> None:
+        for runner, key in self.filtering.filters:
+            if runner.plugin.may_abort(key, self.cluster):
+                for refusal in self.diagnosis.first:
+                    if refusal.reason.aborts:
+                        raise PodError(refusal.reason.text)
 
     def weighted_scores(self, rows: Ints) -> Iterator[tuple[Runner, Ints | int]]:
         feasible = Rows(self.cluster, rows)
@@ -77,10 +86,13 @@ class Attempt:
                 total = scores if total is None else total + scores
         return total
 
-    def best(self, rows: Ints) -> int:
+    def best(self, rows: Ints, extra_points: Ints | None = None) -> int:
         if len(rows) == 1:
             return int(rows[0])
-        if (total := self.total_scores(rows)) is not None:
+        total = self.total_scores(rows)
+        if extra_points is not None:
+            total = extra_points if total is None else total + extra_points
+        if total is not None:
             rows = rows[total == total.max()]
         return int(rows[self.tie_breakers(rows).argmin()])
 

@@ -19,8 +19,9 @@ from scheduler.framework.metrics import Metrics
 from scheduler.framework.plugin import Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
-from scheduler.framework.reservation import Edit
+from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
+from scheduler.framework.vetoes import Extender, Vetoes
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
 from scheduler.state.cluster import Cluster
@@ -54,6 +55,7 @@ class NoRoom:
 
 
 Decision = Fits | Held | NoRoom
+Reserved = list[tuple[Reserving[Any], Reservation]]
 
 _NO_NODES = Hold("no nodes available to schedule pods", unschedulable=True, lifted_by=Changed.NODE)
 
@@ -63,7 +65,7 @@ class Decider:
         self, profile: Profile, cluster: Cluster, cache: VectorCache, seed: int, metrics: Metrics
     ) -> None:
         self.profile = profile
-        self._cluster = cluster
+        self.cluster = cluster
         self._seed = seed
         self._metrics = metrics
         plugins: list[Plugin[Any]] = [*profile.filters, *(each for each, _ in profile.scores)]
@@ -71,6 +73,8 @@ class Decider:
         self._runners = list(runners.values())
         self._filters = [runners[id(plugin)] for plugin in profile.filters]
         self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
+        self._vetoing = Runner(Extender(), cluster, cache)
+        self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
 
     def is_gated(self, pod: Pod) -> bool:
         return any(plugin.gate(pod) for plugin in self.profile.gates)
@@ -81,16 +85,18 @@ class Decider:
             return attempt if isinstance(attempt, Held) else self._decide(attempt)
 
     @contextmanager
-    def attempting(self, pod: Pod, now: float) -> Iterator[Attempt | Held]:
+    def attempting(
+        self, pod: Pod, now: float, vetoes: Vetoes | None = None
+    ) -> Iterator[Attempt | Held]:
         """Within the block, room that the pod itself holds or takes is not in its way."""
-        cluster = self._cluster
+        cluster = self.cluster
         nominated_row = cluster.holds.row_of.get(pod.key)
         with Trial(cluster) as trial:
             if nominated_row is not None:
                 trial.release_hold(pod.key)
             if pod.key in cluster.pods.by_key:
                 trial.remove(pod.key)
-            yield self._prepare(pod, now, nominated_row)
+            yield self._prepare(pod, now, nominated_row, vetoes)
 
     def fits_somewhere(self, pod: Pod, now: float) -> bool:
         with self.attempting(pod, now) as attempt:
@@ -101,33 +107,59 @@ class Decider:
             if runner.plugin is plugin:
                 runner.forget()
 
-    def _decide(self, attempt: Attempt) -> Decision:
-        nominated_row = attempt.nominated_row
-        if nominated_row is not None and attempt.fits_where_nominated():
-            return Fits(attempt, np.array([nominated_row]), nominated_row)
-        if not self._cluster.nodes.count:
-            return Held(_NO_NODES, _NO_NODES.text)
+    def candidates(self, attempt: Attempt) -> Ints:
+        """The nominated row if the pod fits there, or else the feasible ones."""
+        if attempt.fits_where_nominated():
+            return np.array([attempt.nominated_row])
         started = perf_counter()
         feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
-        started = self._timed("Filter", started)
+        self._timed("Filter", started)
+        return feasible
+
+    def refuse(self, attempt: Attempt) -> Held | NoRoom:
+        """For an attempt without candidates."""
+        if not self.cluster.nodes.count:
+            return Held(_NO_NODES, _NO_NODES.text)
+        started = perf_counter()
+        no_room = self._make_room(attempt)
+        self._timed("PostFilter", started, "Success" if no_room.plan else "Unschedulable")
+        return no_room
+
+    def reserve(self, pod: Pod, row: int) -> Reserved:
+        """What the pod needs before it is bound there. Leaves the cluster as it was."""
+        found = [(each, each.reserve(pod, row, self.cluster)) for each in self.reserving]
+        return [(plugin, reservation) for plugin, reservation in found if reservation]
+
+    def release(self, pod: Pod) -> list[Edit]:
+        return [edit for each in self.reserving for edit in each.release(pod, self.cluster)]
+
+    def still_fits(self, pod: Pod, row: int, now: float) -> bool:
+        """For a pod that has its room already, so that later holds have allowed for it."""
+        with self.attempting(pod, now) as attempt:
+            if isinstance(attempt, Held) or not self.cluster.nodes.present[row]:
+                return False
+            return attempt.filtering.passes(row)
+
+    def _decide(self, attempt: Attempt) -> Decision:
+        feasible = self.candidates(attempt)
         if not len(feasible):
-            no_room = self._make_room(attempt)
-            self._timed("PostFilter", started, "Success" if no_room.plan else "Unschedulable")
-            return no_room
+            return self.refuse(attempt)
+        started = perf_counter()
         row = attempt.best(feasible)
         self._timed("Score", started)
         return Fits(attempt, feasible, row)
 
-    def _timed(self, point: str, started: float, status: str = "Success") -> float:
-        now = perf_counter()
-        self._metrics.point_seconds[point, self.profile.name, status].observe(now - started)
-        return now
+    def _timed(self, point: str, started: float, status: str = "Success") -> None:
+        seconds = perf_counter() - started
+        self._metrics.point_seconds[point, self.profile.name, status].observe(seconds)
 
-    def _prepare(self, pod: Pod, now: float, nominated_row: int | None) -> Attempt | Held:
+    def _prepare(
+        self, pod: Pod, now: float, nominated_row: int | None, vetoes: Vetoes | None
+    ) -> Attempt | Held:
         if pod.problem:
             text = f"Berth cannot schedule this pod: {pod.problem}"
             return Held(Hold(text), text)
-        cluster = self._cluster
+        cluster = self.cluster
         keys: dict[Runner, Hashable] = {}
         for runner in self._runners:
             key = runner.plugin.key(pod, cluster, now)
@@ -139,6 +171,8 @@ class Decider:
             if key is not None:
                 keys[runner] = key
         filters = [(runner, keys[runner]) for runner in self._filters if runner in keys]
+        if vetoes:
+            filters.append((self._vetoing, vetoes))
         scores = [((each, keys[each]), weight) for each, weight in self._scores if each in keys]
         filtering = Filtering(cluster, filters, pod.priority)
         return Attempt(pod, filtering, scores, nominated_row=nominated_row, seed=self._seed)

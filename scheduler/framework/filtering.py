@@ -41,9 +41,9 @@ class Filtering:
         """Whether the pod passes on this row as the cluster is now, inside a trial or not."""
         if self.meets_holds and row in self.cluster.holds.by_row:
             with self.holders_placed(row):
-                if not self._passes(row):
+                if not self.passes(row):
                     return False
-        return self._passes(row)
+        return self.passes(row)
 
     def rows_with_holds(self) -> Rows:
         """All rows, with held amounts counted as requested."""
@@ -76,7 +76,8 @@ class Filtering:
                 trial.place(holder, row)
             yield
 
-    def _passes(self, row: int) -> bool:
+    def passes(self, row: int) -> bool:
+        """Like `fits`, but blind to holds."""
         rows = Rows.one(self.cluster, row)
         for runner, key in self.filters:
             if runner.plugin.reads is Reads.NODE:

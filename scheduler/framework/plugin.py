@@ -109,12 +109,16 @@ class Plugin(Policy, Generic[K]):
         """All inputs but the rows. None skips the plugin for this pod."""
         return cast(K, ())
 
-    def uses(self, pod: Pod, cluster: Cluster) -> Iterable[Ref] | None:
-        """The objects that `key` looks up by name, there or not; None if it searches for them.
+    def uses(self, pod: Pod, cluster: Cluster) -> Iterable[Ref]:
+        """The objects that `key` looks up by name, there or not. It must read no others.
 
         While the plugin is in the pod's way, a change to one of these wakes that pod alone.
         """
-        return None
+        return ()
+
+    @property
+    def names_objects(self) -> bool:
+        return type(self).uses is not Plugin.uses
 
     def filter(self, key: K, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
         """The failing rows, per reason."""

@@ -2,13 +2,31 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.policy import Policy
 from scheduler.framework.reservation import Edit
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
+
+# Makes every priority positive, so that each further victim adds to the sum.
+PRIORITY_OFFSET = 2**31
+
+
+class Cost(NamedTuple):
+    """Upstream's ranking of nodes: the least wins."""
+
+    budgets_broken: float
+    top_priority: float
+    priority_sum: float
+    victims: float
+    seniority: float  # minus the start time of the most important victim
+
+
+def importance(pod: Pod) -> tuple[int, float, str]:
+    """Sorts the most important first."""
+    return -pod.priority, pod.start_time, pod.key
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +36,11 @@ class Plan:
     node: str
     victims: tuple[Pod, ...]  # the most important first
     budgets_broken: int = 0
+
+    def cost(self) -> Cost:
+        top, count = self.victims[0], len(self.victims)
+        priority_sum = sum(pod.priority + PRIORITY_OFFSET for pod in self.victims)
+        return Cost(self.budgets_broken, top.priority, priority_sum, count, -top.start_time)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +65,10 @@ class PostFilter(Policy):
     def make_room(self, attempt: Attempt) -> Plan | Release | NoPlan:
         """Only proposes: the cluster must be as it was on return."""
         raise NotImplementedError
+
+    def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
+        """So many of the cheapest, for an extender to choose from, on nodes other than these."""
+        return []
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
         """A plan for this row whose victims include the pods with these keys."""

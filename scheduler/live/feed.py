@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from scheduler.engine.events import Event, Gone, Listed, Listing, Seen, Unreadable
+from scheduler.engine.events import Event, Gone, Listed, Listing, Seen, Served, Unreadable
 from scheduler.live.warnings import Warnings
 from scheduler.model.kind import Kind, Object
 from scheduler.model.kinds import POD
@@ -64,6 +64,9 @@ class Feed:
     def unreadable(self, kind: Kind[Any], key: str, error: Exception) -> None:
         self._warnings.warn(kind, f"cannot read {key} among the {kind.plural}: {error}")
         self._handle(Unreadable(kind, key))
+
+    def served(self, kind: Kind[Any], is_served: bool) -> None:
+        self._handle(Served(kind, is_served))
 
     def interrupted(self, kind: Kind[Any]) -> None:
         self.down_since[kind] = time.monotonic()

@@ -53,6 +53,8 @@ class _Term:
         needed = [permissions.BIND, permissions.REPORT]
         if any(profile.post_filters for profile in self._config.settings.profiles):
             needed.append(permissions.EVICT)
+        plugins = (each for d in self.driver.engine.deciders.values() for each in d.reserving)
+        needed += await permissions.to_patch(self._client, (p for e in plugins for p in e.patches))
         await permissions.require(self._client, needed)
 
     async def _watch(self) -> None:

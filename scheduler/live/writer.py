@@ -3,9 +3,9 @@
 import asyncio
 from http import HTTPStatus
 
-from scheduler.adapters.kube import errors, pod_writes
+from scheduler.adapters.kube import errors, object_writes, pod_writes
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.engine.actions import SCHEDULER_ERROR, Bind, Evict, Fence, Report, Write
+from scheduler.engine.actions import SCHEDULER_ERROR, Bind, Evict, Fence, Patch, Report, Write
 from scheduler.engine.events import Answer, Done, Refused, Unsure
 from scheduler.engine.reporting import is_conflict
 from scheduler.live.warnings import Warnings
@@ -51,6 +51,8 @@ class Writer:
                 if reason == SCHEDULER_ERROR:
                     self._warnings.warn(reason, f"pod {pod.key} stays pending: {message}")
                 return await pod_writes.report(client, pod, reason, message, nominated)
+            case Patch(kind, key, version, change):
+                return await object_writes.patch(client, kind, key, version, change)
             case Evict(pod, preemptor):
                 await pod_writes.mark_preempted(client, pod, preemptor.scheduler_name)
                 await pod_writes.delete(client, pod)

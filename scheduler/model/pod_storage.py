@@ -18,15 +18,16 @@ class DeviceUse(NamedTuple):
 
 
 def volumes_of(pod: WirePod) -> tuple[tuple[VolumeUse, ...], tuple[Disk, ...]]:
-    namespace, uses, disks = pod.metadata.namespace, [], []
+    uses: dict[str, bool] = {}
+    namespace, disks = pod.metadata.namespace, []
     for volume in pod.spec.volumes or ():
         if named := volume.persistent_volume_claim:
-            uses.append(VolumeUse(f"{namespace}/{named.claim_name}", False))
+            uses.setdefault(f"{namespace}/{named.claim_name}", False)
         elif volume.ephemeral:
-            uses.append(VolumeUse(f"{pod.metadata.key}-{volume.name}", True))
+            uses[f"{pod.metadata.key}-{volume.name}"] = True
         elif disk := volume.disk():
             disks.append(disk)
-    return tuple(dict.fromkeys(uses)), tuple(disks)
+    return tuple(map(VolumeUse._make, uses.items())), tuple(disks)
 
 
 def devices_of(pod: WirePod) -> tuple[DeviceUse, ...]:

@@ -48,6 +48,9 @@ class Format(NamedTuple):
     volume_mode: str
     attributes_class: str
 
+    def is_same_type(self, other: "Format") -> bool:
+        return self[1:] == other[1:]
+
 
 class Volume(Struct, frozen=True, gc=False):
     key: str

@@ -17,39 +17,6 @@ def _hold(kind: str, names: tuple[object, ...], feature: str) -> Hold | None:
 
 
 @dataclass(frozen=True)
-class _HoldsClaimedVolumes(Plugin[None]):
-    def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
-        return _hold("volume", pod.claimed_volumes, "placement by PersistentVolumeClaim")
-
-
-@dataclass(frozen=True)
-class _HoldsAllDisks(_HoldsClaimedVolumes):
-    def key(self, pod: Pod, cluster: Cluster, now: float) -> Hold | None:
-        claimed = super().key(pod, cluster, now)
-        return claimed or _hold("volume", pod.inline_disks, "placement by attached disk")
-
-
-@dataclass(frozen=True)
-class VolumeRestrictions(_HoldsAllDisks):
-    """Holds pods with a claim or an attached disk."""
-
-
-@dataclass(frozen=True)
-class NodeVolumeLimits(_HoldsAllDisks):
-    """Holds pods with a claim or an attached disk."""
-
-
-@dataclass(frozen=True)
-class VolumeBinding(_HoldsClaimedVolumes):
-    """Holds pods with a claim."""
-
-
-@dataclass(frozen=True)
-class VolumeZone(_HoldsClaimedVolumes):
-    """Holds pods with a claim."""
-
-
-@dataclass(frozen=True)
 class DynamicResources(Plugin[None]):
     """Holds pods with a resource claim."""
 

@@ -1,6 +1,6 @@
 """Objects other than pods and nodes, by kind."""
 
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from scheduler.model.groupings import Selecting
 from scheduler.model.kind import Kind, Object
@@ -13,9 +13,10 @@ T = TypeVar("T", bound=Object)
 class Index(Protocol):
     """What a plugin derives from objects. It is not told when only a version changes."""
 
-    kinds: ClassVar[tuple[Kind[Any], ...]]
-
     def __init__(self) -> None: ...
+
+    @property
+    def kinds(self) -> tuple[Kind[Any], ...]: ...
 
     def changed(self, kind: Kind[Any], old: Any, new: Any) -> None:
         """Either is None where there is no object."""

@@ -164,7 +164,6 @@ def test_a_file_without_one_usable_configuration(text, message):
         ("parallelism: '1'", "parallelism: must be a whole number, not the text '1'"),
         ("parallelism: true", "parallelism: must be a whole number, not true"),
         ("clientConnection: {qps: .nan}", "clientConnection.qps: must be a number, not nan"),
-        ("extenders: [{urlPrefix: x}]", "extenders: Berth does not call extenders"),
         ("leaderElection: {leaseDuration: 15}", "leaseDuration: must be a duration with its unit"),
         ("leaderElection: {retryPeriod: 9s}", "renewDeadline: must be more than 1.2 times"),
         ("leaderElection: {resourceName: ../x}", "resourceName: '../x' cannot name a Lease"),
@@ -235,7 +234,7 @@ def test_several_mistakes_are_reported_together():
         (plugins("score: {disabled: [{name: DefaultPodTopologySpread}]}"), "has been removed"),
         (args("NodeResourcesAllocatable", ""), "configures nothing: NodeResourcesAllocatable"),
         (args("DefaultPreemption", "minCandidateNodesAbsolute: 5"), "considers every node"),
-        (args("VolumeBinding", "bindTimeoutSeconds: 5"), "bindTimeoutSeconds: no effect"),
+        (args("VolumeBinding", "shape: []"), "shape: no effect"),
         (args("DynamicResources", "filterTimeout: 5s"), "filterTimeout: no effect"),
         (
             "profiles: [{plugins: {multiPoint: {disabled: [{name: NodeAffinity}]}}, "

@@ -71,13 +71,6 @@ def test_an_outdated_report_that_lands_late_is_put_right():
     assert rig.message_of("web") == true_message != late.message
 
 
-def test_a_pod_with_a_claim_is_held_with_a_reason_that_autoscalers_ignore():
-    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
-    rig = Rig(node("a"), pod("db", volumes=[volume]))
-    assert (rig.node_of("db"), rig.reason_of("db")) == (None, "SchedulerError")
-    assert 'volume "data"' in rig.message_of("db")
-
-
 def test_a_nominated_node_reports_its_own_reason_even_if_the_pod_names_other_nodes():
     only_b = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["b"]}]}
     rule = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [only_b]}}

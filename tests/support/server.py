@@ -1,20 +1,41 @@
 """How an API server answers the engine's writes."""
 
-from scheduler.engine.actions import Bind, Evict, Fence, Report
+import json
+
+import msgspec
+
+from scheduler.engine.actions import Bind, Evict, Fence, Patch, Report
 from scheduler.engine.events import Done, Refused
 from tests.reference.cluster import dig
 from tests.support.store import Store
+from tests.support.watches import KINDS
 
 PREEMPTED = {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}
 
 
 class Server(Store):
     def perform(self, write):
+        return self._patch_object(write) if isinstance(write, Patch) else self._write_pod(write)
+
+    def _patch_object(self, patch):
+        [kind] = [name for name, kind in KINDS.items() if kind is patch.kind]
+        stored = self.cluster.get(kind, patch.key)
+        if stored is None:
+            return Refused(patch, 404, "not found")
+        if stored["metadata"]["resourceVersion"] != patch.version:
+            return Refused(patch, 409, "the object has been modified")
+        body = json.loads(msgspec.json.encode(patch.change.body))
+        is_status = patch.change.subresource == "status"
+        allowed = {part: value for part, value in body.items() if (part == "status") == is_status}
+        return Done(patch, self.patch(stored, allowed)["metadata"]["resourceVersion"])
+
+    def _write_pod(self, write):
         stored = self.cluster.get("Pod", write.pod.key)
         if stored is None:
             return Refused(write, 404, "not found")
         metadata = stored["metadata"]
-        is_current = isinstance(write, Evict) or metadata["resourceVersion"] == write.pod.version
+        names_no_version = isinstance(write, Evict) or getattr(write, "by", None)
+        is_current = names_no_version or metadata["resourceVersion"] == write.pod.version
         if metadata["uid"] != write.pod.uid or not is_current:
             return Refused(write, 409, "the object has been modified")
         match write:

@@ -1,13 +1,17 @@
 """Asks the API server whether a write would be allowed, before anything depends on it."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import msgspec
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.errors import OutcomeUnknown, Refused
+from scheduler.adapters.kube.discovery import is_served
+from scheduler.adapters.kube.envelopes import Garbled
+from scheduler.adapters.kube.errors import ApiError, OutcomeUnknown, Refused
 from scheduler.model.errors import BerthError
+from scheduler.model.kind import Kind
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
@@ -17,15 +21,27 @@ class MissingPermissionError(BerthError):
 
 
 class Permission(NamedTuple):
-    """In the core API group, in every namespace."""
+    """In every namespace."""
 
     verb: str
     resource: str
+    group: str = ""
 
 
 BIND = Permission("create", "pods/binding")
 REPORT = Permission("patch", "pods/status")
 EVICT = Permission("delete", "pods")
+
+
+async def to_patch(client: ApiClient, patched: Iterable[tuple[Kind[Any], str]]) -> list[Permission]:
+    """For these kinds and subresources, as far as the cluster has them."""
+    needed = []
+    for kind, subresource in dict.fromkeys(patched):
+        with suppress(ApiError, Garbled):  # the cause shows at the next request
+            if await is_served(client, kind):
+                resource = f"{kind.plural}/{subresource}" if subresource else kind.plural
+                needed.append(Permission("patch", resource, kind.group))
+    return needed
 
 
 class _Verdict(msgspec.Struct, rename="camel"):
@@ -40,7 +56,7 @@ class _Review(msgspec.Struct):
 async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
     missing = [each for each in permissions if await _is_denied(client, each)]
     if missing:
-        grants = ", ".join(f"{verb} on {resource}" for verb, resource in missing)
+        grants = ", ".join(f"{each.verb} on {each.resource}" for each in missing)
         raise MissingPermissionError(
             f"the API server would refuse Berth's writes; grant that user {grants} "
             "with a ClusterRole"
@@ -50,6 +66,7 @@ async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
 async def _is_denied(client: ApiClient, permission: Permission) -> bool:
     resource, _, subresource = permission.resource.partition("/")
     attributes = {"verb": permission.verb, "resource": resource, "subresource": subresource}
+    attributes["group"] = permission.group
     body = msgspec.json.encode({"spec": {"resourceAttributes": attributes}})
     try:
         reply = await client.request("POST", _REVIEWS, body)

@@ -2,21 +2,17 @@
 
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote
 from uuid import uuid4
 
-from msgspec import DecodeError
-from msgspec.json import Decoder, encode
+from msgspec.json import encode
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.envelopes import Stub
-from scheduler.adapters.kube.errors import OutcomeUnknown
+from scheduler.adapters.kube.object_writes import ONLY_METADATA, path_of, send_patch
 from scheduler.model.annotations import FENCE_ANNOTATION
+from scheduler.model.kinds import POD
 from scheduler.model.pod import PREEMPTION_REASON, Pod
 
 _PATCH = "application/strategic-merge-patch+json"
-_ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
-_decode_stub = Decoder(Stub).decode
 
 
 async def bind(client: ApiClient, pod: Pod, node: str) -> None:
@@ -26,7 +22,7 @@ async def bind(client: ApiClient, pod: Pod, node: str) -> None:
         "metadata": {"name": pod.name, "uid": pod.uid, "resourceVersion": pod.version},
         "target": {"kind": "Node", "name": node},
     }
-    await client.request("POST", f"{_path(pod)}/binding", encode(binding), as_leader=True)
+    await client.request("POST", path_of(POD, pod.key, "binding"), encode(binding), as_leader=True)
 
 
 async def fence(client: ApiClient, pod: Pod) -> str:
@@ -63,7 +59,7 @@ async def delete(client: ApiClient, pod: Pod) -> None:
     """With the pod's own grace period."""
     options = {"preconditions": {"uid": pod.uid}}
     await client.request(
-        "DELETE", _path(pod), encode(options), accept=_ONLY_METADATA, as_leader=True
+        "DELETE", path_of(POD, pod.key), encode(options), accept=ONLY_METADATA, as_leader=True
     )
 
 
@@ -79,19 +75,4 @@ def _condition(pod: Pod, kind: str, status: str, reason: str, message: str) -> d
 
 
 async def _patch_status(client: ApiClient, pod: Pod, patch: dict[str, Any]) -> str:
-    reply = await client.request(
-        "PATCH",
-        f"{_path(pod)}/status",
-        encode(patch),
-        content_type=_PATCH,
-        accept=_ONLY_METADATA,
-        as_leader=True,
-    )
-    try:
-        return _decode_stub(reply).metadata.resource_version
-    except (DecodeError, RecursionError):
-        raise OutcomeUnknown(f"the reply to a patch of pod {pod.key} cannot be read") from None
-
-
-def _path(pod: Pod) -> str:
-    return f"/api/v1/namespaces/{quote(pod.namespace, '')}/pods/{quote(pod.name, '')}"
+    return await send_patch(client, path_of(POD, pod.key, "status"), patch, _PATCH)

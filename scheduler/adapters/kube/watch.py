@@ -11,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.discovery import is_served
 from scheduler.adapters.kube.envelopes import Event, EventReader, Garbled, read_stub
 from scheduler.adapters.kube.errors import (
     ApiError,
@@ -31,6 +32,8 @@ WATCH_SECONDS = (30, 45)
 SILENCE_GRACE_SECONDS = 10.0
 TRIAL_SECONDS = 1
 """After a silence, the watch counts as down until one this short has run to its end."""
+DISCOVERY_SECONDS = 30.0
+"""How often to look for a kind that is not served."""
 _TIMER_SLACK_SECONDS = 0.01
 CATCH_UP_SECONDS = 0.25
 """How long a reopened watch gets to deliver what was missed, or to say that it cannot."""
@@ -56,6 +59,9 @@ class Sink(Protocol):
 
     def unreadable(self, kind: Kind[Any], key: str, error: Exception, /) -> None:
         """The object exists, but `kind.parse` cannot read its present state."""
+
+    def served(self, kind: Kind[Any], is_served: bool, /) -> None:
+        """Called in each list of an optional kind. One that is not served is listed as empty."""
 
     def interrupted(self, kind: Kind[Any], /) -> None:
         """Changes are being missed. Called once, and only after the first `listed`."""
@@ -88,6 +94,7 @@ class Follower(Generic[T]):
         self._version: str | None = None  # None calls for a list.
         self._has_listed = False
         self._has_watched = False
+        self._is_served = True
         self._interrupted = False
         self._wants_list = self._fell_silent = False
         self._open_watch: asyncio.Timeout | None = None
@@ -119,12 +126,18 @@ class Follower(Generic[T]):
         cut = self._open_watch = asyncio.timeout(None)
         try:
             async with cut:
-                await self._watch(catch_up)
+                await (self._watch(catch_up) if self._is_served else self._await_kind())
         except TimeoutError:
             if not cut.expired():
                 raise
         finally:
             self._open_watch = None
+
+    async def _await_kind(self) -> None:
+        self._resume()
+        await asyncio.sleep(DISCOVERY_SECONDS)
+        if await is_served(self._client, self._kind):
+            self._version = None
 
     async def _recover(self, error: ApiError | Garbled) -> None:
         expired = _is_expired(error)
@@ -132,7 +145,8 @@ class Follower(Generic[T]):
             self._outage.raise_unless_passing(error)
         if not expired and not self._has_watched and _is_lasting_refusal(error):
             raise error
-        if expired or isinstance(error, Garbled):
+        is_withdrawn = self._kind.optional and isinstance(error, Refused) and error.code == 404
+        if expired or is_withdrawn or isinstance(error, Garbled):
             self._version = None
         if self._has_listed and not self._interrupted:
             self._interrupted = True
@@ -146,10 +160,14 @@ class Follower(Generic[T]):
     async def _list(self) -> None:
         kind, sink = self._kind, self._sink
         sink.listing(kind)
-        async for page in self._pager.pages():
-            for item in page.items or ():
-                self._deliver(item)
-        self._version = page.metadata.resource_version
+        self._is_served = await is_served(self._client, kind)
+        if kind.optional:
+            sink.served(kind, self._is_served)
+        if self._is_served:
+            async for page in self._pager.pages():
+                for item in page.items or ():
+                    self._deliver(item)
+        self._version = page.metadata.resource_version if self._is_served else ""
         self._has_listed = True
         sink.listed(kind)
 

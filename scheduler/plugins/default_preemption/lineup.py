@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scheduler.framework.post_filter import importance
 from scheduler.model.affinity import PodQuery
 from scheduler.model.groupings import DisruptionBudget
 from scheduler.model.kinds import DISRUPTION_BUDGET
@@ -23,11 +24,6 @@ class Entry(NamedTuple):
     pod: Pod
     # Evicting it counts as breaking a budget when the preemptor's priority is above this.
     guarded_above: int
-
-
-def importance(pod: Pod) -> tuple[int, float, str]:
-    """Sorts the most important first."""
-    return -pod.priority, pod.start_time, pod.key
 
 
 def line_up(cluster: Cluster, row: int) -> list[Entry]:

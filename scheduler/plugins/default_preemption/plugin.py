@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
 from scheduler.plugins.default_preemption.bounds import cheapest_first
 from scheduler.plugins.default_preemption.lineup import Lineup
-from scheduler.plugins.default_preemption.victims import Candidate, find_victims
+from scheduler.plugins.default_preemption.victims import find_victims
 from scheduler.state.arrays import Mask
+from scheduler.state.node_matching import match_names
+from scheduler.state.rows import Rows
 
 
 class Priorities:
@@ -48,16 +51,18 @@ class DefaultPreemption(PostFilter):
         best = _cheapest(attempt, rows) if rows.any() else None
         if best is None:
             return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
-        return _plan(attempt, best)
+        return best
+
+    def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
+        rows = _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
+        rows &= ~match_names(spared, Rows(attempt.cluster))
+        if not rows.any():
+            return []
+        ranked = cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows)
+        return list(islice(filter(None, (find_victims(attempt, row) for _, row in ranked)), count))
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
-        candidate = find_victims(attempt, row, doomed)
-        return candidate and _plan(attempt, candidate)
-
-
-def _plan(attempt: Attempt, candidate: Candidate) -> Plan:
-    node = attempt.cluster.nodes.names[candidate.row]
-    return Plan(node, tuple(candidate.victims), int(candidate.cost.budgets_broken))
+        return find_victims(attempt, row, doomed)
 
 
 def _rows_with_lower_pods(attempt: Attempt) -> Mask:
@@ -73,15 +78,15 @@ def _rows_with_lower_pods(attempt: Attempt) -> Mask:
     return rows
 
 
-def _cheapest(attempt: Attempt, rows: Mask) -> Candidate | None:
+def _cheapest(attempt: Attempt, rows: Mask) -> Plan | None:
     best = None
     for bound, row in cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows):
-        if best is not None and best.cost <= bound:
+        if best is not None and best.cost() <= bound:
             break
         candidate = find_victims(attempt, row)
-        if candidate is not None and (best is None or candidate.cost < best.cost):
+        if candidate is not None and (best is None or candidate.cost() < best.cost()):
             best = candidate
-            if best.cost <= bound:
+            if best.cost() <= bound:
                 break
     return best
 

@@ -1,34 +1,15 @@
 """The victims on one node, found by a trial with the real filters."""
 
 from collections.abc import Set
-from typing import NamedTuple
 
 from scheduler.framework.attempt import Attempt
+from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.pod import Pod
-from scheduler.plugins.default_preemption.lineup import importance, line_up
+from scheduler.plugins.default_preemption.lineup import line_up
 from scheduler.state.trial import Trial
 
-# Makes every priority positive, so that each further victim adds to the sum.
-PRIORITY_OFFSET = 2**31
 
-
-class Cost(NamedTuple):
-    """Upstream's ranking of nodes: the least wins."""
-
-    budgets_broken: float
-    top_priority: float
-    priority_sum: float
-    victims: float
-    seniority: float  # minus the start time of the most important victim
-
-
-class Candidate(NamedTuple):
-    cost: Cost
-    row: int
-    victims: list[Pod]
-
-
-def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> Candidate | None:
+def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> Plan | None:
     """Removes all pods of lower priority, then puts back each one that leaves the pod room.
 
     The `doomed`, given by key, are never put back.
@@ -52,6 +33,4 @@ def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> 
     if not victims:
         return None
     victims.sort(key=importance)
-    priority_sum = sum(pod.priority + PRIORITY_OFFSET for pod in victims)
-    cost = Cost(broken, victims[0].priority, priority_sum, len(victims), -victims[0].start_time)
-    return Candidate(cost, row, victims)
+    return Plan(attempt.cluster.nodes.names[row], tuple(victims), broken)

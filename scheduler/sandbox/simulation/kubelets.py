@@ -79,6 +79,9 @@ class Kubelets:
     def unreadable(self, kind: Kind[Any], key: str, error: Exception) -> None:
         log.warning("cannot read %s among the %s: %s", key, kind.plural, error)
 
+    def served(self, kind: Kind[Any], is_served: bool) -> None:
+        """Every cluster has pods and nodes."""
+
     def interrupted(self, kind: Kind[Any]) -> None:
         """Pods keep running, as on a node that has lost the API server."""
 

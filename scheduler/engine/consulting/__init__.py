@@ -1,0 +1,1 @@
+"""Attempts that ask extenders, and so are suspended until the answers come."""
