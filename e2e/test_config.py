@@ -52,6 +52,17 @@ def added_affinity(expression):
     )
 
 
+def extenders(*texts):
+    listed = ", ".join(f"{{urlPrefix: 'https://127.0.0.1:1', {text}}}" for text in texts)
+    return f"extenders: [{listed}]\n"
+
+
+def managing(*names):
+    listed = ", ".join(f"{{name: {name}, ignoredByScheduler: true}}" for name in names)
+    return f"managedResources: [{listed}]"
+
+
+WITHOUT_FIT = "plugins: {multiPoint: {disabled: [{name: NodeResourcesFit}]}}"
 ZONE = "maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule"
 
 ACCEPTED = [
@@ -102,6 +113,13 @@ ACCEPTED = [
     constraints(ZONE + ", minDomains: 0, nodeTaintsPolicy: null, matchLabelKeys: []"),
     added_affinity("key: pool, operator: In, values: [a, '']"),
     args("NodeAffinity", "addedAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}"),
+    extenders(
+        "filterVerb: f, prioritizeVerb: p, weight: 3, preemptVerb: e, bindVerb: b, ignorable: true",
+        "weight: -1, httpTimeout: 0s, nodeCacheCapable: true, enableHTTPS: true, tlsConfig: {}",
+        "httpTimeout: 1m, tlsConfig: {insecure: true, serverName: a, caData: ''}",
+    ),
+    extenders(managing("a.io/b")) + args("NodeResourcesFit", "ignoredResources: [a.io/own]"),
+    f"extenders: [{{{managing('a.io/b')}}}]",
 ]
 
 REFUSED = [
@@ -170,6 +188,16 @@ REFUSED = [
     added_affinity("key: pool, operator: Is, values: [a]"),
     added_affinity("key: pool, operator: In"),
     added_affinity("key: pool, operator: Gt, values: [1]"),
+    extenders("enableHttps: true"),
+    extenders("prioritizeVerb: p"),
+    extenders("bindVerb: b", "bindVerb: b"),
+    extenders("httpTimeout: 30"),
+    extenders("tlsConfig: {caData: 'not base64'}"),
+    extenders("tlsConfig: {caData: dGV4dA==}"),
+    extenders("tlsConfig: {insecure: true, caFile: /dev/null}"),
+    extenders(managing("a.io/b"), managing("a.io/b")),
+    *(extenders(managing(name)) for name in ("cpu", "kubernetes.io/a", "requests.a.io/b", "a/b/c")),
+    extenders(managing("a.io/b")) + f"profiles: [{{{WITHOUT_FIT}}}]",
 ]
 
 # docs/configuration.md lists these two kinds of difference.
@@ -182,7 +210,8 @@ ONLY_BERTH_ACCEPTS = [
     "{schedulerName: b, plugins: {queueSort: {enabled: [{name: PrioritySort}]}}}]",
 ]
 ONLY_BERTH_REFUSES = [
-    "extenders: [{urlPrefix: 'http://127.0.0.1:1', filterVerb: filter}]",
+    "extenders: [{urlPrefix: '127.0.0.1:1', filterVerb: filter}]",
+    extenders("httpTimeout: -1s"),
     "leaderElection: {retryPeriod: 9s}",
     "leaderElection: {resourceName: Not_A_Name}",
     plugins("preScore: {disabled: [{name: '*'}]}"),
@@ -269,6 +298,7 @@ def assert_same_reading(text, upstream):
     config, defaulted = load_config(text), load_config(upstream.written)
     assert lists_of(config) == upstream.lists
     assert describe(config)["profiles"] == describe(defaulted)["profiles"]
+    assert describe(config)["extenders"] == describe(defaulted)["extenders"]
     theirs = yaml.safe_load(upstream.written)["profiles"]
     for profile, written in zip(describe(config)["profiles"], theirs, strict=True):
         written_args = {entry["name"]: entry["args"] for entry in written["pluginConfig"]}

@@ -5,6 +5,7 @@ from typing import Any
 from scheduler.config.load import Config
 from scheduler.config.plugin_args import args_of
 from scheduler.config.profiles import ResolvedProfile
+from scheduler.framework.extenders import Endpoint, ExtenderTls
 
 _POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score", "bind")
 
@@ -30,6 +31,7 @@ def describe(config: Config) -> dict[str, Any]:
             "renewDeadline": f"{election.renew_deadline:.10g}s",
             "retryPeriod": f"{election.retry_period:.10g}s",
         },
+        "extenders": [_describe_extender(each) for each in config.settings.extenders],
         "profiles": [_describe_profile(profile) for profile in config.resolved_profiles],
         "notices": list(config.notices),
     }
@@ -53,3 +55,38 @@ def _describe_profile(profile: ResolvedProfile) -> dict[str, Any]:
             if isinstance(values, dict) and values
         ],
     }
+
+
+def _describe_extender(extender: Endpoint) -> dict[str, Any]:
+    """Without the URL's credentials, or any key."""
+    fields = {
+        "urlPrefix": extender.url_prefix and extender.name,
+        "filterVerb": extender.filter_verb,
+        "prioritizeVerb": extender.prioritize_verb,
+        "weight": extender.weight,
+        "preemptVerb": extender.preempt_verb,
+        "bindVerb": extender.bind_verb,
+        "managedResources": [{"name": name} for name in sorted(extender.managed_resources)],
+        "tlsConfig": extender.tls and _describe_tls(extender.tls),
+    }
+    return {name: value for name, value in fields.items() if value} | {
+        "httpTimeout": f"{extender.timeout:.10g}s",
+        "nodeCacheCapable": extender.node_cache_capable,
+        "ignorable": extender.ignorable,
+    }
+
+
+def _describe_tls(tls: ExtenderTls) -> dict[str, Any]:
+    fields: dict[str, Any] = {"insecure": tls.insecure}
+    if tls.server_name:
+        fields["serverName"] = tls.server_name
+    for name, path, data in (
+        ("ca", tls.ca_file, tls.ca_data),
+        ("cert", tls.cert_file, tls.cert_data),
+        ("key", tls.key_file, tls.key_data),
+    ):
+        if data:
+            fields[f"{name}Data"] = "(not shown)"
+        elif path:
+            fields[f"{name}File"] = path
+    return fields

@@ -1,12 +1,15 @@
 """What is wrong with a configuration, or worth knowing about it, gathered field by field."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 from scheduler.model.errors import BerthError
 
 _MAX_LISTED = 20
 _MAX_QUOTED = 80
+# A URL's user and password, and PEM text, plain or in base64.
+_SECRET = re.compile(r"(?<=://)[^@]{1,2000}(?=@)|(-----BEGIN|LS0tLS).*", re.DOTALL)
 
 
 class Findings:
@@ -39,7 +42,7 @@ class Findings:
 
 def quote(value: object) -> str:
     """A user's scalar, short and safe to print."""
-    text = str(value)
+    text = _SECRET.sub("...", str(value)[:4000])
     return repr(text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "...")
 
 

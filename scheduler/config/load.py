@@ -6,6 +6,7 @@ from typing import Any
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.convert import from_document
 from scheduler.config.election import LeaderElection, resolve_election
+from scheduler.config.extenders import leave_resources_to_extenders, resolve_extenders
 from scheduler.config.findings import Findings, printable
 from scheduler.config.locate import locate_configuration
 from scheduler.config.profiles import ResolvedProfile, resolve_profiles
@@ -47,6 +48,8 @@ def load_config(
     qps, burst = _resolve_throttle(file.client_connection, findings)
     profiles = resolve_profiles(file, catalogue.registry_for(file), findings)
     election = resolve_election(file.leader_election, [each.name for each in profiles], findings)
+    extenders = resolve_extenders(file.extenders, findings)
+    profiles = leave_resources_to_extenders(profiles, file.extenders, findings)
     findings.raise_mistakes(source)
     for name, entry in catalogue.loaded.items():
         if not any(name in profile.plugins for profile in profiles):
@@ -58,6 +61,7 @@ def load_config(
             parallelism=file.parallelism,
             initial_backoff=float(file.pod_initial_backoff_seconds),
             max_backoff=float(file.pod_max_backoff_seconds),
+            extenders=extenders,
         ),
         resolved_profiles=profiles,
         kubeconfig=file.client_connection.kubeconfig,
@@ -74,11 +78,6 @@ def _check_general_fields(file: Configuration, findings: Findings) -> None:
             "podMaxBackoffSeconds",
             f"must be at least podInitialBackoffSeconds ({file.pod_initial_backoff_seconds}), "
             f"but is {file.pod_max_backoff_seconds}",
-        )
-    if file.extenders:
-        findings.refuse(
-            "extenders",
-            "Berth does not call extenders, so it would place pods on nodes that they rule out",
         )
     connection = file.client_connection
     without_effect: dict[str, dict[str, object]] = {

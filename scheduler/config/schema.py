@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta
 
 from scheduler.config.durations import Duration
@@ -82,6 +83,39 @@ class LeaderElectionSpec:
 
 
 @dataclass(frozen=True)
+class ExtenderTlsSpec:
+    insecure: bool = False
+    server_name: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    ca_file: str = ""
+    cert_data: str = ""
+    key_data: str = field(default="", repr=False)
+    ca_data: str = ""
+
+
+@dataclass(frozen=True)
+class ManagedResource:
+    name: str
+    ignored_by_scheduler: bool = False
+
+
+class ExtenderSpec(msgspec.Struct, frozen=True, rename="camel"):
+    url_prefix: str = ""
+    filter_verb: str = ""
+    prioritize_verb: str = ""
+    preempt_verb: str = ""
+    bind_verb: str = ""
+    weight: int = 0
+    enable_https: bool = msgspec.field(default=False, name="enableHTTPS")
+    tls_config: ExtenderTlsSpec | None = None
+    http_timeout: Duration | None = None
+    node_cache_capable: bool = False
+    managed_resources: tuple[ManagedResource, ...] = ()
+    ignorable: bool = False
+
+
+@dataclass(frozen=True)
 class Configuration:
     api_version: str = API_VERSION
     kind: str = KIND
@@ -94,5 +128,5 @@ class Configuration:
     pod_initial_backoff_seconds: Positive = 1
     pod_max_backoff_seconds: Positive = 10
     profiles: tuple[ProfileSpec, ...] = (ProfileSpec(),)
-    extenders: tuple[object, ...] = ()
+    extenders: tuple[ExtenderSpec, ...] = ()
     delay_cache_until_active: bool = False
