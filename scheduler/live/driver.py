@@ -6,13 +6,14 @@ import math
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.watch import Follower
-from scheduler.engine.actions import Announce, Write
+from scheduler.engine.actions import Announce, Bind, Write
 from scheduler.engine.core import WINDOW, Core
-from scheduler.engine.events import Event
+from scheduler.engine.events import Answer, Event
+from scheduler.framework.extenders import Question
 from scheduler.live.announcer import Announcer
 from scheduler.live.feed import Feed
 from scheduler.live.fetching import Fetcher
@@ -21,6 +22,10 @@ from scheduler.live.server_version import ServerVersion
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
 from scheduler.model.kind import Kind
+from scheduler.model.kinds import NODE
+
+if TYPE_CHECKING:
+    from scheduler.live.extender_calls import ExtenderCalls
 
 log = logging.getLogger(__name__)
 
@@ -49,10 +54,14 @@ class Driver:
         self._epoch = time.time() - time.monotonic()
         self.client, self._leads = client, leads
         self.feed = Feed(self.engine.kinds, self._handle, self.nudge, warnings)
-        self.followers = {
-            kind: Follower(client, kind, self.feed, annotations=settings.keeps_annotations)
-            for kind in engine.kinds
-        }
+        self._extenders: ExtenderCalls | None = None
+        if settings.extenders:
+            from scheduler.live import extender_calls
+
+            self._extenders = extender_calls.ExtenderCalls(
+                settings, engine.cluster, client.leads, warnings
+            )
+        self.followers = {kind: self._follower_of(kind) for kind in engine.kinds}
         self.server_version = ServerVersion(client)
         self._warnings, self._rejections_logged = warnings, 0
         self._writer = Writer(client, window, warnings)
@@ -81,6 +90,8 @@ class Driver:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
+            if self._extenders is not None:
+                await self._extenders.close()
 
     def now(self) -> float:
         """Seconds since 1970, on a clock that never jumps."""
@@ -130,6 +141,14 @@ class Driver:
         while self.announcer.is_busy and time.monotonic() < deadline:
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
+    def _follower_of(self, kind: Kind[Any]) -> Follower[Any]:
+        annotations, keep_json = self.engine.settings.keeps_annotations, None
+        if self._extenders is not None:
+            # Vendors keep their devices' state there, so a change must wake the pods they refused.
+            annotations |= kind is NODE
+            keep_json = self._extenders.originals.keepers.get(kind)
+        return Follower(self.client, kind, self.feed, annotations=annotations, keep_json=keep_json)
+
     def _beat(self) -> None:
         """Another thread can tell from `last_beat` that the loop is stuck."""
         self.last_beat = time.monotonic()
@@ -142,6 +161,8 @@ class Driver:
     def _handle(self, event: Event | None) -> None:
         if event is not None:
             self.engine.handle(event, self.now())
+            if self._extenders is not None:
+                self._extenders.originals.handle(event)
         self.nudge()
 
     def nudge(self) -> None:
@@ -196,7 +217,16 @@ class Driver:
         self.nudge()
 
     async def _write(self, write: Write) -> None:
-        self._handle(await self._writer.perform(write))
+        self._handle(await self._perform(write))
+
+    def _perform(self, write: Write) -> Coroutine[Any, Any, Answer]:
+        """A slow extender must not take the slots of the writes to the API server."""
+        if self._extenders is not None:
+            if isinstance(write, Question):
+                return self._extenders.ask(write)
+            if isinstance(write, Bind) and write.by is not None:
+                return self._extenders.bind(write, write.by)
+        return self._writer.perform(write)
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = self._loop.create_task(coroutine)

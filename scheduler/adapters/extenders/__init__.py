@@ -1,0 +1,1 @@
+"""Calls to extenders, in kube-scheduler's protocol."""
