@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or later, its venv module, a shell and `sleep` will do.
+# Any image with glibc 2.28, Python 3.11 or later, its venv module, a shell and `sleep` will do.
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build

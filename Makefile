@@ -41,7 +41,7 @@ lock:
 		--custom-compile-command "make lock" --all-extras --group dev $(ARGS) \
 		pyproject.toml --output-file requirements.lock
 	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
-		--custom-compile-command "make lock" --constraints requirements.lock \
+		--custom-compile-command "make lock" --constraints requirements.lock --extra cel \
 		pyproject.toml --output-file requirements-image.lock
 
 $(READY): pyproject.toml requirements.lock

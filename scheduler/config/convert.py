@@ -92,6 +92,9 @@ def to_document(value: object) -> object:
     if isinstance(value, msgspec.Struct) or dataclasses.is_dataclass(value):
         record: type = type(value)
         given = {name: getattr(value, field.attribute) for name, field in fields_of(record).items()}
+        for name, field in fields_of(record).items():
+            if field.type is Duration:
+                given[name] = f"{given[name]:.9f}".rstrip("0").rstrip(".") + "s"
         return {name: to_document(item) for name, item in given.items() if item is not None}
     if isinstance(value, Mapping):
         return {key: to_document(item) for key, item in value.items()}

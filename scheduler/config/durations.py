@@ -1,10 +1,10 @@
 """Durations as Go writes them, such as 1m30s."""
 
 import re
-from typing import NewType
 
-Duration = NewType("Duration", float)
-"""Seconds."""
+from scheduler.model.duration import Duration
+
+__all__ = ["Duration", "parse_duration"]
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _PART = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|ms|s|m|h)")

@@ -7,11 +7,11 @@ from itertools import permutations
 from scheduler.config.unused_args import (
     CandidateLimits,
     CapacityShape,
-    FilterTimeout,
     UnusedArgs,
 )
 from scheduler.plugins.daemon_set_headroom import DaemonSetHeadroom
 from scheduler.plugins.default_preemption import DefaultPreemption
+from scheduler.plugins.dynamic_resources import DynamicResources
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
 from scheduler.plugins.node_affinity import NodeAffinity
@@ -23,7 +23,6 @@ from scheduler.plugins.pod_topology_spread import PodTopologySpread
 from scheduler.plugins.priority_sort import PrioritySort
 from scheduler.plugins.scheduling_gates import SchedulingGates
 from scheduler.plugins.taint_toleration import TaintToleration
-from scheduler.plugins.unsupported import DynamicResources
 from scheduler.plugins.volumes import (
     NodeVolumeLimits,
     VolumeBinding,
@@ -119,10 +118,9 @@ DEFAULTS: Registry = {
     ),
     "DynamicResources": Registration(
         DynamicResources,
-        _FILTER,
-        (*_CLAIM_POINTS, "preEnqueue", "postFilter"),
+        (*_FILTER, "postFilter"),
+        (*_CLAIM_POINTS, "preEnqueue"),
         (*_CLAIMS_ARE_ONE_STEP, ("preEnqueue", "filter"), ("postFilter", "filter")),
-        unused_args=FilterTimeout,
         left_to_upstream=True,
     ),
     "DefaultPreemption": Registration(

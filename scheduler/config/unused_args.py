@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from scheduler.config.durations import Duration
 from scheduler.config.schema import Count, Percentage
 from scheduler.framework.plugin import ArgumentError
 from scheduler.plugins.node_resources.strategy import ShapePoint
@@ -33,14 +32,3 @@ class CapacityShape(UnusedArgs):
     why: ClassVar[str] = "Berth does not score nodes by storage capacity"
 
     shape: tuple[ShapePoint, ...] = ()
-
-
-@dataclass(frozen=True)
-class FilterTimeout(UnusedArgs):
-    why: ClassVar[str] = "Berth does not allocate devices"
-
-    filter_timeout: Duration | None = None
-
-    def __post_init__(self) -> None:
-        if (self.filter_timeout or 0) < 0:
-            raise ArgumentError("filterTimeout", "cannot be negative")

@@ -235,7 +235,6 @@ def test_several_mistakes_are_reported_together():
         (args("NodeResourcesAllocatable", ""), "configures nothing: NodeResourcesAllocatable"),
         (args("DefaultPreemption", "minCandidateNodesAbsolute: 5"), "considers every node"),
         (args("VolumeBinding", "shape: []"), "shape: no effect"),
-        (args("DynamicResources", "filterTimeout: 5s"), "filterTimeout: no effect"),
         (
             "profiles: [{plugins: {multiPoint: {disabled: [{name: NodeAffinity}]}}, "
             "pluginConfig: [{name: NodeAffinity}]}]",

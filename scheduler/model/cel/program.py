@@ -1,0 +1,97 @@
+"""Compiles and evaluates expressions. The runtime is large, so it is loaded on first use."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from scheduler.model.cel.functions import FUNCTIONS, with_own_names
+from scheduler.model.cel.reading import Reading
+
+MAX_LENGTH = 10 * 1024  # as the API server allows a device selector
+_MAX_MESSAGE = 200
+
+_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:\d+: )?| \[[A-Z_]+\]$")
+_UNDECLARED = re.compile(r"undeclared reference to '([^']+)'")
+_MIXED_COMPARISON = re.compile(r"overload for '_[<>]=?_' applied to '\((u?int|double), ")
+
+
+class CelError(Exception):
+    """An expression cannot be compiled, or its evaluation failed."""
+
+
+class Program:
+    """Each variable is a map with text for keys. `values` has the form of special values."""
+
+    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
+        if len(source) > MAX_LENGTH:
+            raise CelError(f"it is longer than {MAX_LENGTH} characters")
+        self._compiled = _compile(_environment(variables), with_own_names(source))
+        self.reading = Reading(self._compiled.serialize(), variables)
+
+    def evaluate(self, data: Mapping[str, Any]) -> Any:
+        try:
+            result = self._compiled.eval(data=data)
+            # A failure comes back as a value, which is text and so would count as true.
+            if result.type().name() == "ERROR":
+                raise CelError(_explain(result.value()))
+            return result.plain_value()
+        except RuntimeError as error:
+            raise CelError(_explain(str(error))) from None
+
+    def holds(self, data: Mapping[str, Any]) -> bool:
+        result = self.evaluate(data)
+        if not isinstance(result, bool):
+            raise CelError("its result is neither true nor false")
+        return result
+
+
+def _compile(environment: Any, source: str) -> Any:
+    try:
+        return environment.compile(source)
+    except RuntimeError as error:
+        message = str(error)
+    if names := _UNDECLARED.findall(message):
+        raise CelError(f"Berth's CEL lacks {', '.join(dict.fromkeys(names))}"[:_MAX_MESSAGE])
+    if _MIXED_COMPARISON.search(message):  # such as 1 < 1.5, which only the type checker refuses
+        return environment.compile(source, disable_check=True)
+    raise CelError(_explain(message))
+
+
+def _explain(message: str) -> str:
+    if "Iteration budget exceeded" in message:
+        return "it ran too long: its loops may take 10,000 turns in all"
+    return _STATUS.sub("", message.partition("\n")[0])[:_MAX_MESSAGE]
+
+
+@cache
+def _environment(variables: tuple[str, ...]) -> Any:
+    try:
+        from cel_expr_python import cel
+        from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
+    except ImportError as error:
+        raise CelError(
+            f"Berth has no CEL here ({error}). Install berth-scheduler[cel]; on Linux that needs "
+            "glibc"
+        ) from None
+
+    def declare(name: str, index: int, signature: str, implementation: Any) -> Any:
+        *parameters, result = (getattr(cel.Type, each.upper()) for each in signature.split())
+        return cel.Overload(f"{name}/{index}", result, parameters, name[0] == ".", implementation)
+
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, cel.Type.Map(cel.Type.STRING, cel.Type.DYN)),
+        extensions=[
+            ext_bindings.ExtBindings(),
+            ext_lists.ExtLists(),
+            ext_optional.ExtOptional(),
+            ext_strings.ExtStrings(),
+        ],
+        functions=[
+            cel.FunctionDecl(
+                name.removeprefix("."),
+                [declare(name, index, *each) for index, each in enumerate(overloads.items())],
+            )
+            for name, overloads in FUNCTIONS.items()
+        ],
+    )
