@@ -8,10 +8,11 @@ from scheduler.model.kind import Kind
 from scheduler.plugins.dynamic_resources.budget import Allowance
 from scheduler.plugins.dynamic_resources.demand import Demand, Option
 from scheduler.plugins.dynamic_resources.inventory import Inventory
-from scheduler.plugins.dynamic_resources.offers import Offers, PerSlice, Verdicts, judge_of
+from scheduler.plugins.dynamic_resources.offers import Offers
 from scheduler.plugins.dynamic_resources.outcomes import Outcomes
 from scheduler.plugins.dynamic_resources.reach import Reach
 from scheduler.plugins.dynamic_resources.solver import Solver
+from scheduler.plugins.dynamic_resources.traits import Judges, Sorter, judge_of
 from scheduler.state.cluster import Cluster
 from scheduler.state.lazy import Lazy
 
@@ -40,7 +41,7 @@ class Allocator:
         self.allowance = Allowance()
         self._reach: Reach | None = None
         self._work: dict[Demand, _Work] = {}  # the last used comes last
-        self._judges: Lazy[str, PerSlice[Verdicts]] = Lazy(
+        self._judges: Judges = Lazy(
             lambda expression: judge_of(expression, self.allowance), _MAX_SELECTORS
         )
 
@@ -81,7 +82,8 @@ class Allocator:
     def _work_for(self, demand: Demand) -> _Work:
         work = self._work.pop(demand, None)
         if work is None:
-            work = _Work(Offers(demand, self._judges), Solver(demand, self.allowance))
+            offers = Offers(demand, Sorter(demand, self._judges, self.allowance))
+            work = _Work(offers, Solver(demand, self.allowance))
             if len(self._work) >= _MAX_DEMANDS:
                 del self._work[next(iter(self._work))]
         self._work[demand] = work

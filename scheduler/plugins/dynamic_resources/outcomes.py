@@ -1,7 +1,6 @@
 """One demand's outcome on every row, patched as devices come and go."""
 
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Generic, TypeVar
 
@@ -48,14 +47,14 @@ class Outcomes:
         self._outcome: Ints = np.full(size, _UNSEEN)
         self._stale_rows, self._stale_pools = set(range(size)), set[int]()
         self._changed_pools: set[int] = set()
+        self._groups_changed = False
+        self._solved: dict[tuple[int, int], int] = {}  # by a local and a shared offer
         self._positions = reach.row_log.position, reach.shared_log.position
         self.is_finished = False
 
     @property
     def is_bloated(self) -> bool:
-        return len(self._known_offers.values) + len(self._reasons.values) > (
-            4 * len(self._outcome) + 1024
-        )
+        return len(self._known_offers.values) + len(self._solved) > 8 * len(self._outcome) + 1024
 
     def catch_up(self) -> None:
         """As far as the attempt's allowance goes."""
@@ -69,11 +68,13 @@ class Outcomes:
         self._stale_rows.update(range(len(reach.local)) if rows is None else rows)
         self._stale_pools.update(range(len(reach.shared)) if pools is None else pools)
         self._stale_pools.update(range(len(self._shared_offers), len(reach.shared)))
-        self._outcome[list(self._stale_rows)] = _UNSEEN
-        with suppress(ExhaustedError):
-            self._renew_groups()
+        try:
+            if self._stale_pools or len(self._group_offer) < len(reach.groups):
+                self._renew_groups()
             self._renew_rows()
             self.is_finished = True
+        except ExhaustedError:
+            self._outcome[list(self._stale_rows)] = _UNSEEN
 
     def refusals(self, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
         outcome = rows.take(self._outcome)
@@ -107,7 +108,7 @@ class Outcomes:
             try:
                 offer = self._offers.of([reach.shared[place]])
             except ExhaustedError:
-                self._outcome[:] = _UNSEEN
+                self._outcome[:], self._groups_changed = _UNSEEN, True
                 raise
             if offer != self._shared_offers.get(place):
                 self._shared_offers[place] = offer
@@ -124,16 +125,19 @@ class Outcomes:
                     is_changed[group] = True
             changed.clear()
             self._outcome[is_changed[reach.group_of]] = _UNSEEN
+            self._groups_changed = True
 
     def _renew_rows(self) -> None:
-        unseen = self._outcome == _UNSEEN
-        if np.count_nonzero(unseen) > len(self._stale_rows):
+        if self._groups_changed:
+            unseen = self._outcome == _UNSEEN
             unseen[list(self._stale_rows)] = False
             self._solve_alike(np.flatnonzero(unseen))
+            self._groups_changed = False
         reach = self.reach
         for row in sorted(self._stale_rows):
-            local = self._known_offers.number(self._offers.of(reach.local[row]))
-            self._outcome[row] = self._solve(local, self._group_offer[reach.group_of[row]])
+            group = int(reach.group_of[row])
+            local = self._known_offers.number(self._offers.of(reach.local[row], are_all=not group))
+            self._outcome[row] = self._solve(local, self._group_offer[group])
             self._local_offer[row] = local
             self._stale_rows.remove(row)
 
@@ -151,6 +155,10 @@ class Outcomes:
             self._outcome[rows] = outcomes[np.searchsorted(distinct, pairs)]
 
     def _solve(self, local: int, shared: int) -> int:
-        offers = self._known_offers.values
-        answer = self._solver.solve(offers[local] + offers[shared])
-        return self._reasons.number(answer) if isinstance(answer, Reason) else _FITS
+        outcome = self._solved.get((local, shared))
+        if outcome is None:
+            offers = self._known_offers.values
+            answer = self._solver.solve(offers[local] + offers[shared])
+            outcome = self._reasons.number(answer) if isinstance(answer, Reason) else _FITS
+            self._solved[local, shared] = outcome
+        return outcome

@@ -42,6 +42,10 @@ class Reach:
         inventory, nodes = self._inventory, self._cluster.nodes
         if inventory.all_changed or len(self.groups) > 2 * nodes.capacity + 1:
             return False
+        if nodes.layout == self._layout:
+            self._position = nodes.log.position
+            if not (inventory.changed_nodes or inventory.changed_devices):
+                return True
         rows = {nodes.row_of[name] for name in inventory.changed_nodes if name in nodes.row_of}
         if nodes.layout != self._layout:
             changed = nodes.log.since(self._position, _MAX_PATCHED)
@@ -54,9 +58,8 @@ class Reach:
         for device in inventory.changed_devices:
             pool_id, is_taken = device[:2], device in inventory.holders
             for row in self._rows_of.get(pool_id, ()):
-                next(each for each in self.local[row] if each.id == pool_id).mark(
-                    device[2], is_taken
-                )
+                [pool] = (each for each in self.local[row] if each.id == pool_id)
+                pool.mark(device[2], is_taken)
                 self.row_log.record(row)
             for place in self._places_of.get(pool_id, ()):
                 self.shared[place].mark(device[2], is_taken)

@@ -1,6 +1,6 @@
 """One demand's answer to each offer, searched for once."""
 
-from collections.abc import Hashable
+from itertools import islice
 
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import Reason
@@ -13,6 +13,7 @@ from scheduler.plugins.dynamic_resources.search import (
     Search,
     TooLongError,
 )
+from scheduler.plugins.dynamic_resources.traits import numbered
 from scheduler.state.lazy import Lazy
 
 _LIFTED_BY = Changed.NODE | Changed.OBJECT
@@ -29,7 +30,10 @@ class Solver:
         self._answers: Lazy[Offer, Picks | Reason] = Lazy(self._answer, _MAX_ANSWERS)
 
     def solve(self, offer: Offer) -> Picks | Reason:
-        return self._answers[_renumbered(offer) if self._demand.attributes else offer]
+        if self._demand.attributes:
+            self._allowance.spend(2 * len(offer))
+            offer = _renumbered(offer)
+        return self._answers[offer]
 
     def _answer(self, offer: Offer) -> Picks | Reason:
         answer = self._search(offer)
@@ -57,9 +61,5 @@ class Solver:
 
 
 def _renumbered(offer: Offer) -> Offer:
-    """A constraint asks only which values are equal, so nodes with other values are alike."""
-    numbers: dict[Hashable, int | None] = {None: None}
-    return tuple(
-        each._replace(values=tuple([numbers.setdefault(v, len(numbers)) for v in each.values]))
-        for each in offer
-    )
+    numbers = iter(numbered([value for each in offer for value in each.values]))
+    return tuple(each._replace(values=tuple(islice(numbers, len(each.values)))) for each in offer)
