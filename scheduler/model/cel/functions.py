@@ -58,11 +58,13 @@ def _offset(text: str, offset: int) -> int:
     return offset
 
 
+_IN_A_LIST = [f"list {item} int" for item in ("bool", "int", "double", "string", "bytes")]
+
 # A method's name starts with a dot. A signature lists the receiver, the parameters and the result.
 FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "quantity": {"string bytes": values.quantity},
     "isQuantity": {"string bool": _succeeds(values.quantity)},
-    "sign": {"bytes int": lambda amount: compare(from_nanos(0), amount) * -1},
+    "sign": {"bytes int": lambda amount: compare(amount, from_nanos(0))},
     ".isInteger": {"bytes bool": _succeeds(values.as_integer)},
     ".asInteger": {"bytes int": values.as_integer},
     ".asApproximateFloat": {"bytes double": lambda amount: nanos_of(amount) / NANOS},
@@ -87,12 +89,12 @@ FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     ".min": {"list dyn": lambda items: min(_ordered(items))},
     ".max": {"list dyn": lambda items: max(_ordered(items))},
     ".indexOf_": {
-        "list dyn int": lambda items, wanted: min(_places(items, wanted), default=-1),
+        **dict.fromkeys(_IN_A_LIST, lambda items, item: min(_places(items, item), default=-1)),
         "string string int": str.find,
         "string string int int": lambda text, part, start: text.find(part, _offset(text, start)),
     },
     ".lastIndexOf_": {
-        "list dyn int": lambda items, wanted: max(_places(items, wanted), default=-1),
+        **dict.fromkeys(_IN_A_LIST, lambda items, item: max(_places(items, item), default=-1)),
         "string string int": str.rfind,
         "string string int int": lambda text, part, last: text.rfind(
             part, 0, _offset(text, last) + len(part)
