@@ -3,14 +3,10 @@
 import pytest
 
 from e2e.support.api import wait_until
-from e2e.support.berth import run_berth
+from e2e.support.berth import QUICK, run_berth
 from e2e.support.extender import run_kube_scheduler
 from e2e.support.pods import node_of, wait_for_node, wait_for_refusal
 from tests.builders import configuration, node, pod, priority_class
-
-QUICK = configuration(
-    leaderElection={"leaseDuration": "5s", "renewDeadline": "4s", "retryPeriod": "200ms"}
-)
 
 
 def test_a_standby_decides_nothing_until_the_leader_stops(cluster, proxy):

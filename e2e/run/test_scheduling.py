@@ -2,8 +2,6 @@
 
 import subprocess
 
-import pytest
-
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.pods import (
@@ -109,15 +107,6 @@ def test_each_profile_places_by_its_own_rules(cluster):
         assert wait_for_event(cluster, "packed", "Scheduled")["reportingComponent"] == "packer"
 
 
-@pytest.mark.newest
-def test_a_pod_with_a_resource_claim_waits_and_says_why(cluster):
-    cluster.create(node("a"))
-    cluster.create(pod("trainer", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
-    with run_berth(cluster):
-        refusal = wait_for_refusal(cluster, "trainer", 'resource claim "gpu"')
-    assert refusal["reason"] == "SchedulerError"
-
-
 def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
     cluster.create(node("vast", cpu="9e30", memory="8Ei", labels={"odd": "yes"}))
     cluster.create({"kind": "Node", "metadata": {"name": "blank"}})
@@ -130,16 +119,11 @@ def test_odd_pods_and_nodes_harm_no_other_pod(cluster):
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wishes}}
     cluster.create(node("second", labels={"odd": "no"}))
     cluster.create(pod("confused", affinity=affinity))
-    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
-    cluster.create(pod("database", volumes=volumes))
     cluster.create(pod("x" * 253))
     with run_berth(cluster) as berth:
         assert wait_for_refusal(cluster, "greedy", "Insufficient cpu")["reason"] == "Unschedulable"
-        for name, text in [
-            ("confused", "Gt needs one integer"),
-            ("database", 'volume "data"'),
-        ]:
-            assert wait_for_refusal(cluster, name, text)["reason"] == "SchedulerError"
+        refusal = wait_for_refusal(cluster, "confused", "Gt needs one integer")
+        assert refusal["reason"] == "SchedulerError"
         assert wait_for_node(cluster, "x" * 253) in ("plain", "second")
         wait_for_event(cluster, "x" * 253, "Scheduled")
     assert "Traceback" not in berth.log

@@ -8,6 +8,11 @@ from e2e.support.api import Api, wait_until
 from e2e.support.containers import BERTH, local_command
 from release.helm import NAMESPACE, RELEASE
 from scheduler.sandbox.processes import ProcessGroup
+from tests.builders import configuration
+
+QUICK = configuration(
+    leaderElection={"leaseDuration": "5s", "renewDeadline": "4s", "retryPeriod": "200ms"}
+)
 
 
 class Berth:

@@ -16,6 +16,7 @@ from scheduler.engine.actions import (
 from scheduler.engine.binding import Binding
 from scheduler.engine.consulting.consultations import Consultations
 from scheduler.engine.deferrals import Deferrals
+from scheduler.engine.displacing import displacing
 from scheduler.engine.editing import Editing, Outcome
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.evictions import Evictions
@@ -139,7 +140,8 @@ class Cycle:
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
             elif isinstance(outcome, NoRoom) and outcome.plan is not None:
                 is_deferred = self.deferrals.defer(pending, self._timers.now)
-                outcome = replace(outcome, plan=None) if is_deferred else outcome
+                plan = None if is_deferred else self._gentlest(pending, outcome.plan)
+                outcome = replace(outcome, plan=plan)
         except Exception as error:
             outcome = error
         decision = None if isinstance(outcome, Exception) else outcome
@@ -156,6 +158,11 @@ class Cycle:
         if not is_deferred:
             self.deferrals.forget(pending)
         self._queue.parking.moved_on(pending)
+
+    def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
+        if any(each.wants(pending.pod) for each in self._extenders):
+            return plan  # the one that they were asked about
+        return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
     def _assume(self, pending: Pending, row: int, reserved: Reserved) -> None:
         self.reporting.forget(pending)

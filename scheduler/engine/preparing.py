@@ -1,7 +1,7 @@
 """Between a decision and its bind: a pod keeps its room while what it reserved is written."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from scheduler.framework.change import Change, Changed
 from scheduler.framework.decider import Reserved, describe_failure
 from scheduler.framework.plugin import PodError
 from scheduler.framework.reservation import Reservation
+from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 from scheduler.state.subscriptions import Subscriptions
 
@@ -47,6 +48,10 @@ class Preparing:
 
     def __contains__(self, pending: Pending) -> bool:
         return pending in self._steps
+
+    def pods(self) -> Iterator[Pod]:
+        """The last to begin comes first."""
+        return (pending.pod for pending in reversed(self._steps))
 
     def begin(self, pending: Pending, reserved: Reserved) -> None:
         now = self._timers.now
@@ -106,7 +111,9 @@ class Preparing:
         row = self._cluster.pods.row_of[pod.key]
         if deadlines and self._cluster.nodes.present[row]:
             self._timers.set(min(deadlines), self._make_due, pending)
-        elif pending.decider.still_fits(pod, row, self._timers.now):
+        elif pod.key not in self._cluster.evicting and pending.decider.still_fits(
+            pod, row, self._timers.now
+        ):
             self.forget(pending)
             self._binding.proceed(pending)
         else:

@@ -32,6 +32,7 @@ NO_SPACE = Reason("node(s) did not have enough free storage", False, _RESTOCKED)
 NO_VOLUME = Reason(
     "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", False, Changed.NODE
 )
+_IMMEDIATE = "pod has unbound immediate PersistentVolumeClaims"
 
 
 class Key(NamedTuple):
@@ -59,7 +60,7 @@ class VolumeBinding(Reserving[Key]):
             claims.append(claim)
         unbound = _unbound(claims, cluster)
         if len(unbound) < sum(not claim.is_bound for claim in claims):
-            return refusal("pod has unbound immediate PersistentVolumeClaims")
+            return refusal(_IMMEDIATE + _missing_class(claims, cluster))
         if len(unbound) > MAX_UNBOUND_CLAIMS:
             return _cannot(f"it has more than {MAX_UNBOUND_CLAIMS} unbound volume claims")
         wishes = tuple(wish for _, wish in unbound)
@@ -150,6 +151,15 @@ def _unbound(claims: list[VolumeClaim], cluster: Cluster) -> list[tuple[VolumeCl
         if storage_class is not None and storage_class.waits_for_consumer:
             found.append((claim, wish_of(claim, storage_class, cluster)))
     return sorted(found, key=lambda each: each[0].size if each[0].selected_node is None else -1)
+
+
+def _missing_class(claims: list[VolumeClaim], cluster: Cluster) -> str:
+    """A second sentence: kube-scheduler's does not tell a slow provisioner from a misspelt name."""
+    for claim in claims:
+        named = claim.storage_class
+        if named and not claim.volume and cluster.get(STORAGE_CLASS, named) is None:
+            return f'. The storage class "{named}" does not exist'
+    return ""
 
 
 def _cannot(problem: str) -> Hold:
