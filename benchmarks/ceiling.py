@@ -9,12 +9,14 @@ from pathlib import Path
 import msgspec
 import uvloop
 
+from benchmarks.claiming import DRIVER
 from benchmarks.workloads import VICTIMS_EACH
-from scheduler.adapters.kube import pod_writes
+from scheduler.adapters.kube import object_writes, pod_writes
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.adapters.kube.envelopes import read_page
-from scheduler.model.kinds import NODE, POD
+from scheduler.framework.reservation import MergePatch
+from scheduler.model.kinds import NODE, POD, RESOURCE_CLAIM
 from scheduler.model.pod import Pod
 
 CONNECTIONS = 64
@@ -42,7 +44,18 @@ async def _place_each(
         for victim in victims:
             await pod_writes.mark_preempted(client, victim, pod.scheduler_name)
             await pod_writes.delete(client, victim)
+        for use in pod.device_claims:
+            await _allocate(client, use.claim, pod, node)
         await pod_writes.bind(client, msgspec.structs.replace(pod, version=version), node)
+
+
+async def _allocate(client: ApiClient, claim: str, pod: Pod, node: str) -> None:
+    result = {"request": "gpu", "driver": DRIVER, "pool": node, "device": "gpu-1"}
+    consumer = {"resource": "pods", "name": pod.name, "uid": pod.uid}
+    status = {"allocation": {"devices": {"results": [result]}}, "reservedFor": [consumer]}
+    finalizer = {"metadata": {"finalizers": ["resource.kubernetes.io/delete-protection"]}}
+    for change in (MergePatch(finalizer), MergePatch({"status": status}, "status")):
+        await object_writes.patch(client, RESOURCE_CLAIM, claim, "", change)
 
 
 if __name__ == "__main__":

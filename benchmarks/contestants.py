@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from benchmarks.workloads import SCHEDULER_NAME, TEAM_LIMIT, Json
+from benchmarks.objects import SCHEDULER_NAME, Json
+from benchmarks.workloads import TEAM_LIMIT
 from scheduler.config.extending import upstream_configuration
 from scheduler.config.load import load_config
 from scheduler.sandbox.binaries import find_binary

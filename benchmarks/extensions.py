@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from statistics import median
 
-from benchmarks import latency, workloads
+from benchmarks import latency, objects, workloads
 from benchmarks.contestants import (
     ADDED,
     ALL_NODES,
@@ -41,7 +41,7 @@ def extender_latency(size: int, repeats: int) -> str:
     return table(["Workload", "Median, ms", "p99, ms"], rows)
 
 
-def _compare(contestants: Sequence[str], workload: workloads.Workload, repeats: int) -> str:
+def _compare(contestants: Sequence[str], workload: objects.Workload, repeats: int) -> str:
     """Against the first. They take turns, so that a slow spell of the machine hits all."""
     runs: dict[str, list[Result]] = {name: [] for name in contestants}
     for name in [*contestants] * repeats:

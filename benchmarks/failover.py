@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import workloads
+from benchmarks import objects
 from benchmarks.contestants import BERTH, command
 from benchmarks.race import load
 from benchmarks.report import table
@@ -24,15 +24,13 @@ _PODS = "/api/v1/namespaces/default/pods"
 
 def measure(size: int, repeats: int) -> str:
     """A fifth of `size` pods fit nowhere, and are pending throughout."""
-    pending = [workloads.pod(f"huge-{n}", {}, 9000) for n in range(size // 5)]
+    pending = [objects.pod(f"huge-{n}", {}, 9000) for n in range(size // 5)]
     rows = []
     with (
         ControlPlane(None, controllers=False, pinned=True) as plane,
         closing(plane.client()) as api,
     ):
-        uvloop.run(
-            load(plane, workloads.Workload([workloads.node(n) for n in range(size)], pending))
-        )
+        uvloop.run(load(plane, objects.Workload([objects.node(n) for n in range(size)], pending)))
         logs = (plane.directory / f"berth-{n}.log" for n in count())
         leader = _start(plane, next(logs))
         _time_a_bind(api)
@@ -63,7 +61,7 @@ def _time_a_bind(api: Client) -> float:
     started = time.monotonic()
     time.sleep(0.1)  # so that the pod is not the old leader's last
     name = f"probe-{time.time_ns()}"
-    api.request("POST", _PODS, workloads.pod(name, {}))
+    api.request("POST", _PODS, objects.pod(name, {}))
     while "nodeName" not in api.request("GET", f"{_PODS}/{name}")["spec"]:
         time.sleep(0.05)
     return time.monotonic() - started

@@ -10,8 +10,8 @@ import numpy as np
 import uvloop
 
 from benchmarks.contestants import start_extender
+from benchmarks.objects import Json, Workload
 from benchmarks.race import load
-from benchmarks.workloads import Json, Workload
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.control_plane import ControlPlane
 

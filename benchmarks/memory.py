@@ -11,11 +11,11 @@ from uuid import uuid4
 import psutil
 import uvloop
 
-from benchmarks import workloads
+from benchmarks import objects
 from benchmarks.contestants import BERTH, command
+from benchmarks.objects import Json, Workload
 from benchmarks.race import load
 from benchmarks.report import table
-from benchmarks.workloads import Json, Workload
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.config.load import load_config
@@ -37,7 +37,7 @@ def novel_pod(number: int) -> Json:
     term = {"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/hostname"}
     spread = {"labelSelector": {"matchLabels": {"app": labels["app"]}}, "maxSkew": 1}
     spread |= {"topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "DoNotSchedule"}
-    return workloads.pod(
+    return objects.pod(
         f"pod-{number}",
         labels,
         100 + number % 997,
@@ -52,12 +52,12 @@ def novel_pod(number: int) -> Json:
 class EngineChurn:
     def __init__(self) -> None:
         settings = load_config(None).settings
-        profile = replace(settings.profiles[0], name=workloads.SCHEDULER_NAME)
+        profile = replace(settings.profiles[0], name=objects.SCHEDULER_NAME)
         self._engine = Engine(replace(settings, profiles=(profile,)))
         self._numbers, self._alive = count(), deque[Json]()
         self.bound = 0
         for number in range(NODES):
-            self._engine.handle(Seen(NODE, NODE.parse(_encode(workloads.node(number)))), 0)
+            self._engine.handle(Seen(NODE, NODE.parse(_encode(objects.node(number)))), 0)
 
     def run(self, pods: int) -> None:
         engine = self._engine
@@ -82,12 +82,12 @@ def bytes_per_running_pod(nodes: int) -> int:
     """With 30 pods on each node, in workloads of 50 that each have an anti-affinity term."""
     engine, pods = Engine(load_config(None).settings), 30 * nodes
     for number in range(nodes):
-        engine.handle(Seen(NODE, NODE.parse(_encode(workloads.node(number)))), 0)
+        engine.handle(Seen(NODE, NODE.parse(_encode(objects.node(number)))), 0)
     before = psutil.Process().memory_info().rss
     for number in range(pods):
         pod = novel_pod(number // 50)
         pod["metadata"] |= {"name": f"running-{number:012}", "uid": str(uuid4())}
-        pod["spec"]["nodeName"] = workloads.node(number % nodes)["metadata"]["name"]
+        pod["spec"]["nodeName"] = objects.node(number % nodes)["metadata"]["name"]
         engine.handle(Seen(POD, POD.parse(_encode(pod))), 0)
     return (psutil.Process().memory_info().rss - before) // pods
 
@@ -109,7 +109,7 @@ def measure(size: int, repeats: int) -> str:
 
 
 async def _live(plane: ControlPlane, pods: int) -> list[int]:
-    await load(plane, Workload([workloads.node(n) for n in range(NODES)], []))
+    await load(plane, Workload([objects.node(n) for n in range(NODES)], []))
     child = plane.processes.start(BERTH, command(BERTH, plane), log=plane.directory / "berth.log")
     samples = []
 

@@ -11,7 +11,7 @@ import psutil
 import uvloop
 
 from benchmarks.contestants import CEILING, command
-from benchmarks.workloads import Json, Workload
+from benchmarks.objects import Json, Workload
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.adapters.kube.envelopes import EventReader, read_stub
@@ -68,7 +68,9 @@ async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Res
         first_bind, last_bind = binds.result()
         events, last_event = await _count_events(client, meter, last_bind)
         pods = (await _get(client, _PODS))["items"]
-    faults = [*_overfilled(workload, pods), *workload.faults(pods)] if contestant != CEILING else []
+        judged = (await _get(client, workload.judged))["items"] if workload.judged else []
+    faults = [*_overfilled(workload, pods), *workload.faults(pods, judged)]
+    faults = faults if contestant != CEILING else []
     # Evictions come before the first bind, so a race with victims is timed from the start.
     seconds = last_bind.seconds - (0 if workload.residents else first_bind.seconds)
     rate = len(workload.backlog) / seconds
@@ -102,8 +104,8 @@ async def _create(client: ApiClient, workload: Workload) -> None:
             await client.request("POST", path, json.dumps(each).encode())
 
     for path, objects in (
-        ("/apis/scheduling.k8s.io/v1/priorityclasses", workload.priority_classes),
         (NODE.path, workload.nodes),
+        *workload.others.items(),
         (_PODS, workload.residents + workload.backlog),
     ):
         left = iter(objects)

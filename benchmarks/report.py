@@ -11,7 +11,16 @@ from benchmarks.threads import THREADS, Timing
 Results = Mapping[str, Mapping[str, Sequence[Result]]]
 _Figure = Callable[[Result], float]
 
-_SPEED_TARGETS = {"basic": 2, "unique": 2, "anti": 5, "preferred": 5, "spread": 5, "preempt": 1.5}
+_SPEED_TARGETS = {
+    "basic": 2,
+    "unique": 2,
+    "anti": 5,
+    "preferred": 5,
+    "spread": 5,
+    "preempt": 1.5,
+    "volumes": 1.5,
+    "devices": 1.5,
+}
 _CPU_TARGET, _MEMORY_TARGET = 1 / 3, 1.0
 
 _COLUMNS: dict[str, tuple[_Figure, str]] = {

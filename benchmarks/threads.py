@@ -7,7 +7,7 @@ from itertools import count, islice
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.workloads import node, pod
+from benchmarks.objects import node, pod
 from scheduler.config.load import load_config
 from scheduler.engine.actions import Bind
 from scheduler.engine.engine import Engine

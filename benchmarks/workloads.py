@@ -2,102 +2,74 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
-Json = dict[str, Any]
+from benchmarks.claiming import devices, volumes
+from benchmarks.objects import HOST, ZONE, ZONES, Json, Workload, nodes, pod, zone_of
 
-SCHEDULER_NAME = "contestant"
 VICTIMS_EACH = 3
 TEAM_LIMIT = 1
 
-_HOST, _ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
-_ZONES = 3
 _APP_SIZE = 50
 _RESIDENTS_EACH = 4
 
 
-@dataclass(frozen=True)
-class Workload:
-    nodes: list[Json]
-    backlog: list[Json]
-    residents: list[Json] = field(default_factory=list)
-    priority_classes: list[Json] = field(default_factory=list)
-    # From the pods at the end, what is wrong with the result.
-    faults: Callable[[list[Json]], Iterator[str]] = lambda pods: iter(())
-
-
-def node(number: int) -> Json:
-    name = f"node-{number}"
-    room = {"cpu": "4", "memory": "32Gi", "pods": "110"}
-    return {
-        "metadata": {"name": name, "labels": {_HOST: name, _ZONE: f"zone-{number % _ZONES}"}},
-        "status": {"capacity": room, "allocatable": room},
-    }
-
-
-def pod(name: str, labels: Json, millicores: int = 100, mebibytes: int = 500, **spec: Any) -> Json:
-    requests = {"cpu": f"{millicores}m", "memory": f"{mebibytes}Mi"}
-    container = {"name": "main", "image": "app:1", "resources": {"requests": requests}}
-    return {
-        "metadata": {"name": name, "namespace": "default", "labels": labels},
-        "spec": {"schedulerName": SCHEDULER_NAME, "containers": [container], **spec},
-    }
-
-
 def basic(size: int) -> Workload:
-    return Workload(_nodes(size), [pod(f"pod-{n}", {"app": "basic"}) for n in range(size)])
+    return Workload(nodes(size), [pod(f"pod-{n}", {"app": "basic"}) for n in range(size)])
 
 
 def unique(size: int) -> Workload:
     backlog = [pod(f"pod-{n}", {"id": str(n)}, 100 + n % 997, 100 + n) for n in range(size)]
-    return Workload(_nodes(size), backlog)
+    return Workload(nodes(size), backlog)
 
 
 def anti(size: int) -> Workload:
     def rules(selector: Json) -> Json:
-        terms = [{"labelSelector": selector, "topologyKey": _HOST}]
+        terms = [{"labelSelector": selector, "topologyKey": HOST}]
         required = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
         return {"affinity": {"podAntiAffinity": required}}
 
-    return Workload(_nodes(size), _apps(size, rules), faults=_shared_hosts)
+    return Workload(nodes(size), _apps(size, rules), faults=_shared_hosts)
 
 
 def preferred(size: int) -> Workload:
     def rules(selector: Json) -> Json:
-        terms = [
-            {"weight": 1, "podAffinityTerm": {"labelSelector": selector, "topologyKey": _HOST}}
-        ]
+        terms = [{"weight": 1, "podAffinityTerm": {"labelSelector": selector, "topologyKey": HOST}}]
         wished = {"preferredDuringSchedulingIgnoredDuringExecution": terms}
         return {"affinity": {"podAntiAffinity": wished}}
 
-    return Workload(_nodes(size), _apps(size, rules), faults=_shared_hosts)
+    return Workload(nodes(size), _apps(size, rules), faults=_shared_hosts)
 
 
 def spread(size: int) -> Workload:
     def rules(selector: Json) -> Json:
-        constraint = {"maxSkew": 1, "topologyKey": _ZONE, "whenUnsatisfiable": "DoNotSchedule"}
+        constraint = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
         return {"topologySpreadConstraints": [{**constraint, "labelSelector": selector}]}
 
-    return Workload(_nodes(size), _apps(size, rules), faults=_skewed_apps)
+    return Workload(nodes(size), _apps(size, rules), faults=_skewed_apps)
 
 
 def preempt(size: int) -> Workload:
-    nodes = _nodes(size // 5)
+    full = nodes(size // 5)
     residents = [
         pod(f"low-{n}-{slot}", {}, 900, nodeName=f"node-{n}", terminationGracePeriodSeconds=0)
-        for n in range(len(nodes))
+        for n in range(len(full))
         for slot in range(_RESIDENTS_EACH)
     ]
-    backlog = [pod(f"high-{n}", {}, 3000, priorityClassName="high") for n in range(len(nodes) // 2)]
+    backlog = [pod(f"high-{n}", {}, 3000, priorityClassName="high") for n in range(len(full) // 2)]
 
-    def needless_evictions(pods: list[Json]) -> Iterator[str]:
+    def needless_evictions(pods: list[Json], _: list[Json]) -> Iterator[str]:
         evicted, needed = len(residents) + len(backlog) - len(pods), VICTIMS_EACH * len(backlog)
         if evicted != needed:
             yield f"{evicted} pods were evicted, where {needed} were needed"
 
     high = {"metadata": {"name": "high"}, "value": 1000}
-    return Workload(nodes, backlog, residents, [high], needless_evictions)
+    return Workload(
+        full,
+        backlog,
+        residents,
+        {"/apis/scheduling.k8s.io/v1/priorityclasses": [high]},
+        needless_evictions,
+    )
 
 
 def teams(size: int, pods: int | None = None) -> Workload:
@@ -105,14 +77,13 @@ def teams(size: int, pods: int | None = None) -> Workload:
     count, team_count = pods or size, size // _APP_SIZE
     labels = [dict.fromkeys(("app", "team"), f"team-{n % team_count}") for n in range(count)]
     backlog = [pod(f"pod-{n}", each) for n, each in enumerate(labels)]
-    return Workload(_nodes(size), backlog, faults=_shared_hosts)
+    return Workload(nodes(size), backlog, faults=_shared_hosts)
 
 
-WORKLOADS = {each.__name__: each for each in (basic, unique, anti, preferred, spread, preempt)}
-
-
-def _nodes(count: int) -> list[Json]:
-    return [node(number) for number in range(count)]
+WORKLOADS = {
+    each.__name__: each
+    for each in (basic, unique, anti, preferred, spread, preempt, volumes, devices)
+}
 
 
 def _apps(size: int, rules: Callable[[Json], Json]) -> list[Json]:
@@ -124,16 +95,16 @@ def _placements(pods: list[Json]) -> list[tuple[str, str]]:
     return [(each["metadata"]["labels"]["app"], each["spec"]["nodeName"]) for each in pods]
 
 
-def _shared_hosts(pods: list[Json]) -> Iterator[str]:
+def _shared_hosts(pods: list[Json], _: list[Json]) -> Iterator[str]:
     for (app, host), count in Counter(_placements(pods)).items():
         if count > 1:
             yield f"{app} has {count} pods on {host}"
 
 
-def _skewed_apps(pods: list[Json]) -> Iterator[str]:
+def _skewed_apps(pods: list[Json], _: list[Json]) -> Iterator[str]:
     by_app: dict[str, list[int]] = {}
     for app, host in _placements(pods):
-        by_app.setdefault(app, [0] * _ZONES)[int(host.removeprefix("node-")) % _ZONES] += 1
+        by_app.setdefault(app, [0] * ZONES)[zone_of(host)] += 1
     for app, counts in by_app.items():
         if max(counts) - min(counts) > 1:
             yield f"{app} has {counts} pods in the zones"

@@ -91,16 +91,19 @@ def _could_preempt_on(pod, node, pods):
     )
 
 
-def stranded(nodes, pods):
-    """Waiting pods that fit, as things are or by preempting."""
+def stranded(nodes, pods, allows):
+    """Waiting pods that fit, as things are or by preempting, where their claims allow."""
     return [
         Violation(STRANDED, pod.name)
         for pod in pods.values()
-        if not pod.node and any(_could_preempt_on(pod, node, pods) for node in nodes)
+        if not pod.node
+        and any(
+            allows(pod.name, node.name) and _could_preempt_on(pod, node, pods) for node in nodes
+        )
     ]
 
 
-def check(nodes, changes):
+def check(nodes, changes, allows=lambda pod, node: True):
     """The violations, and counts of what happened. The last state must be one at rest."""
     by_name = {node.name: node for node in nodes}
     states, evictions, violations, counts = [{}], [], [], Counter()
@@ -125,7 +128,7 @@ def check(nodes, changes):
         lifetime = (state for state in reversed(states[:moment]) if victim.name in state)
         if not any(_has_cause(victim, state, by_name, victims_of) for state in lifetime):
             violations.append(Violation(NEEDLESS, f"{victim.name} on {victim.node}"))
-    return violations + stranded(nodes, states[-1]), counts
+    return violations + stranded(nodes, states[-1], allows), counts
 
 
 def _attribute(evictions, states):

@@ -10,7 +10,10 @@ from e2e.chaos.history import History
 from e2e.chaos.replicas import LEASE_SECONDS, Replicas
 from scheduler.sandbox.control_plane import ControlPlane
 
-_WRITES, _ANY_POD, _HALF_THE_PODS = "POST|PATCH|DELETE", r"/pods/p\d+", r"/pods/p\d*[13579]\b"
+_WRITES = "POST|PUT|PATCH|DELETE"
+# Claims have the names of their pods.
+_ANY_POD = r"/(pods|resourceclaims)/p\d+|/persistentvolumes/"
+_HALF_THE_PODS = r"/(pods|resourceclaims)/p\d*[13579]\b|/persistentvolumes/n[13579]"
 
 
 @dataclass
@@ -90,6 +93,13 @@ def kill_leader_with_writes_delayed(stage):
         stage.wait(LEASE_SECONDS + 1.5, LEASE_SECONDS + 2.5)
 
 
+def kill_leader_with_allocations_under_way(stage):
+    with _delaying(stage, r"/resourceclaims/p\d*[13579]/status", half_open=True) as leader:
+        stage.wait(0.5, 1)
+        leader.process.kill()
+        stage.wait(LEASE_SECONDS + 1.5, LEASE_SECONDS + 2.5)
+
+
 def land_then_fail_every_retry(stage):
     """The first answer says 429 though the write landed, while the watch shows nothing."""
     proxy = stage.replicas.leader().proxy
@@ -163,6 +173,7 @@ FAULTS = [
     delay_writes,
     half_open_writes,
     kill_leader_with_writes_delayed,
+    kill_leader_with_allocations_under_way,
     land_then_fail_every_retry,
     fail_everything,
     drop_connections,

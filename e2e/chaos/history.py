@@ -1,4 +1,4 @@
-"""Every version of every pod that the API server stored, read from etcd itself.
+"""Every version of every pod, volume and claim that the API server stored, read from etcd itself.
 
 A watch through the API server would have gaps, since the API server is among the things broken.
 """
@@ -9,14 +9,16 @@ from base64 import b64decode, b64encode
 from contextlib import closing
 from http.client import HTTPSConnection
 
+from e2e.chaos.grants import DEVICE_CLAIMS, VOLUME_CLAIMS, VOLUMES
+
 API_SERVER_FLAGS = ["--storage-media-type=application/json", "--etcd-compaction-interval=0"]
 
 _EVERY_KEY = b64encode(b"\0").decode()
-_PODS = b"/registry/pods/"
+_RECORDED = ("pods", VOLUMES, VOLUME_CLAIMS, DEVICE_CLAIMS)
 
 
 class History:
-    """`changes` has a name and a pod for each revision, or None for the pod when it is deleted."""
+    """`changes` has a resource, a name and an object for each revision; None for a deleted one."""
 
     def __init__(self, plane):
         self._address = plane.etcd_address
@@ -35,6 +37,9 @@ class History:
                 for event in json.loads(lines.readline())["result"].get("events", []):
                     self._record(event)
 
+    def of_pods(self):
+        return [(name, pod) for resource, name, pod in self.changes if resource == "pods"]
+
     def compact(self):
         self.read()
         self._call("kv/compaction", {"revision": self._revision, "physical": True})
@@ -43,9 +48,10 @@ class History:
         stored, revision = event["kv"], int(event["kv"]["mod_revision"])
         assert revision <= self._revision + 1, f"the history lacks revision {self._revision + 1}"
         self._revision = revision
-        if (key := b64decode(stored["key"])).startswith(_PODS):
-            pod = None if event.get("type") == "DELETE" else json.loads(b64decode(stored["value"]))
-            self.changes.append((key.rpartition(b"/")[2].decode(), pod))
+        resource, *path = b64decode(stored["key"]).decode().removeprefix("/registry/").split("/")
+        if resource in _RECORDED:
+            obj = None if event.get("type") == "DELETE" else json.loads(b64decode(stored["value"]))
+            self.changes.append((resource, path[-1], obj))
 
     def _call(self, path, body):
         with closing(self._post(path, body)) as connection:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import count
 
+from e2e.chaos import claims
 from e2e.chaos.checker import Node
 from e2e.support.api import Api, RequestError
 from tests.builders import anti_affinity, node, pod, priority_class
@@ -19,6 +20,7 @@ _TAINT = {"key": "reserved", "effect": "NoSchedule"}
 
 
 def prepare(api):
+    claims.prepare(api, NODES)
     for name, value in (("middle", 10), ("high", 100)):
         api.create(priority_class(name, value))
     for each in NODES:
@@ -54,6 +56,7 @@ class Load:
 
     def _tick(self, api):
         dice, pods = self._dice, api.list("pods")
+        claims.reconcile(api, {each["metadata"]["name"] for each in pods})
         leaving = [each for each in pods if "deletionTimestamp" in each["metadata"]]
         placed = [each for each in pods if each["spec"].get("nodeName") and each not in leaving]
         waiting = [each for each in pods if not each["spec"].get("nodeName")]
@@ -64,9 +67,9 @@ class Load:
         for each in leaving:
             api.delete("pods", each["metadata"]["name"])
         for _ in range((_WAITING - len(waiting)) * self.is_churning):
-            api.create(self._next_pod())
+            api.create(self._next_pod(api))
 
-    def _next_pod(self):
+    def _next_pod(self, api):
         dice, app = self._dice, self._dice.choice("uvwxyz")
         made = pod(
             f"p{next(self._serials)}",
@@ -76,6 +79,8 @@ class Load:
         spec = made["spec"]
         if dice.random() < 0.25:
             spec["priorityClassName"] = dice.choice(["middle", "middle", "high"])
+        else:  # the checker judges an eviction by its preemptor's other needs alone
+            claims.equip(api, made, dice)
         if dice.random() < 0.2:
             spec["affinity"] = anti_affinity({"app": app})
         if dice.random() < 0.2:

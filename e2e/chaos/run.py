@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from e2e.chaos import checker, faults, load
+from e2e.chaos.grants import Grants
 from e2e.chaos.history import API_SERVER_FLAGS, History
 from e2e.chaos.replicas import Replicas
 from e2e.support.api import Api, RequestError, wait_until
@@ -47,7 +48,10 @@ def play(scheduler, seed, plan=None, directory=None):
             churn.is_churning = False
             _await_rest(history)
         (plane.directory / "history.json").write_text(json.dumps(history.changes))
-        violations, counts = checker.check(load.NODES, history.changes)
+        grants = Grants(history.changes)
+        violations, counts = checker.check(load.NODES, history.of_pods(), grants.allows)
+        violations += map(checker.Violation._make, dict.fromkeys(grants.faults))
+        counts.update(grants.served())
         logs = "".join(replica.log.read_text() for replica in replicas.all)
     counts["crashes"] = logs.count("Traceback (most recent call last)") + logs.count("\npanic: ")
     return Outcome(violations, counts, [fault.__name__ for fault in plan])
@@ -76,7 +80,8 @@ def _await_rest(history):
         known = len(history.changes)
         time.sleep(1)
         history.read()
-        pods = {name: checker.Pod.of(pod) for name, pod in dict(history.changes).items() if pod}
-        is_at_rest = len(history.changes) == known and not checker.stranded(load.NODES, pods)
+        pods = {name: checker.Pod.of(pod) for name, pod in dict(history.of_pods()).items() if pod}
+        stranded = checker.stranded(load.NODES, pods, Grants(history.changes).allows)
+        is_at_rest = len(history.changes) == known and not stranded
         if is_at_rest or time.monotonic() > give_up:
             return

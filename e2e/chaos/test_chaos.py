@@ -1,15 +1,18 @@
 import pytest
 
-from e2e.chaos import checker, faults
+from e2e.chaos import checker, faults, grants
 from e2e.chaos.run import play
 from tests.builders import anti_affinity, pod
+from tests.claim_builders import allocated, claiming, mounting, resource_claim, volume, volume_claim
+
+pytestmark = pytest.mark.newest  # the load has devices
 
 
 def test_berth_comes_through_every_kind_of_fault():
     violations, counts, _ = play("berth", seed=1, plan=faults.FAULTS)
     assert (violations, counts["crashes"]) == ([], 0)
     assert counts["binds"] > len(faults.FAULTS)
-    assert counts["evictions"]
+    assert counts["evictions"] and counts["volumes"] and counts["resourceClaims"]
 
 
 @pytest.mark.parametrize(
@@ -75,3 +78,37 @@ MATE, MATE_EVICTED = stored("mate", nodeName="a"), stored("mate", nodeName="a", 
 )
 def test_the_checker_judges_a_history(changes, kinds):
     assert [each.kind for each in checker.check(NODES, changes)[0]] == kinds
+
+
+def with_device(name, pool, *, reserved=True):
+    user = {"metadata": {"name": name, "uid": name}}
+    claim = allocated(resource_claim(name), pool, "gpu-0", reserved_for=[user] * reserved)
+    return grants.DEVICE_CLAIMS, name, claim
+
+
+def set_aside(for_claim):
+    return grants.VOLUMES, "a-0", volume("a-0", claimRef={"name": for_claim} if for_claim else {})
+
+
+TRAINER = "pods", "p", pod("p", nodeName="a", resourceClaims=claiming("p"))
+DATABASE = "pods", "p", pod("p", nodeName="a", volumes=mounting("p"))
+BOUND = grants.VOLUME_CLAIMS, "p", volume_claim("p", volumeName="a-0")
+FREED = grants.DEVICE_CLAIMS, "p", resource_claim("p")
+
+
+@pytest.mark.parametrize(
+    ("changes", "kinds"),
+    [
+        ([with_device("p", "a-0"), TRAINER], []),
+        ([with_device("p", "a-0"), FREED, with_device("q", "a-0")], []),
+        ([with_device("p", "a-0"), with_device("q", "a-0")], [grants.GIVEN_TWICE]),
+        ([with_device("p", "t-0"), TRAINER], [grants.UNPREPARED]),
+        ([with_device("p", "a-0", reserved=False), TRAINER], [grants.UNPREPARED]),
+        ([with_device("p", "a-0"), TRAINER, FREED], [grants.UNPREPARED]),
+        ([set_aside("q"), set_aside(None), set_aside("p"), BOUND, DATABASE], []),
+        ([set_aside("q"), set_aside("p")], [grants.GIVEN_TWICE]),
+        ([set_aside("p"), DATABASE], [grants.UNPREPARED]),
+    ],
+)
+def test_the_checker_judges_volumes_and_devices(changes, kinds):
+    assert [kind for kind, _ in grants.Grants(changes).faults] == kinds

@@ -14,7 +14,7 @@ def all_on_one_node(workload):
     return pods
 
 
-@pytest.mark.parametrize("name", ["anti", "preferred", "spread", "preempt"])
+@pytest.mark.parametrize("name", ["anti", "preferred", "spread", "preempt", "volumes", "devices"])
 def test_a_wrong_result_is_caught(name):
     workload = WORKLOADS[name](200)
-    assert list(workload.faults(all_on_one_node(workload)))
+    assert list(workload.faults(all_on_one_node(workload), []))
