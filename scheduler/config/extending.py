@@ -33,14 +33,19 @@ def extender_settings(config: Config) -> Settings:
             f"an extender cannot run {', '.join(unworkable)}: kube-scheduler keeps the queue, and "
             "asks only for filters and scores. Take it out of the configuration, or use `berth run`"
         )
-    return replace(config.settings, profiles=tuple(map(_without_holds, config.resolved_profiles)))
+    return replace(config.settings, profiles=tuple(map(_own_part, config.resolved_profiles)))
 
 
-def _without_holds(resolved: ResolvedProfile) -> Profile:
-    """kube-scheduler does evaluate volumes and devices, so their pods need not wait."""
+def _own_part(resolved: ResolvedProfile) -> Profile:
+    """kube-scheduler reserves volumes and devices, so only it knows which are free."""
+    left = {name for name, entry in resolved.registry.items() if entry.left_to_upstream}
     profile = resolved.to_profile()
-    kept = tuple(each for each in profile.filters if not resolved.registry[each.name].left_to_upstream)
-    return replace(profile, filters=kept)
+    return replace(
+        profile,
+        gates=tuple(each for each in profile.gates if each.name not in left),
+        filters=tuple(each for each in profile.filters if each.name not in left),
+        post_filters=tuple(each for each in profile.post_filters if each.name not in left),
+    )
 
 
 def upstream_configuration(
