@@ -83,6 +83,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaims
+  - resourceslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - storage.k8s.io
   resources:
   - csidrivers
@@ -110,6 +119,14 @@ rules:
   resources:
   - persistentvolumeclaims
   - persistentvolumes
+  verbs:
+  - patch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  - resourceclaims/binding
+  - resourceclaims/status
   verbs:
   - patch
 - apiGroups:

@@ -8,6 +8,7 @@ import yaml
 
 from scheduler.config.convert import fields_of, is_list, is_record, unless_none
 from scheduler.config.durations import Duration
+from scheduler.config.extenders import MAX_EXTENDERS
 from scheduler.config.profiles import MAX_PROFILES
 from scheduler.config.registry import DEFAULTS, Registration
 from scheduler.config.schema import API_VERSION, KIND, Configuration
@@ -36,6 +37,9 @@ def values_schema() -> str:
         "resourceName": {"$ref": "#/definitions/optionalName"},
         "resourceNamespace": {"$ref": "#/definitions/optionalName"},
     }
+    fields["extenders"]["maxItems"] = MAX_EXTENDERS
+    managed = fields["extenders"]["items"]["properties"]["managedResources"]["items"]
+    managed["properties"]["name"] = {"$ref": "#/definitions/labelKey"}
 
     # A profile with no name would be default-scheduler, and take the whole cluster by accident.
     profile = fields["profiles"]["items"]

@@ -8,6 +8,11 @@ properties:
   global: {type: object}  # Helm passes it to a subchart.
   mode: {enum: [scheduler, extender]}
   rollback: {type: boolean}
+  extenderSecrets:
+    type: array
+    uniqueItems: true
+    maxItems: 100
+    items: {$ref: "#/definitions/objectName"}
   image:
     type: object
     additionalProperties: false

@@ -42,11 +42,13 @@ DynamicResources:
   - [preBind, reserve]
   - [preEnqueue, filter]
   - [postFilter, filter]
-  patches: {}
-  points: [filter, preFilter, reserve, preBind, preEnqueue, postFilter]
-  runsAt: [filter]
+  patches:
+    resource.k8s.io: [resourceclaims, resourceclaims/status, resourceclaims/binding]
+  points: [filter, postFilter, preFilter, reserve, preBind, preEnqueue]
+  runsAt: [filter, postFilter]
   upstream: true
-  watches: {}
+  watches:
+    resource.k8s.io: [deviceclasses, resourceslices, resourceclaims]
 ImageLocality:
   leftToUpstream: false
   needs: []

@@ -10,6 +10,9 @@ config:
   profiles:
     - schedulerName: berth
 
+# Secrets with the TLS files that config.extenders name. Each is mounted in /etc/berth/extenders/NAME.
+extenderSecrets: []
+
 image:
   repository: berth
   tag: ""  # The chart's appVersion. It may end in @sha256:….

@@ -50,16 +50,19 @@ def test_a_deployment_that_names_no_scheduler_is_routed_until_uninstall(site, wo
         unnamed("other-pool", nodeSelector={"kubernetes.io/os": "windows"}),
         unnamed("placed", nodeName="a"),
         unnamed("opted-out", labels={"berth.dev/route": "false"}),
-        unnamed("claims", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}]),
         unnamed("unlabelled", namespace="default"),
         unnamed("system", namespace="kube-system"),
         daemon,
     ]
     template = site.own("deployment", "berth")["spec"]["template"]
     spared.append(unnamed("berth-itself", labels=template["metadata"]["labels"]))
+    claiming = [
+        unnamed("volume", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}]),
+        unnamed("device", resourceClaims=[{"name": "d", "resourceClaimName": "c"}]),
+    ]
     site.kubectl("label", "namespace", "kube-system", f"{LABEL}=berth")
     try:
-        stored = site.create(*spared, unnamed("control"), dry_run=True)
+        stored = site.create(*spared, unnamed("control"), *claiming, dry_run=True)
     finally:
         site.kubectl("label", "namespace", "kube-system", f"{LABEL}-")
     changed = [
@@ -67,7 +70,8 @@ def test_a_deployment_that_names_no_scheduler_is_routed_until_uninstall(site, wo
         for pod in stored
         if pod["spec"]["schedulerName"] == "berth" or TOLERATION in pod["spec"]["tolerations"]
     ]
-    assert changed == ["control"]
+    has_devices = "resource.k8s.io/v1" in site.kubectl("api-versions").split()
+    assert changed == ["control", "volume", *["device"] * has_devices]
 
     site.uninstall()
     wait_until(lambda: not is_routed(site, workloads))

@@ -52,6 +52,7 @@ def test_the_manifests_run_and_a_changed_configuration_rolls_out(cluster, tmp_pa
         ({"routing": {"enabled": True, "method": "policy"}}, "this cluster does not serve"),
         ({"metrics": {"enabled": True, "alerts": True}}, "serves no PrometheusRule"),
         ({"tls": {"existingSecret": "absent"}}, "no Secret absent"),
+        ({"extenderSecrets": ["absent"]}, "extenderSecrets: there is no Secret absent"),
         ({"priorityClassName": "absent"}, "no PriorityClass absent"),
         ({"plugins": {"configMap": "absent", "load": ["a.py"]}}, "no ConfigMap absent"),
     ],

@@ -25,19 +25,23 @@ def local_command(api, deployment, directory, *, server=None, address=None, bert
     [container] = spec["containers"]
     arguments = container["args"]
     volumes = {volume["name"]: volume for volume in spec["volumes"]}
+    config_file = directory / "config" / "config.yaml"
     for mount in container["volumeMounts"]:
         folder = directory / mount["name"]
         folder.mkdir()
         for name, content in files_of(api, volumes[mount["name"]]).items():
             (folder / name).write_bytes(content)
         arguments = [each.replace(f"={mount['mountPath']}/", f"={folder}/") for each in arguments]
+        if config_file.exists():
+            moved = config_file.read_text().replace(f"{mount['mountPath']}/", f"{folder}/")
+            config_file.write_text(moved)
     kubeconfig = None
     if spec.get("automountServiceAccountToken", True):
         token = token_of(api, spec["serviceAccountName"])
         kubeconfig = api.plane.write_kubeconfig(directory / "kubeconfig", {"token": token}, server)
 
     if container["command"] == ["kube-scheduler"]:
-        return _upstream(arguments, directory / "config" / "config.yaml", kubeconfig, address)
+        return _upstream(arguments, config_file, kubeconfig, address)
     assert container["command"] == ["berth"]
     place = f"{address}:{container['ports'][0]['containerPort']}" if address else "127.0.0.1:0"
     arguments = [f"--listen={place}" if "--listen=" in each else each for each in arguments]

@@ -55,7 +55,7 @@ def test_rbac_is_exactly_what_the_plugins_use(profiles):
     }
     if ("patch", "resourceclaims/status") in needed:
         needed.add(("patch", "resourceclaims/binding"))
-    if any(profile.post_filters for profile in settings.profiles):
+    if any(plugin.name == "DefaultPreemption" for plugin in settings.plugins()):
         needed.add(("delete", "pods"))
     assert objects.grants == needed | WRITES | {("create", "events")}
 
@@ -122,6 +122,28 @@ def test_a_rollback_runs_the_clusters_own_version_and_stops_berth_at_once(versio
     assert (
         objects.one("Deployment")["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == "100%"
     )
+
+
+def test_extenders_and_their_secrets_carry_over_to_a_rollback():
+    files = {"caFile": "/etc/berth/extenders/gpu.tls/ca.crt"}
+    extenders = [{"urlPrefix": "https://gpu", "filterVerb": "filter", "tlsConfig": files}]
+    values = {"config": {"extenders": extenders}, "extenderSecrets": ["gpu.tls"]}
+    objects = rendered(values | {"rollback": True})
+    assert yaml.safe_load(objects.config)["extenders"] == extenders
+    spec = objects.pod["spec"]
+    mount, volume = spec["containers"][0]["volumeMounts"][-1], spec["volumes"][-1]
+    assert mount["mountPath"] == "/etc/berth/extenders/gpu.tls"
+    assert volume == {"name": mount["name"], "secret": {"secretName": "gpu.tls"}}
+
+
+def test_pods_with_device_claims_are_routed_only_where_berth_can_allocate():
+    def spares_them(*flags):
+        objects = rendered({"routing": {"enabled": True}}, *flags)
+        [webhook] = objects.one("MutatingWebhookConfiguration")["webhooks"]
+        return "resourceClaims" in json.dumps(webhook["matchConditions"])
+
+    assert spares_them("--api-versions=resource.k8s.io/v1beta1/ResourceClaim")
+    assert not spares_them("--api-versions=resource.k8s.io/v1/ResourceClaim")
 
 
 def test_the_extenders_wiring_is_what_print_config_gives():

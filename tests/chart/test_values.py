@@ -24,6 +24,20 @@ def fit(**args):
     return profile(pluginConfig=[{"name": "NodeResourcesFit", "args": args}])
 
 
+def calling(*extenders):
+    called = {"urlPrefix": "https://me:secret@[::1]:8443/path", "filterVerb": "filter"}
+    return {"config": {"extenders": [called | each for each in extenders]}}
+
+
+def managing(name):
+    return {"managedResources": [{"name": name, "ignoredByScheduler": True}]}
+
+
+WITHOUT_FIT = profile(plugins={"multiPoint": {"disabled": [{"name": "NodeResourcesFit"}]}})[
+    "config"
+]
+
+
 @pytest.mark.parametrize(
     ("values", "reason"),
     [
@@ -49,7 +63,17 @@ def fit(**args):
         ({"config": {"profiles": [{"schedulerName": "a"}] * 2}}, "used twice"),
         ({"config": {"podInitialBackoffSeconds": 11}}, "podMaxBackoffSeconds"),
         ({"config": {"clientConnection": {"kubeconfig": "/a"}}}, "have their ServiceAccount"),
-        ({"config": {"extenders": [{"urlPrefix": "a"}]}}, "does not call extenders"),
+        (calling({}) | {"mode": "extender"}, "config.extenders contradicts"),
+        (calling({"urlPrefix": "host:80"}), "urlPrefix must be a URL"),
+        (calling({"prioritizeVerb": "p"}), "weight must be at least 1"),
+        (calling({"bindVerb": "b"}, {"bindVerb": "b"}), r"\[1\].bindVerb: only one"),
+        (calling(managing("cpu")), "cpu is not an extended resource"),
+        (calling(managing("a.io/b"), managing("a.io/b")), "a.io/b is already managed"),
+        ({"config": calling(managing("a.io/b"))["config"] | WITHOUT_FIT}, "needs NodeResourcesFit"),
+        (calling({"tlsConfig": {"insecure": True, "caFile": "/a"}}), "insecure contradicts"),
+        (calling({"tlsConfig": {"keyData": "-----BEGIN"}}), "keyData must be PEM text in base64"),
+        (calling({"tlsConfig": {"keyFile": "tls.key"}}), "keyFile must be an absolute path"),
+        (calling({"tlsConfig": {"caFile": "/etc/berth/extenders/a/ca"}}), "no Secret in extenderS"),
         (election(leaderElect=False), "needs replicas=1"),
         (election(leaseDuration="9s"), r"leaseDuration \(9s"),
         (election(leaseDuration="1m", renewDeadline="1m30s"), r"renewDeadline \(90s"),

@@ -30,11 +30,8 @@ matchConditions:
       && object.spec.?nodeSelector[?{{ toJson $key }}].orValue({{ toJson $value }}) == {{ toJson $value }}
       {{- end }}
   {{- end }}
-  - name: needs-no-disk-or-device
-    expression: >-
-      object.spec.?resourceClaims.orValue([]).size() == 0
-      && !object.spec.?volumes.orValue([]).exists(v,
-      has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore)
-      || has(v.azureDisk) || has(v.azureFile) || has(v.cinder) || has(v.gcePersistentDisk)
-      || has(v.iscsi) || has(v.portworxVolume) || has(v.rbd) || has(v.vsphereVolume))
+  {{- if not (.Capabilities.APIVersions.Has "resource.k8s.io/v1/ResourceClaim") }}
+  - name: claims-no-device
+    expression: object.spec.?resourceClaims.orValue([]).size() == 0
+  {{- end }}
 {{- end -}}

@@ -23,15 +23,13 @@
 {{- if (default dict $values.config.clientConnection).kubeconfig }}
   {{- fail "config.clientConnection.kubeconfig cannot be used: the pods have their ServiceAccount" }}
 {{- end }}
-{{- if $values.config.extenders }}
-  {{- fail "config.extenders: Berth does not call extenders" }}
-{{- end }}
 {{- if not $values.rollback }}
   {{- include "berth.checkPluginSources" (list . $connected) }}
 {{- end }}
 {{- include "berth.checkTimes" . }}
 {{- include "berth.checkProfiles" . }}
 {{- include "berth.checkLease" . }}
+{{- include "berth.checkExtenders" (list . $connected) }}
 
 {{- if $method }}
   {{- $routed := include "berth.routedName" . }}

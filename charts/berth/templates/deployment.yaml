@@ -93,6 +93,9 @@ spec:
             {{- if $tls }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- range $index, $secret := .Values.extenderSecrets }}
+            - {name: extender-{{ $index }}, mountPath: /etc/berth/extenders/{{ $secret }}, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ print $name (include "berth.configSuffix" .) | quote }}}
@@ -104,4 +107,8 @@ spec:
         {{- include "berth.tlsVolume" (list . "tls.crt" "tls.key" "ca.crt") | nindent 8 }}
         {{- else if $tls }}
         {{- include "berth.tlsVolume" (list . "tls.crt" "tls.key") | nindent 8 }}
+        {{- end }}
+        {{- range $index, $secret := .Values.extenderSecrets }}
+        - name: extender-{{ $index }}
+          secret: {secretName: {{ quote $secret }}}
         {{- end }}
