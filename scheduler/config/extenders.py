@@ -23,7 +23,7 @@ _PEM_START, _PEM_START_IN_BASE64 = "-----BEGIN", "LS0tLS"
 
 
 def resolve_extenders(specs: Sequence[ExtenderSpec], findings: Findings) -> tuple[Endpoint, ...]:
-    """In the order of the file."""
+    """In the order in which they are asked: as upstream, the ignorable ones come last."""
     if len(specs) > MAX_EXTENDERS:
         findings.refuse("extenders", f"more than the limit of {MAX_EXTENDERS}")
     by_path = {f"extenders[{index}]": spec for index, spec in enumerate(specs[:MAX_EXTENDERS])}
@@ -31,7 +31,8 @@ def resolve_extenders(specs: Sequence[ExtenderSpec], findings: Findings) -> tupl
     for path in binders[1:]:
         findings.refuse(f"{path}.bindVerb", f"only one extender may bind, and {binders[0]} does")
     _check_managed_resources(by_path, findings)
-    return tuple(_resolve(spec, path, findings) for path, spec in by_path.items())
+    endpoints = (_resolve(spec, path, findings) for path, spec in by_path.items())
+    return tuple(sorted(endpoints, key=lambda each: each.ignorable))
 
 
 def leave_resources_to_extenders(

@@ -131,6 +131,8 @@ class Driver:
     async def drain(self, seconds: float) -> None:
         """Stops deciding, and gives the writes that are under way this long to settle."""
         self._is_draining = True
+        if self._extenders is not None:
+            self._extenders.abandon_questions()
         self.nudge()
         await self.until(
             lambda: self.engine.binds_are_settled and not self.engine.is_writing, seconds

@@ -1,5 +1,6 @@
 """Puts the engine's questions and binds to extenders, and says how each one ended."""
 
+import asyncio
 from collections.abc import Callable
 
 from scheduler.adapters.extenders import replies, requests
@@ -27,16 +28,29 @@ class ExtenderCalls:
         self._clients = {
             each: ExtenderClient(each) for each in settings.extenders if each.url_prefix
         }
+        self._open_questions: set[asyncio.Timeout] = set()
 
     async def close(self) -> None:
         for client in self._clients.values():
             await client.close()
 
     async def ask(self, question: Question) -> Answer:
+        cut = asyncio.timeout(None)
         try:
-            return Done(question, reply=await self._reply_to(question))
+            async with cut:
+                self._open_questions.add(cut)
+                return Done(question, reply=await self._reply_to(question))
         except CallError as error:
             return Unsure(question, self._report(question.extender, question.verb, error))
+        except TimeoutError:
+            return Unsure(question, "Berth is stopping")
+        finally:
+            self._open_questions.discard(cut)
+
+    def abandon_questions(self) -> None:
+        """Binds go on: their outcome matters to the next leader."""
+        while self._open_questions:
+            self._open_questions.pop().reschedule(0)
 
     async def bind(self, bind: Bind, extender: Endpoint) -> Answer:
         body = requests.to_bind(bind.pod, bind.node)

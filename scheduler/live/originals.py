@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from scheduler.adapters.extenders.requests import embedded_node, embedded_pod
+from scheduler.adapters.extenders.requests import embedded
 from scheduler.engine.events import Event, Gone, Listed, Listing, Unreadable
 from scheduler.framework.profile import Settings
 from scheduler.model.kind import Kind
@@ -50,12 +50,12 @@ class Originals:
 
     def _keep_node(self, node: Node, json: Raw) -> None:
         self._unlisted[NODE].discard(node.key)
-        self.nodes[node.key] = embedded_node(json)
+        self.nodes[node.key] = embedded(json)
 
     def _keep_pod(self, pod: Pod, json: Raw) -> None:
         self._unlisted[POD].discard(pod.key)
         if self._is_needed(pod):
-            self.pods[pod.key] = embedded_pod(json)
+            self.pods[pod.key] = embedded(json)
         else:
             self.pods.pop(pod.key, None)
 

@@ -1,5 +1,6 @@
 """What is sent to an extender, and what the engine is told of each reply."""
 
+import asyncio
 import base64
 import json
 import socket
@@ -9,6 +10,7 @@ from functools import partial
 import pytest
 from msgspec import Raw
 
+from e2e.support.api import wait_until
 from e2e.support.vendor import Vendor, Verbatim, status
 from scheduler.adapters.extenders import client, tls
 from scheduler.config.load import load_config
@@ -41,7 +43,7 @@ class Caller:
         self._pods = {name: self._see(POD, pod(name, nodeName=at)) for name, at in placed.items()}
 
     def _see(self, kind, source):
-        source["metadata"] |= {"uid": f"{source['metadata']['name']}-uid", "managedFields": []}
+        source["metadata"]["uid"] = f"{source['metadata']['name']}-uid"
         raw = Raw(json.dumps(source).encode())
         seen = kind.parse(raw)
         if keep := self.calls.originals.keepers.get(kind):
@@ -205,6 +207,18 @@ async def test_a_bind_is_refused_only_if_it_surely_did_not_happen(vendor, closed
     assert await outcome(vendor.url) == (Refused, "no device")
     vendor.answers["/bind"] = vendor.never
     assert await outcome(vendor.url, httpTimeout="500ms") == (Unsure, "no reply in 0.5 s")
+
+
+async def test_a_stop_ends_the_open_questions_and_waits_for_binds(vendor):
+    vendor.answers = {"/filter": vendor.never, "/bind": vendor.never}
+    caller = Caller(vendor.url, httpTimeout="1m")
+    asking, binding = (asyncio.create_task(caller.call(verb)) for verb in ("filter", "bind"))
+    await asyncio.to_thread(wait_until, lambda: len(vendor.calls) == 2)
+    caller.calls.abandon_questions()
+    assert (await asking).message == "Berth is stopping"
+    assert not binding.done()
+    binding.cancel()
+    await caller.calls.close()
 
 
 async def test_a_urls_credentials_are_sent_and_not_shown(vendor):

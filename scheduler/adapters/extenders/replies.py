@@ -22,6 +22,11 @@ _MAX_REASON = 300
 UidsOn = Callable[[str], Set[str]]  # the pods on a node, by its name
 
 
+class _Score(msgspec.Struct, gc=False):
+    host: str | None = None
+    score: _Int64 | None = None
+
+
 class _Fields:
     """One JSON object. A value is decoded only on request, since a whole node is large."""
 
@@ -66,11 +71,12 @@ def read_filter(body: bytes, question: Question) -> Screened:
 def read_prioritize(body: bytes, question: Question) -> Scored:
     offered = set(question.nodes)
     scores: dict[str, int] = {}
-    for item in _decode(_first_value(body), list[Raw] | None, "the list of scores") or ():
-        entry = _Fields(item, "the list of scores")
-        host, score = entry.get("Host", str), entry.get("Score", _Int64) or 0
-        if host in offered:
-            scores[host] = scores.get(host, 0) + score
+    # In one pass, since there is an entry for each node.
+    entries = _decode(_first_value(body), list[dict[str, Any] | None] | None, "the list of scores")
+    folded = [{name.lower(): each[name] for name in each} for each in entries or () if each]
+    for entry in _decode(Raw(msgspec.json.encode(folded)), list[_Score], "a Host or Score"):
+        if entry.host in offered:
+            scores[entry.host] = scores.get(entry.host, 0) + (entry.score or 0)
     return Scored(scores)
 
 

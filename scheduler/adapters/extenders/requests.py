@@ -16,7 +16,7 @@ Lookup = Callable[[str], bytes | None]  # an object's JSON by its key, unless it
 class _Object(msgspec.Struct, gc=False):
     """An object inside a request has no kind or apiVersion."""
 
-    metadata: dict[str, Raw]
+    metadata: Raw
     spec: Raw = Raw(b"{}")
     status: Raw = Raw(b"{}")
 
@@ -24,14 +24,9 @@ class _Object(msgspec.Struct, gc=False):
 _decode_object = msgspec.json.Decoder(_Object).decode
 
 
-def embedded_node(json: Raw) -> bytes:
+def embedded(json: Raw) -> bytes:
+    """A copy of a pod's or a node's JSON, as a request has it."""
     return encode(_decode_object(json))
-
-
-def embedded_pod(json: Raw) -> bytes:
-    pod = _decode_object(json)
-    pod.metadata.pop("managedFields", None)  # kube-scheduler keeps those of nodes only
-    return encode(pod)
 
 
 def about_nodes(question: Question, pod: bytes, node_json: Lookup) -> bytes:
