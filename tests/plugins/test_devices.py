@@ -170,6 +170,7 @@ def waiting_for_conditions(claim):
         (resource_claim("c", request(allocationMode="Some")), "allocationMode Some"),
         (resource_claim("c", constraints=[{"distinctAttribute": "a/b"}]), "distinctAttribute"),
         (resource_claim("c", request('ip("::1").family() == 6')), "lacks ip, family"),
+        (resource_claim("c", config=[{"opaque": {"parameters": {"a": [{"b": None}]}}}]), "is null"),
         (resource_claim("c", request(of_class="odd")), "spec.novel"),
         (waiting_for_conditions(allocated(resource_claim("c"), "x", "y")), "bindingConditions"),
         (

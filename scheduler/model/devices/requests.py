@@ -109,6 +109,7 @@ def parse_device_class(json: Json) -> DeviceClass:
     spec, problem = decode_noting_unknown(source.spec, _ClassSpec, "spec")
     meta, spec = source.metadata, spec or _ClassSpec()
     selectors, config = _expressions(spec.selectors), _config(spec.config)
+    problem = problem or _lost_in_a_patch(spec.config)
     return DeviceClass(meta.name, meta.uid, meta.resource_version, selectors, config, problem)
 
 
@@ -117,7 +118,7 @@ def parse_claim_spec(json: bytes) -> ClaimSpec:
     """Cached, so that the claims made from one template share one."""
     spec, problem = decode_noting_unknown(json, _ClaimSpec, "spec")
     devices = (spec or _ClaimSpec()).devices
-    problems = [problem] if problem else []
+    problems = list(filter(None, (problem, _lost_in_a_patch(devices.config))))
     requests = tuple(_alternatives(each, problems) for each in devices.requests or ())
     constraints = tuple(
         Constraint(each.match_attribute, each.requests or ()) for each in devices.constraints or ()
@@ -156,3 +157,17 @@ def _expressions(selectors: tuple[_Selector, ...] | None) -> tuple[str, ...]:
 
 def _config(entries: tuple[_Config, ...] | None) -> tuple[Config, ...]:
     return tuple(Config(e.requests or (), msgspec.json.encode(e.opaque)) for e in entries or ())
+
+
+def _lost_in_a_patch(entries: tuple[_Config, ...] | None) -> str:
+    """A merge patch drops such a field, and the driver would get other parameters."""
+    left = [each.opaque or {} for each in entries or ()]
+    while left:
+        value = left.pop()
+        if isinstance(value, dict):
+            if None in value.values():
+                return "its opaque parameters have a field that is null, which Berth cannot pass on"
+            left += value.values()
+        elif isinstance(value, list):
+            left += value
+    return ""

@@ -93,9 +93,9 @@ def still_wanted(claim: ResourceClaim) -> Iterator[Wanted]:
 @lru_cache(maxsize=1024)
 def _uncompilable(demand: Demand) -> Hold | None:
     for option in demand.options:
-        for test in option.tests:
-            if isinstance(problem := compiled(test.expression), str):
-                return Hold(f"{_CANNOT}: {test.origin}: CEL compile error: {problem}")
+        for check in option.checks:
+            if isinstance(problem := compiled(check.expression), str):
+                return Hold(f"{_CANNOT}: {check.origin}: CEL compile error: {problem}")
     return None
 
 

@@ -5,14 +5,10 @@ from itertools import islice
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import Reason
 from scheduler.plugins.dynamic_resources.budget import Allowance
+from scheduler.plugins.dynamic_resources.candidates import AllocationError
 from scheduler.plugins.dynamic_resources.demand import Demand
 from scheduler.plugins.dynamic_resources.offers import Offer
-from scheduler.plugins.dynamic_resources.search import (
-    AllocationError,
-    Picks,
-    Search,
-    TooLongError,
-)
+from scheduler.plugins.dynamic_resources.search import Picks, Search, TooLongError
 from scheduler.plugins.dynamic_resources.traits import numbered
 from scheduler.state.lazy import Lazy
 

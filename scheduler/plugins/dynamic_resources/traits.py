@@ -69,7 +69,7 @@ class Sorter:
     def __init__(self, demand: Demand, judges: Judges, allowance: Allowance) -> None:
         self._demand, self._judges, self._allowance = demand, judges, allowance
         self._sortings: Lazy[_Facts, Sorting] = Lazy(self._sort_facts, _MAX_SORTINGS)
-        passes = sum(len(each.tests) or 1 for each in demand.options) + len(demand.attributes)
+        passes = sum(len(each.checks) or 1 for each in demand.options) + len(demand.attributes)
         self._extra_passes = passes - _FREE_PASSES
         self.exact = PerSlice(lambda source: self._sort(source, tuple))
         # Its values mean nothing beside those of another slice.
@@ -103,12 +103,12 @@ class Sorter:
         """A selector counts only for the devices that those before it selected."""
         everything: Verdicts = (True,) * len(source.devices)
         so_far = everything
-        for test in option.tests:
+        for check in option.checks:
             if True not in so_far:
                 break
-            verdicts = self._judges[test.expression](source)
+            verdicts = self._judges[check.expression](source)
             if verdicts != everything:
-                failed = f"{test.origin}: CEL runtime error: "
+                failed = f"{check.origin}: CEL runtime error: "
                 so_far = tuple(
                     [
                         old if old is not True else new if type(new) is bool else f"{failed}{new}"
