@@ -16,7 +16,7 @@ spec:
   nodeAffinity:
     required:
       nodeSelectorTerms:
-        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-1]}]
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [simulated-1]}]
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -29,7 +29,7 @@ spec:
   nodeAffinity:
     required:
       nodeSelectorTerms:
-        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-2]}]
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [simulated-2]}]
 ---
 apiVersion: apps/v1
 kind: StatefulSet

@@ -9,7 +9,7 @@ from e2e.support.berth import installed_command, run_berth, running
 from e2e.support.chart import ACCOUNT
 from e2e.support.containers import BERTH
 from e2e.support.pods import node_of, wait_for_event, wait_for_node, wait_for_refusal
-from tests.builders import node, pod, priority_class
+from tests.builders import configuration, node, pod, priority_class
 
 
 def withdraw(cluster, lost):
@@ -101,3 +101,13 @@ def test_an_unreachable_server_is_named(cluster, tmp_path):
 
 def test_a_missing_kubeconfig_is_named(tmp_path):
     assert str(tmp_path / "absent") in error_of(tmp_path / "absent")
+
+
+def test_a_profile_that_never_evicts_needs_no_right_to_delete(cluster):
+    cluster.create(node("a"))
+    cluster.create(pod("web"))
+    plugins = {"multiPoint": {"disabled": [{"name": "DefaultPreemption"}]}}
+    with run_berth(
+        cluster, configuration(profiles=[{"schedulerName": "berth", "plugins": plugins}])
+    ):
+        wait_for_node(cluster, "web")

@@ -42,7 +42,7 @@ class Binding:
         view: View,
         outbox: Outbox,
         timers: Timers,
-        fail: Callable[[Pending, str], None],
+        fail: Callable[[Pending, str, Endpoint | None], None],
         succeed: Callable[[Pending], None] = lambda _: None,
     ) -> None:
         self._view, self._outbox, self._timers, self._fail = view, outbox, timers, fail
@@ -117,7 +117,7 @@ class Binding:
             self._fence_later(pending, assumption)
         elif isinstance(answer, Refused):
             self.give_back(pending)
-            self._fail(pending, answer.message)
+            self._fail(pending, answer.message, assumption.binder)
         else:
             assumption.doubt = answer.message
             self._fence(pending)
@@ -128,7 +128,7 @@ class Binding:
             assumption.sent = assumption.binder = None  # `resume` sends Berth's own
         elif isinstance(answer, Refused):
             self.give_back(pending)
-            self._fail(pending, answer.message)
+            self._fail(pending, answer.message, assumption.binder)
         else:
             unfounded = f"the extender {extender.name} reported a bind that it did not make"
             assumption.doubt = unfounded if isinstance(answer, Done) else answer.message
@@ -165,7 +165,7 @@ class Binding:
         """The pod is unbound at a later version. Says whether that counted as a failure."""
         assumption = self.give_back(pending)
         if assumption.fenced:
-            self._fail(pending, assumption.doubt or "")
+            self._fail(pending, assumption.doubt or "", assumption.binder)
         return assumption.fenced
 
     def settle(self, pending: Pending, node: str) -> None:

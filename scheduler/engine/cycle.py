@@ -20,17 +20,18 @@ from scheduler.engine.displacing import displacing
 from scheduler.engine.editing import Editing, Outcome
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.evictions import Evictions
+from scheduler.engine.nominations import Nominations
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.preparing import Preparing
 from scheduler.engine.queue import SWEEP_SECONDS, Queue
 from scheduler.engine.recorder import Recorder
-from scheduler.engine.reporting import Reporting, is_conflict
+from scheduler.engine.reporting import Reporting
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom, Reserved, describe_failure
-from scheduler.framework.extenders import Question
+from scheduler.framework.extenders import Endpoint, Question
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
@@ -58,6 +59,7 @@ class Cycle:
         self.deferrals = Deferrals(view.cluster, self.binding, queue)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
         self.evictions = Evictions(view.cluster, outbox, self._fail, self._displace)
+        self.nominations = Nominations(self.pending, view, queue, self.reporting, self.evictions)
         self.consultations = Consultations(
             settings, view, queue, outbox, timers, self.evictions, self._conclude
         )
@@ -103,12 +105,7 @@ class Cycle:
         self.deferrals.forget(pending)
         self.deferrals.settled(pending)
         self.reporting.forget(pending)
-        self._drop_nomination(pending)
-
-    def wake_nominees(self, row: int) -> None:
-        for nominee in self._view.cluster.holds.on(row):
-            if pending := self.pending.get(nominee.key):
-                self._queue.wake(pending)
+        self.nominations.drop(pending)
 
     def attempt(self, pending: Pending) -> None:
         if self._extenders and self.consultations.takes(pending):
@@ -147,7 +144,7 @@ class Cycle:
         decision = None if isinstance(outcome, Exception) else outcome
         self._recorder.attempted(pending, decision, seconds)
         if isinstance(outcome, Exception):
-            self._drop_nomination(pending)
+            self.nominations.drop(pending)
             self._fail(pending, describe_failure(outcome))
         elif isinstance(outcome, Fits):
             self._assume(pending, outcome.row, reserved)
@@ -168,7 +165,7 @@ class Cycle:
         self.reporting.forget(pending)
         extenders = [each for each in self._extenders if each.wants(pending.pod)]
         self.binding.assume(pending, row, extenders, is_prepared=not reserved)
-        self._drop_nomination(pending)
+        self.nominations.drop(pending)
         if reserved:
             self.preparing.begin(pending, reserved)
 
@@ -182,13 +179,13 @@ class Cycle:
         elif isinstance(write, Evict):
             self.evictions.answered(write, answer)
             if not isinstance(answer, Done):  # others there may be waiting for this victim too
-                self.wake_nominees(self._view.cluster.nodes.row_of.get(write.node, -1))
+                self.nominations.wake(self._view.cluster.nodes.row_of.get(write.node, -1))
         if pending is None or (pending.gone and not isinstance(write, Bind)):
             return
         if isinstance(write, Report):
             self.reporting.answered(pending, write, answer)
             if not isinstance(answer, Done):
-                self._report_failed(pending, write, answer)
+                self.nominations.report_failed(pending, write, answer)
         else:
             if isinstance(write, Bind):
                 self.binding.answered(pending, write, answer)
@@ -198,14 +195,14 @@ class Cycle:
                 self.deferrals.settled(pending)
             self.reporting.retry(pending)
         self.binding.resume(pending)
-        self._store_nomination(pending)
+        self.nominations.store(pending)
 
     def _refuse(self, pending: Pending, decision: Held | NoRoom, earlier: Plan | None) -> None:
         pod = pending.pod
         if isinstance(decision, NoRoom) and decision.plan is not None:
-            self._nominate(pending, decision.plan)
+            self.nominations.make(pending, decision.plan)
         elif isinstance(decision, Held) or not decision.keep_nomination:
-            self._drop_nomination(pending)
+            self.nominations.drop(pending)
         elif earlier is not None:
             self.evictions.resume(pending, earlier)
         unschedulable = isinstance(decision, NoRoom) or decision.hold.unschedulable
@@ -216,12 +213,12 @@ class Cycle:
             self.reporting.owe(pending, reason, decision.message)
         for edit in decision.releases if isinstance(decision, NoRoom) else ():
             self._editing.submit(edit, partial(self._release_ended, pending))
-        may_evict = pod.may_preempt and bool(pending.decider.profile.post_filters)
+        may_evict = pod.may_preempt and pending.decider.profile.preempts
         is_nominated = pod.key in self._view.cluster.holds.by_key
         standing = Standing(pod.priority, may_evict and not is_nominated)
         seconds = grace_left if grace_left > 0 else SWEEP_SECONDS
         self._queue.park(pending, decision, standing, seconds)
-        self._store_nomination(pending)
+        self.nominations.store(pending)
 
     def _release_ended(self, pending: Pending, outcome: Outcome) -> None:
         """Without a backoff, the object's return to its old state would wake the pod at once."""
@@ -229,48 +226,11 @@ class Cycle:
         if outcome.error and is_waiting:
             self._fail(pending, outcome.error)
 
-    def _nominate(self, pending: Pending, plan: Plan) -> None:
-        self.evictions.plan(pending, plan)
-        self._view.hold(pending.pod, plan.node)
-        cluster = self._view.cluster
-        for other in list(cluster.holds.on(cluster.nodes.row_of[plan.node])):
-            displaced = self.pending.get(other.key)  # unless it is another scheduler's
-            if displaced and other.priority < pending.pod.priority:  # its room is no longer certain
-                self._drop_nomination(displaced)
-                self._queue.activate(displaced)
-
-    def _store_nomination(self, pending: Pending) -> None:
-        if not self.evictions.awaits_nomination(pending) or pending.writing is not None:
-            return
-        if not self._queue.parking.is_asleep(pending):  # its next attempt comes back here
-            self._queue.activate(pending)
-            return
-        # One that an earlier leader stored is written again, to prove that the pod still waits.
-        is_inherited = not pending.was_written
-        is_stored = pending.pod.nominated_node == self._view.held_node(pending.pod.key)
-        if (is_stored and not is_inherited) or not self.reporting.send(
-            pending, urgent=True, anyway=is_inherited
-        ):
-            self.evictions.nomination_stored(pending)
-
-    def _report_failed(self, pending: Pending, report: Report, answer: Answer) -> None:
-        """A plan whose nomination could not be stored is made afresh."""
-        if not self.evictions.awaits_nomination(pending):
-            return
-        self._drop_nomination(pending)
-        if pending.pod.version != report.pod.version:
-            self._queue.activate(pending)
-        else:
-            self._queue.back_off(pending)
-            pending.awaits_version = is_conflict(answer)
-
-    def _bind_failed(self, pending: Pending, message: str) -> None:
+    def _bind_failed(self, pending: Pending, message: str, by: Endpoint | None) -> None:
         self._recorder.bind_failed(pending)
         self.evictions.forget(pending.pod.key)
         self.preparing.release(pending)
-        is_delegated = any(each.bind_verb and each.wants(pending.pod) for each in self._extenders)
-        binder = "" if is_delegated else 'running Bind plugin "DefaultBinder": '
-        self._fail(pending, binder + message)
+        self._fail(pending, message if by else f'running Bind plugin "DefaultBinder": {message}')
 
     def _give_up(self, pending: Pending, error: str) -> None:
         """Its bind was not sent, and will not be."""
@@ -292,8 +252,3 @@ class Cycle:
     def _fail(self, pending: Pending, message: str) -> None:
         self.reporting.owe(pending, SCHEDULER_ERROR, message)
         self._queue.back_off(pending)
-
-    def _drop_nomination(self, pending: Pending) -> None:
-        if pending.pod.key in self._view.cluster.holds.by_key:
-            self.evictions.abandon(pending)
-            self._view.hold(pending.pod, "")

@@ -77,5 +77,5 @@ class Engine(Core):
         if change.what is not Changed.POD_CAME:
             self._cycle.deferrals.wake_all()
         # Whatever happens on a nominated node may complete the nomination, or void it.
-        self._cycle.wake_nominees(change.row)
+        self._cycle.nominations.wake(change.row)
         self._queue.parking.notice(change, self._timers.now)

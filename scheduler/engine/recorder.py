@@ -26,7 +26,7 @@ class Recorder:
         pending.decided_at, pending.decision_seconds = self._timers.now, seconds
         self._metrics.algorithm_seconds[()].observe(seconds)
         if isinstance(decision, NoRoom):
-            self._metrics.preemption_attempts += bool(pending.decider.profile.post_filters)
+            self._metrics.preemption_attempts += pending.decider.profile.preempts
             if decision.plan is not None:
                 self._metrics.victims[()].observe(len(decision.plan.victims))
             self._ended(pending, UNSCHEDULABLE)

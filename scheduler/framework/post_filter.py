@@ -61,6 +61,7 @@ class Release:
 @dataclass(frozen=True)
 class PostFilter(Policy):
     watches: ClassVar[tuple[Kind[Any], ...]] = ()
+    evicts: ClassVar[bool] = False  # whether it ever gives a Plan
 
     def make_room(self, attempt: Attempt) -> Plan | Release | NoPlan:
         """Only proposes: the cluster must be as it was on return."""

@@ -23,6 +23,10 @@ class Profile:
     percentage_of_nodes_to_score: int = 0  # 0 means all
     has_upstreams_filters: bool = False  # all that kube-scheduler has by default
 
+    @property
+    def preempts(self) -> bool:
+        return any(each.evicts for each in self.post_filters)
+
     def plugins(self) -> Iterator[Plugin[Any] | PostFilter]:
         yield from (*self.gates, *self.filters, *(each for each, _ in self.scores))
         yield from self.post_filters

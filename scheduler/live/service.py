@@ -51,7 +51,7 @@ class _Term:
     async def _check_permissions(self) -> None:
         """Or victims could be evicted for a pod that is then never bound."""
         needed = [permissions.BIND, permissions.REPORT]
-        if any(profile.post_filters for profile in self._config.settings.profiles):
+        if any(profile.preempts for profile in self._config.settings.profiles):
             needed.append(permissions.EVICT)
         plugins = (each for d in self.driver.engine.deciders.values() for each in d.reserving)
         needed += await permissions.to_patch(self._client, (p for e in plugins for p in e.patches))

@@ -35,7 +35,7 @@ def test_with_no_file_berth_serves_berth_with_the_default_plugins():
     assert names(profile.gates) == ["SchedulingGates"]
     assert names(profile.filters)[:3] == ["NodeUnschedulable", "NodeName", "TaintToleration"]
     assert len(profile.filters) == 13
-    assert names(profile.post_filters) == ["DefaultPreemption"]
+    assert names(profile.post_filters) == ["DynamicResources", "DefaultPreemption"]
     assert weights(profile) == {
         "TaintToleration": 3,
         "NodeAffinity": 2,
@@ -258,7 +258,7 @@ def test_the_bin_packing_example():
 
 def test_the_two_profiles_example():
     default, batch = load_config((EXAMPLES / "two-profiles.yaml").read_text()).settings.profiles
-    assert (names(default.post_filters), batch.post_filters) == (["DefaultPreemption"], ())
+    assert (default.preempts, batch.preempts) == (True, False)
     (term,) = batch.filters[3].added_affinity.required.node_selector_terms
     assert term.match_expressions[0].values == ("batch",)
     assert default.filters[3] != batch.filters[3]

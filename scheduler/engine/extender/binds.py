@@ -142,7 +142,7 @@ class Binds:
         if (request := self._open.get(pod.key)) and request.uid == pod.uid:
             self._close(pod.key, _outcome(request, bound_to))
 
-    def _bind_failed(self, pending: Pending, message: str) -> None:
+    def _bind_failed(self, pending: Pending, message: str, _: object) -> None:
         self._close(pending.pod.key, message)
 
     def _close(self, key: str, error: str) -> None:

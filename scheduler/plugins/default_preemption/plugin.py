@@ -38,6 +38,7 @@ class DefaultPreemption(PostFilter):
     """Evicts the cheapest set of lower-priority pods on any node, by upstream's ranking."""
 
     watches = (DISRUPTION_BUDGET,)
+    evicts = True
 
     def make_room(self, attempt: Attempt) -> Plan | NoPlan:
         nominated, resolvable = attempt.nominated_row, attempt.diagnosis.resolvable
