@@ -109,6 +109,13 @@ def test_an_error_counts_only_where_the_scan_meets_it():
     assert numbers(rig, "one") == [0]
 
 
+def test_a_request_for_all_meets_a_mismatch_whichever_device_an_earlier_one_tries():
+    requests = request(f"{GPU}.numa == 0", name="first"), EVERY
+    constraints = [SAME_NUMA[0] | {"requests": ["gpu"]}]
+    rig = rig_with(gpus(0, 1, 0), *with_claim("c", *requests, constraints=constraints))
+    assert "a claim constraint would not be satisfied" in rig.message_of("c")
+
+
 @pytest.fixture
 def searches(monkeypatch):
     begun, run = [], search.Search.run

@@ -31,6 +31,9 @@ class Candidates:
             for having, value in zip(self._having, traits.values, strict=False):
                 having[value] = having.get(value, 0) | bit
         self.alike = [alike[traits] for traits in offer]
+        if any(each.wanted.count is None and each.constraints for each in demand.options):
+            # Such a request ends at the first device that is in use, or that is an error.
+            self.alike = [1 << place for place in range(len(offer))]
         self.invalid = next((each.invalid for each in offer if each.invalid), "")
 
     def agreeing(self, option: Option, agreed: Agreed) -> int:
