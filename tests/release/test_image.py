@@ -38,7 +38,8 @@ def closure(requirements, extra=""):
 def test_the_image_has_only_the_runtime_dependencies_as_they_are_tested():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     tested = pins("requirements.lock")
-    expected = {name: tested[name] for name in closure(project["dependencies"])}
+    needed = project["dependencies"] + project["optional-dependencies"]["cel"]
+    expected = {name: tested[name] for name in closure(needed)}
     assert pins("requirements-image.lock") == expected, "run `make lock`"
 
 
