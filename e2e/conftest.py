@@ -1,5 +1,6 @@
 """One real control plane for the whole run, handed to each test empty."""
 
+import asyncio
 import os
 from contextlib import closing, contextmanager
 
@@ -8,6 +9,11 @@ import pytest
 from e2e.support.api import Api, RequestError
 from e2e.support.proxy import FaultProxy
 from e2e.support.traces import Traces
+from scheduler.adapters.kube import object_writes
+from scheduler.adapters.kube.client import ApiClient
+from scheduler.adapters.kube.credentials import load_credentials
+from scheduler.framework.reservation import MergePatch
+from scheduler.model.kinds import RESOURCE_CLAIM
 from scheduler.sandbox.binaries import DEFAULT_VERSION, kubernetes_version
 from scheduler.sandbox.control_plane import ControlPlane
 
@@ -94,6 +100,9 @@ def remove_all(api, resource, built_in):
             path = api.path(resource, namespace=namespace)
             api.request("DELETE", path, {"gracePeriodSeconds": 0})
         found = leftovers()
+    if found and resource == "resourceclaims":
+        asyncio.run(drop_claims_finalizers(api, found))
+        found = leftovers()
     for meta in found:
         name, namespace = meta["name"], meta.get("namespace")
         with suppress_not_found():
@@ -104,6 +113,15 @@ def remove_all(api, resource, built_in):
                 # No controller runs to do this.
                 finalized = {**api.get(resource, name), "spec": {"finalizers": []}}
                 api.request("PUT", api.path(resource, name, subresource="finalize"), finalized)
+
+
+async def drop_claims_finalizers(api, claims):
+    """A plain patch fails on those that have parameters."""
+    none = MergePatch({"metadata": {"finalizers": []}})
+    async with ApiClient(load_credentials(api.kubeconfig, None)) as client:
+        for meta in claims:
+            key = f"{meta['namespace']}/{meta['name']}"
+            await object_writes.patch(client, RESOURCE_CLAIM, key, "", none)
 
 
 def is_system(meta):

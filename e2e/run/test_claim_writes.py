@@ -10,13 +10,15 @@ from e2e.support.pods import wait_for_node, wait_for_refusal
 from e2e.support.proxy import FaultProxy
 from scheduler.sandbox.control_plane import ControlPlane
 from tests.builders import node, pod
-from tests.claim_builders import claiming, device_class, resource_claim, resource_slice
+from tests.claim_builders import GPU_DRIVER, claiming, device_class, resource_claim, resource_slice
 
 pytestmark = pytest.mark.newest
 
 
 def start_trainer(cluster, name):
-    cluster.create(resource_claim(name))
+    # This client's JSON has spaces, so the API server refuses to patch the claim's metadata.
+    config = [{"opaque": {"driver": GPU_DRIVER, "parameters": {"sharing": "none"}}}]
+    cluster.create(resource_claim(name, config=config))
     cluster.create(pod(name, resourceClaims=claiming(name)))
 
 

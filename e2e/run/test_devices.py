@@ -139,8 +139,10 @@ def test_selectors_and_allocations_are_those_of_kube_scheduler(cluster):
         ),
         request(name="y", of_class="nic"),
     ]
-    # No parameters: this client's JSON has spaces, and then the server refuses any patch.
-    config = [opaque("c"), *(opaque("d") | {"requests": r} for r in (["x/many"], ["x/two", "y"]))]
+    config = [
+        opaque("c", mtu="<9000", vlan=7),
+        *(opaque("d") | {"requests": r} for r in (["x/many"], ["x/two", "y"])),
+    ]
     constraints = [{"matchAttribute": "nic.example.com/numa"}]
     cases = {"rich": (requests, {"config": config, "constraints": constraints})}
     for number, expression in enumerate(SELECTING + REJECTING + FAILING):

@@ -55,6 +55,7 @@ def test_rbac_is_exactly_what_the_plugins_use(profiles):
     }
     if ("patch", "resourceclaims/status") in needed:
         needed.add(("patch", "resourceclaims/binding"))
+        needed |= {("get", "resourceclaims"), ("update", "resourceclaims")}
     if any(plugin.name == "DefaultPreemption" for plugin in settings.plugins()):
         needed.add(("delete", "pods"))
     assert objects.grants == needed | WRITES | {("create", "events")}

@@ -24,6 +24,10 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   {{- if eq .Values.mode "scheduler" }}
   {{- include "berth.pluginRules" (list $active "patches" "patch" dict) }}
+  {{- if $active.DynamicResources }}
+  # For claims whose parameters the API server cannot keep through a patch.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, update]}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if $active.DefaultPreemption }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}

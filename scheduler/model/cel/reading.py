@@ -4,12 +4,11 @@ The runtime shows its syntax tree only as a serialised `cel.expr` message. The n
 fields of that message.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+
+from scheduler.model.protobuf import Message, decode
 
 Path = tuple[str | None, ...]  # a variable and keys; None is a key that is computed
-_Message = defaultdict[int, list[Any]]
 _Scope = Mapping[str, Path | None]
 
 _CONSTANT, _NAME, _SELECT, _CALL, _LIST, _MAP, _LOOP = range(3, 10)
@@ -25,9 +24,9 @@ class Reading:
         self.cost = 0  # a guess at the operations in one evaluation
         self._variables = variables
         self._turns = 1
-        wrapper = _decode(serialised)
+        wrapper = decode(serialised)
         is_checked = wrapper[1][0].endswith(b"CheckedExpr")
-        self._use(_decode(wrapper[2][0])[4 if is_checked else 2][0], {})
+        self._use(decode(wrapper[2][0])[4 if is_checked else 2][0], {})
 
     def _use(self, expression: bytes, scope: _Scope) -> None:
         if path := self._follow(expression, scope):
@@ -40,9 +39,9 @@ class Reading:
     def _follow(self, expression: bytes, scope: _Scope) -> Path | None:
         """The path that it stands for, if any. Otherwise its parts are noted."""
         self.cost += self._turns
-        node = _decode(expression)
+        node = decode(expression)
         kind = max(node)
-        parts = _decode(node[kind][0])
+        parts = decode(node[kind][0])
         if kind == _NAME:
             name = parts[1][0].decode()
             variable = name.removeprefix(".")
@@ -60,7 +59,7 @@ class Reading:
             for item in parts[1]:
                 self._use(item, scope)
         elif kind == _MAP:
-            for entry in map(_decode, parts[2]):
+            for entry in map(decode, parts[2]):
                 for side in entry[3] + entry[4]:
                     self._use(side, scope)
         return None
@@ -89,7 +88,7 @@ class Reading:
             self._use(argument, scope)
         return None
 
-    def _loop(self, parts: _Message, scope: _Scope) -> Path | None:
+    def _loop(self, parts: Message, scope: _Scope) -> Path | None:
         item, total = parts[1][0].decode(), parts[3][0].decode()
         if item == "#unused":  # cel.bind
             return self._follow(parts[7][0], {**scope, total: self._follow(parts[4][0], scope)})
@@ -109,32 +108,9 @@ def _extended(path: Path | None, key: str | None) -> Path | None:
 
 
 def _text(expression: bytes) -> str | None:
-    texts = [text for each in _decode(expression)[_CONSTANT] for text in _decode(each)[6]]
+    texts = [text for each in decode(expression)[_CONSTANT] for text in decode(each)[6]]
     return texts[0].decode() if texts else None
 
 
 def _items(expression: bytes) -> list[bytes]:
-    return [item for each in _decode(expression)[_LIST] for item in _decode(each)[1]]
-
-
-def _decode(data: bytes) -> _Message:
-    """The fields of a protocol buffer, by number."""
-    fields: _Message = defaultdict(list)
-    at = 0
-    while at < len(data):
-        tag, at = _varint(data, at)
-        value, at = (8, at) if tag & 7 == 1 else _varint(data, at)
-        if tag & 7:  # that was a length
-            fields[tag >> 3].append(data[at : at + value])
-            at += value
-        else:
-            fields[tag >> 3].append(value)
-    return fields
-
-
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while data[at] & 0x80:
-        value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    return value | data[at] << shift, at + 1
+    return [item for each in decode(expression)[_LIST] for item in decode(each)[1]]
