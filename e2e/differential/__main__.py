@@ -36,7 +36,11 @@ def main():
             progress = f"{done + count} decisions, {len(coverage.disagreements)} disagreements"
             print(*coverage.disagreements[known:], progress, sep="\n", file=sys.stderr)
 
-    failures = coverage.disagreements + coverage.shortfalls(REQUIRED_PER_PLUGIN)
+    failures = coverage.disagreements + coverage.shortfalls(
+        REQUIRED_PER_PLUGIN, claims=not options.live
+    )
+    if not options.live:
+        failures += coverage.unmet()
     print(coverage.table(), *failures, sep="\n")
     return 1 if failures else 0
 

@@ -9,9 +9,10 @@ from e2e.differential.oracle import run_oracle
 from e2e.support.api import wait_until
 from e2e.support.berth import run_berth
 from e2e.support.extender import run_extender
-from scheduler.engine.actions import Write
+from scheduler.engine.actions import Bind, Evict, Fence, Report
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Gone, Seen
+from tests.properties.answers import as_answer, preview_of
 from tests.reference.cluster import condition, is_terminating, key, nominated_node
 from tests.reference.decision import Answer, first_sentence
 from tests.support.rig import settings_of
@@ -31,33 +32,31 @@ class Mirror:
 
     def preview(self, pod):
         self._tell(pod, exists=True)  # the engine takes a nomination from the pod that it has seen
-        found = self._engine.preview(parse(pod), time.time())
+        found = preview_of(self._engine, pod, time.time())
         self._tell(pod, exists=False)
         return found
 
     def answer(self, pod):
-        found = self.preview(pod)
-        if found.node:
-            return Answer(found.node, frozenset(found.feasible), found.scores)
-        refusal = first_sentence(found.message)
-        if found.plan is None:
-            return Answer(refusal=refusal)
-        victims = frozenset(victim.key for victim in found.plan.victims)
-        return Answer(refusal=refusal, evict_on=found.plan.node, victims=victims)
+        return as_answer(self.preview(pod), self._cluster)
 
     def writes(self, pod):
         """What a new engine would first write for this pod."""
         engine = Engine(self._settings)
         for obj in [*self._cluster.objects(), pod]:
-            engine.handle(Seen(KINDS[obj["kind"]], parse(obj)), 0)
+            _tell(engine, obj, exists=True, now=0)
         while engine.step(0):
             pass
         actions = engine.take_actions()
-        return [each for each in actions if isinstance(each, Write) and each.pod.key == key(pod)]
+        on_pods = [each for each in actions if isinstance(each, Bind | Evict | Fence | Report)]
+        return [each for each in on_pods if each.pod.key == key(pod)]
 
     def _tell(self, obj, exists):
-        event = Seen if exists else Gone
-        self._engine.handle(event(KINDS[obj["kind"]], parse(obj)), time.time())
+        _tell(self._engine, obj, exists=exists, now=time.time())
+
+
+def _tell(engine, obj, *, exists, now):
+    if (kind := KINDS.get(obj["kind"])) in engine.kinds:
+        engine.handle((Seen if exists else Gone)(kind, parse(obj)), now)
 
 
 @contextmanager
@@ -104,6 +103,8 @@ def _scheduler_answer(api, cluster, pod, mirror):
     outcome = wait_until(decided, f"Berth's decision on {key(pod)}")
     if node := outcome["spec"].get("nodeName"):
         return Answer(node)
+    if condition(outcome, "PodScheduled")["reason"] == "SchedulerError":
+        return Answer(failed=True)
     refusal = first_sentence(condition(outcome, "PodScheduled")["message"])
     if not (node := nominated_node(outcome)):
         return Answer(refusal=refusal)

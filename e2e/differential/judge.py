@@ -30,9 +30,11 @@ def judge(cluster, config, pod, verdict, answer):
     The verdict must have no `oracle_flaws`.
     """
     objections = verdict.decision.objections(answer)
-    if not objections:
+    if not (objections or answer.grants or verdict.answer.grants):
         return Ruling()
     right = decide(cluster, config, pod)
+    if not (objections := objections or right.grant_objections(answer)):
+        return Ruling()
     if not right.objections(answer):
         if right != decide(cluster, config, pod, quirks=Quirk):
             causes = (q.value for q in Quirk if decide(cluster, config, pod, [q]) != right)

@@ -7,6 +7,7 @@ from itertools import count
 
 from e2e.differential.contestants import Mirror
 from e2e.differential.oracle import run_oracle
+from tests.generate import owned_claims
 from tests.generate.vocabulary import WAITING_PROFILE
 from tests.reference.cluster import name, namespace
 
@@ -19,11 +20,22 @@ class Panel:
     def __init__(self, store, oracle, mirror):
         self.store, self.oracle, self.mirror = store, oracle, mirror
         self._serials = count(1)
+        self._owner = None
 
     def ask(self, pod, nominated_to=None):
-        """kube-scheduler's verdict, and the pod as the API server completed it."""
-        with self.twin(pod, gated=bool(nominated_to)) as created:
-            twin = self._nominate(created, nominated_to) if nominated_to else created
+        """kube-scheduler's verdict, and the pod as the API server completed it.
+
+        Claims that are made for the pod stay until the next question.
+        """
+        if self._owner:
+            owned_claims.delete(self.store, self._owner)
+        self.oracle.forget_claim_writes()
+        owns = owned_claims.are_needed(pod)
+        gated = bool(owns or nominated_to)
+        with self.twin(pod, gated=gated) as created:
+            self._owner = created if owns else None
+            status = owned_claims.create(self.store, created) | {"nominatedNodeName": nominated_to}
+            twin = self._admit(created, status) if gated else created
             return self.oracle.verdict(twin, self.store.cluster), _original(twin, pod)
 
     def attempts_when_gated(self, pod):
@@ -42,10 +54,10 @@ class Panel:
         yield self.store.api.create(made)
         self.store.api.delete("Pod", name(made), namespace(made))
 
-    def _nominate(self, gated, node):
+    def _admit(self, gated, status):
         """A pod cannot be created with a status, so a gate keeps it waiting for one."""
         patch = partial(self.store.api.patch, "Pod", name(gated), namespace=namespace(gated))
-        patch({"status": {"nominatedNodeName": node}}, subresource="status")
+        patch({"status": status}, subresource="status")
         return patch({"spec": {"schedulingGates": None}})
 
 
@@ -62,7 +74,9 @@ def convene(store, config, berth_config=None):
 
 
 def _original(twin, pod):
+    """The claims that it owns are found by its name, so an owner keeps the twin's."""
     return twin | {
-        "metadata": twin["metadata"] | {"name": name(pod)},
+        "metadata": twin["metadata"]
+        | {"name": name(twin if owned_claims.are_needed(pod) else pod)},
         "spec": twin["spec"] | {"schedulerName": pod["spec"]["schedulerName"]},
     }

@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 from tests.reference.cluster import key
 
 REFUSED = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403}
+CLAIMED = ("PersistentVolume", "PersistentVolumeClaim", "ResourceClaim")
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Writes:
     status: dict | None = None
     candidates: dict = field(default_factory=dict)
     deleted: set = field(default_factory=set)
+    stored: list = field(default_factory=list)  # volumes and claims
     done: threading.Event = field(default_factory=threading.Event)
 
 
@@ -43,6 +45,7 @@ class Relay(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.upstreams = set()
         self.ever_bound = set()  # keys of pods, from any attempt
+        self.stored = []  # a write does not say which pod it is for, so ask about one at a time
         self._lock = threading.Lock()
         self._writes = defaultdict(Writes)
         self._preemptor = Writes()
@@ -77,9 +80,13 @@ class Relay(ThreadingHTTPServer):
                 return 200, {"apiVersion": "v1", "kind": "Status", "status": "Success"}
             case "PATCH", [*_, namespace, "pods", name, "status"]:
                 writes = self._open_writes(f"{namespace}/{name}")
-                writes.status = body["status"]
+                writes.status, writes.stored = body["status"], list(self.stored)
                 writes.done.set()
                 return 200, {"apiVersion": "v1", "kind": "Pod"}
+            case "PUT", _ if body["kind"] in CLAIMED:
+                self.stored.append(body)
+                # As an old version, so that kube-scheduler's cache does not take it in.
+                return 200, body | {"metadata": body["metadata"] | {"resourceVersion": "1"}}
             case _, ["apis", "events.k8s.io", *_]:
                 return 200, {"apiVersion": "events.k8s.io/v1", "kind": "Event"}
         return 403, REFUSED

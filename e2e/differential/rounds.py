@@ -10,12 +10,14 @@ from e2e.differential.panel import convene
 from e2e.differential.store import ApiStore
 from tests.generate import configs
 from tests.generate.dice import Dice
-from tests.generate.history import History
+from tests.generate.history import Claims, History
 from tests.reference.cluster import key
 from tests.reference.profile import Profile
 
 # kube-scheduler watches each kind apart, so it can see a pod before an earlier change to a node.
 PAUSES_BEFORE_ASKING_AGAIN = (0.05, 0.5, 3)
+# No controller runs beside `berth run`, and the extender leaves claims to kube-scheduler.
+CLAIMS = {None: Claims.ALL, "run": Claims.SETTLED, "extender": Claims.NONE}
 
 
 class PodHistory(History):
@@ -39,7 +41,7 @@ def play_round(api, seed, decisions, coverage, *, live=None, tamper=None):
     dice, store = Dice(seed), ApiStore(api)
     store.install_admission_objects()
     config = configs.config(dice)
-    history = (PodHistory if live else History)(dice, store, for_upstream=True)
+    history = (PodHistory if live else History)(dice, store, for_upstream=True, claims=CLAIMS[live])
     history.begin()
     berth_config = tamper(config) if tamper else config
     with ExitStack() as stack:
@@ -109,7 +111,9 @@ class _Referee:
         self._judge(created, verdict, answer)
         store.api.delete("Pod", pod["metadata"]["name"], pod["metadata"]["namespace"])
         if answer.victims:
-            store.reread_pods()
+            store.reread("Pod")
+        if pod["spec"].get("resourceClaims"):
+            store.reread("ResourceClaim")
 
     def _judge(self, pod, verdict, answer):
         self._record(pod, judge(self._store.cluster, self._config, pod, verdict, answer))

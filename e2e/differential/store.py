@@ -26,8 +26,10 @@ class ApiStore:
             path = self.api.path("Namespace", name(obj))
             return self._seen(self.api.request("PUT", path, old | obj))
         created = self._seen(self.api.create(obj))
-        if "status" in obj and obj["kind"] != "Node":  # only a node may bring its own
-            return self.patch_status(created, obj["status"])
+        status = obj.get("status", {})
+        is_kept = obj["kind"] == "Node" or status.items() <= created.get("status", {}).items()
+        if not is_kept:
+            return self.patch_status(created, status)
         return created
 
     def patch(self, obj, patch):
@@ -37,13 +39,15 @@ class ApiStore:
         where = obj["kind"], name(obj), {"status": status}, namespace(obj)
         return self._seen(self.api.patch(*where, subresource="status"))
 
-    def terminate(self, pod):
-        """With no kubelet, the pod stays terminating."""
-        self._seen(self.api.delete("Pod", name(pod), namespace(pod), grace=None))
+    def terminate(self, obj):
+        """With no kubelet, a pod stays terminating. Anything else needs a finalizer."""
+        self._seen(self.api.delete(obj["kind"], name(obj), namespace(obj), grace=None))
 
     def delete(self, obj):
-        self.api.delete(obj["kind"], name(obj), namespace(obj))
-        last = self.cluster.get(obj["kind"], key(obj))
+        last, where = self.cluster.get(obj["kind"], key(obj)), (obj["kind"], name(obj))
+        self.api.delete(*where, namespace(obj))
+        if last["metadata"].get("finalizers"):
+            self.api.patch(*where, {"metadata": {"finalizers": None}}, namespace(obj))
         self._note_images(last, None)
         self.cluster.remove(last)
         self._tell(last, exists=False)
@@ -54,12 +58,12 @@ class ApiStore:
             if obj["kind"] != "Namespace":
                 self.delete(obj)
 
-    def reread_pods(self):
+    def reread(self, kind):
         """Takes in what a live scheduler wrote."""
-        for item in self.api.list("Pod"):
-            pod = item | {"apiVersion": "v1", "kind": "Pod"}
-            if pod != self.cluster.get("Pod", key(pod)):
-                self._seen(pod)
+        for item in self.api.list(kind):
+            known = self.cluster.get(kind, key(item)) or {}
+            if item["metadata"]["resourceVersion"] != dig(known, "metadata", "resourceVersion"):
+                self._seen(self.api.get(kind, name(item), namespace(item)))
 
     def refresh_image_counts(self):
         """kube-scheduler recounts an image's nodes only for a node that changed, so change them.

@@ -18,6 +18,7 @@ from e2e.differential.cases import (
 from e2e.differential.coverage import Coverage
 from e2e.differential.judge import Ruling, judge
 from e2e.differential.rounds import play_round
+from tests import claim_builders as build
 from tests.builders import ZONE, configuration, node, pod
 
 pytestmark = pytest.mark.newest
@@ -30,7 +31,8 @@ def test_the_engine_agrees_on_random_clusters_that_use_every_rule(cluster):
     print(coverage.table())
     assert coverage.disagreements == []
     assert coverage.shortfalls(minimum=1) == []
-    assert coverage.outcomes.keys() == {"bound", "refused", "preempted"}
+    assert min(coverage.grants.values()) > 0
+    assert coverage.outcomes.keys() >= {"bound", "refused", "preempted"}
 
 
 @pytest.mark.parametrize("command", ["run", "extender"])
@@ -40,7 +42,7 @@ def test_a_running_berth_agrees_on_random_clusters(cluster, command):
         play_round(cluster, f"live/{seed}", 40, coverage, live=command)
     print(coverage.table())
     assert coverage.disagreements == []
-    assert coverage.outcomes.keys() == {"bound", "refused", "preempted"}
+    assert coverage.outcomes.keys() >= {"bound", "refused", "preempted"}
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,25 @@ def test_the_comparison_catches_a_wrong_victim(cluster):
     assert judge(store.cluster, configuration(), stored, verdict, right) == Ruling()
     (objection,) = judge(store.cluster, configuration(), stored, verdict, wrong).objections
     assert "victims:" in objection
+
+
+def test_the_comparison_catches_a_wrong_volume_or_device(cluster):
+    volumes = [build.volume("small", "1Gi"), build.volume("large", "2Gi")]
+    storage = [build.storage_class(), *volumes, build.volume_claim("data")]
+    devices = [build.device_class(), build.resource_slice("a", "a", 2), build.resource_claim("gpu")]
+    store = store_with(cluster, node("a"), *storage, *devices)
+    incoming = pod("incoming", volumes=build.mounting("data"), resourceClaims=build.claiming("gpu"))
+    with panel_for(store) as panel:
+        verdict, stored = panel.ask(incoming)
+        right = panel.mirror.answer(stored)
+
+    assert right.grants == verdict.answer.grants
+    assert judge(store.cluster, configuration(), stored, verdict, right) == Ruling()
+    for swap in ({"small": "large"}, {"gpu-0": "gpu-1"}):
+        facts = frozenset(tuple(swap.get(part, part) for part in fact) for fact in right.grants)
+        wrong = replace(right, grants=facts)
+        (objection,) = judge(store.cluster, configuration(), stored, verdict, wrong).objections
+        assert "grants:" in objection
 
 
 def test_a_replication_controller_overrides_a_service_in_default_spreading(cluster):

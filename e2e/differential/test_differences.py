@@ -219,29 +219,6 @@ def test_a_nomination_that_cannot_come_true_is_cleared(cluster):
     assert (report.pod.nominated_node, report.nominated_node) == ("a", "")
 
 
-def test_a_pod_with_a_volume_or_a_device_is_held(cluster):
-    storage = {"accessModes": ["ReadWriteOnce"]}
-    volume = storage | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
-    claim = storage | {"resources": {"requests": {"storage": "1Gi"}}, "volumeName": "data"}
-    bound = {"pv.kubernetes.io/bind-completed": "yes"}
-    cluster.create(plain("PersistentVolume", "data", volume))
-    cluster.create(plain("PersistentVolumeClaim", "data", claim, annotations=bound))
-    cluster.create(plain("ResourceClaim", "gpu", {"devices": {}}, "resource.k8s.io/v1"))
-    claimed = pod("pvc", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}])
-    disk = pod("disk", volumes=[{"name": "v", "gcePersistentDisk": {"pdName": "disk"}}])
-    device = pod("device", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])
-
-    with panel_for(store_with(cluster, node("a"))) as panel:
-        verdicts, stored = zip(*map(panel.ask, (claimed, disk, device)), strict=True)
-        reports = [report for each in stored for report in panel.mirror.writes(each)]
-
-    assert [verdict.answer.node for verdict in verdicts[:2]] == ["a", "a"]
-    # It chose a node, and the relay refused its write to the claim.
-    assert verdicts[2].message.startswith('running PreBind plugin "DynamicResources"')
-    assert [report.reason for report in reports] == ["SchedulerError"] * 3
-    assert all("does not support" in report.message for report in reports)
-
-
 @pytest.mark.parametrize(
     ("field", "spec"),
     [

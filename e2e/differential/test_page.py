@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-BOTH_SIDES = "e2e/differential/test_differences.py"
+BOTH_SIDES = ("e2e/differential/test_differences.py", "e2e/differential/test_claim_differences.py")
 
 
 def cited():
     page = (ROOT / "docs/differences.md").read_text()
     citations = re.findall(r"`(?:([\w/.]+)::)?(test_\w+)`", page)
-    return {(path or BOTH_SIDES, name) for path, name in citations}
+    homes = {name: path for each in BOTH_SIDES for path, name in defined(each)}
+    return {(path or homes.get(name, BOTH_SIDES[0]), name) for path, name in citations}
 
 
 def defined(path):
@@ -22,4 +23,4 @@ def test_every_cited_test_exists():
 
 
 def test_every_tested_difference_is_listed():
-    assert defined(BOTH_SIDES) - cited() == set()
+    assert {test for path in BOTH_SIDES for test in defined(path)} - cited() == set()

@@ -7,8 +7,16 @@ from tests.reference.profile import FILTERS, WEIGHTS
 
 SCORED_RESOURCES = ("cpu", "memory", "ephemeral-storage", words.GPU, words.HUGE_PAGES)
 STRATEGIES = ("MostAllocated", "RequestedToCapacityRatio", "LeastAllocated")
-# Without the first nothing is ever full, and Berth refuses the second at preFilter alone.
-ALWAYS_FILTERING = ("NodeResourcesFit", "NodeAffinity")
+# Without the first nothing is ever full. The others can reject a pod at preFilter, so Berth
+# refuses a profile that has them there alone.
+ALWAYS_FILTERING = (
+    "NodeResourcesFit",
+    "NodeAffinity",
+    "VolumeRestrictions",
+    "VolumeBinding",
+    "VolumeZone",
+    "DynamicResources",
+)
 
 
 def config(dice):
@@ -57,6 +65,7 @@ def _plugins(dice):
 
     optional = ["ImageLocality", "NodePorts", "TaintToleration", "DefaultPreemption"]
     off = [plugin for plugin in optional if dice.chance(0.06)]
+    off += ["VolumeZone"] * dice.chance(0.4)  # or no other plugin would meet a missing volume
     scores = [plugin for plugin in WEIGHTS if plugin not in off]
     dice.shuffle(scores)
     first, skipped = dice.sample([p for p in FILTERS if p not in off], 2)

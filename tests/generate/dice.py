@@ -13,7 +13,12 @@ class Dice(random.Random):
         return self.random() < probability
 
     def some(self, items, low=1, high=2):
-        return self.sample(list(items), min(len(items), self.randint(low, high)))
+        items = list(items)
+        return self.sample(items, min(len(items), self.randint(low, high)))
+
+    def one(self, items):
+        """A list of one item, or of none if there is none."""
+        return self.some(items, 1, 1)
 
     def several(self, make, low=1, high=2):
         return [make(self) for _ in range(self.randint(low, high))]

@@ -4,18 +4,29 @@ A store is an API server, real or in memory: it has `cluster`, `create`, `patch`
 patch), `patch_status`, `terminate` and `delete`.
 """
 
-from tests.generate import objects, pods, selectors
+from enum import Enum, auto
+
+from tests import builders
+from tests.claim_builders import nodes_with
+from tests.generate import objects, owned_claims, pods
 from tests.generate import vocabulary as words
-from tests.reference.cluster import dig, is_finished, is_terminating, key, labels, name
+from tests.generate.device_history import DeviceHistory
+from tests.generate.edits import relabel, replace, replacing
+from tests.generate.volume_history import VolumeHistory
+from tests.reference.cluster import dig, is_finished, is_terminating, name, namespace
+from tests.reference.matching import REQUIRED
 from tests.reference.node_rules import host_ports
 
 PREEMPTED = {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}
 MAX_PODS_ON_NODE = 7  # the reference tries every order of a node's equally important pods
 
 
-def replacing(old, new):
-    """The merge patch that turns one map into another."""
-    return dict.fromkeys(old) | new
+class Claims(Enum):
+    """Which volumes and devices are drawn."""
+
+    NONE = auto()
+    SETTLED = auto()  # those that need no controller, and that one attempt settles
+    ALL = auto()
 
 
 class History:
@@ -23,7 +34,7 @@ class History:
     of past events: two pods holding one host port on one node, and a gated pod with a nomination.
     """
 
-    def __init__(self, dice, store, *, for_upstream=False):
+    def __init__(self, dice, store, *, for_upstream=False, claims=Claims.ALL):
         self.dice, self.store, self.cluster = dice, store, store.cluster
         self._size = dice.randint(6, 14)
         self._for_upstream = for_upstream
@@ -31,10 +42,18 @@ class History:
         # One name is always spare, so some pods run on a node that is yet to come, or gone.
         self._node_names = [f"node-{index}" for index in range(self._size + 1)]
         self._shapes = []
+        self._has_claims, settled = claims is not Claims.NONE, claims is Claims.SETTLED
+        self.volumes = VolumeHistory(dice, store, self._node_names, only_bound=settled)
+        self.devices = DeviceHistory(
+            dice, store, self._node_names, settled=settled, for_upstream=for_upstream
+        )
 
     def begin(self):
-        for namespace in words.NAMESPACES:
-            self.store.create(objects.namespace(self.dice, namespace))
+        for each in words.NAMESPACES:
+            self.store.create(objects.namespace(self.dice, each))
+        if self._has_claims:
+            self.volumes.begin()
+            self.devices.begin()
         steps = [self.add_node] * self._size + [self.add_pod] * self._pod_target
         steps += [self.add_service, self.add_budget] * 2 + [self.add_controller] * 6
         steps += [self.add_nominee] * self.dice.randint(0, 2)
@@ -64,12 +83,16 @@ class History:
             self.add_budget: 0.8,
             self.change_budget: 1,
             self.delete_other: 2,
+            self.volumes.change: 14 * self._has_claims,
+            self.devices.change: 8 * self._has_claims,
         }
         self.dice.choices(list(weights), list(weights.values()))[0]()
 
     def next_pod(self):
         """A pod to schedule. Shapes recur, as a workload's do, so that caches get hits."""
         dice = self.dice
+        if self._has_claims and dice.chance(0.35):
+            return self.claimant()
         if self._shapes and dice.chance(0.4):
             made = pods.renamed(dice, dice.choice(self._shapes))
             if dice.chance(0.3):
@@ -80,6 +103,31 @@ class History:
         self._shapes = [*self._shapes[-5:], made]
         return pods.renamed(dice, made)
 
+    def claimant(self):
+        """Few other rules, or the nodes would seldom get as far as the plugins that read claims."""
+        dice = self.dice
+        made = pods.pod(dice, self._node_names, dice.choice(words.PROFILES), strictness=0.2)
+        if dice.chance(0.75):
+            modest = builders.pod(name(made), "10m", tolerations=[{"operator": "Exists"}])["spec"]
+            modest |= {"schedulerName": made["spec"]["schedulerName"], "affinity": {}}
+            made["spec"] = modest | pods.priority(dice)
+        volumes, devices = dice.choice([*[(True, False)] * 5, *[(False, True)] * 3, (True, True)])
+        if volumes:
+            made["spec"]["volumes"] = self.volumes.volumes_for(made)
+        if devices:
+            made["spec"]["resourceClaims"] = self.devices.claims_for(made)
+        hosts = [self.any_node_name() for _ in range(dice.choice([0, 0, 0, 1, 1, 2]))]
+        mounting = [pod for pod in self._running() if pod["spec"].get("volumes")]
+        for rival in dice.one(mounting) if volumes and not devices and dice.chance(0.2) else ():
+            made["metadata"]["namespace"] = namespace(rival)
+            made["spec"]["volumes"] = [v for v in rival["spec"]["volumes"] if "ephemeral" not in v]
+            hosts = [rival["spec"]["nodeName"]] * dice.chance(0.6)
+        if hosts:  # so that refusals, which show the reasons, are common
+            made["spec"]["affinity"]["nodeAffinity"] = {
+                REQUIRED: nodes_with(words.HOSTNAME, *hosts)
+            }
+        return made
+
     def any_node_name(self):
         return self.dice.choice(self._node_names)
 
@@ -87,34 +135,35 @@ class History:
         there = [other for other in self._placed() if other["spec"]["nodeName"] == node_name]
         held = {port for other in there for port in host_ports(other)}
         if len(there) < MAX_PODS_ON_NODE and not (self._for_upstream and held & {*host_ports(pod)}):
-            self.store.create(pods.placed(self.dice, pod, node_name))
+            owned_claims.create_with_pod(self.store, pods.placed(self.dice, pod, node_name))
 
     def add_pod(self):
         owner = self.dice.choice([*words.PROFILES, "someone-else"])
         made = pods.pod(self.dice, self._node_names, owner, strictness=0.3)
         made["spec"] |= pods.priority(self.dice, among=[*words.PRIORITIES, -10, 0, 0, 5])
+        self._maybe_mount(made)
         self.place(made, self.any_node_name())
 
     def delete_pod(self):
-        for pod in self._one(self._placed()):
+        for pod in self.dice.one(self._placed()):
             self.store.delete(pod)
 
     def relabel_pod(self):
-        for pod in self._one(self._placed()):
-            self._relabel(pod, pods.pod_labels(self.dice))
+        for pod in self.dice.one(self._placed()):
+            relabel(self.store, pod, pods.pod_labels(self.dice))
 
     def resize_pod(self):
-        for pod in self._one(self._running()):
+        for pod in self.dice.one(self._running()):
             self.store.patch_status(pod, pods.resize_status(self.dice, pod))
 
     def terminate_pod(self):
-        for pod in self._one(self._running()):
+        for pod in self.dice.one(self._running()):
             if self.dice.chance(0.6):
                 self.store.patch_status(pod, {"conditions": [PREEMPTED]})
             self.store.terminate(pod)
 
     def finish_pod(self):
-        for pod in self._one(self._running()):
+        for pod in self.dice.one(self._running()):
             self.store.patch_status(pod, {"phase": self.dice.choice(["Succeeded", "Failed"])})
 
     def add_nominee(self):
@@ -126,12 +175,14 @@ class History:
         made = pods.pod(dice, self._node_names, owner, strictness=1.6)
         made["spec"]["affinity"].pop("nodeAffinity", None)
         made["spec"] |= {"nodeSelector": {"disk": "tape"}, **pods.priority(dice, "Never")}
+        self._maybe_mount(made)
         if not self._for_upstream:
             made["spec"] |= dice.maybe(0.1, schedulingGates=[{"name": "example.com/wait"}])
-        self.store.create(made | {"status": {"nominatedNodeName": self.any_node_name()}})
+        made["status"] = {"nominatedNodeName": self.any_node_name()}
+        owned_claims.create_with_pod(self.store, made)
 
     def change_nominee(self):
-        for pod in self._one(self._nominees()):
+        for pod in self.dice.one(self._nominees()):
             if self.dice.chance(0.7):
                 self.store.delete(pod)
             else:
@@ -148,16 +199,16 @@ class History:
 
     def change_node(self):
         dice = self.dice
-        for node in self._one(self.cluster.all("Node")):
+        for node in self.dice.one(self.cluster.all("Node")):
             if dice.chance(0.4):
-                self._relabel(node, objects.node_labels(dice, name(node)))
+                relabel(self.store, node, objects.node_labels(dice, name(node)))
             elif dice.chance(0.6):
                 self.store.patch(node, {"spec": {"taints": objects.taints(dice)}})
             else:
                 self.store.patch(node, {"spec": {"unschedulable": dice.chance(0.25)}})
 
     def change_node_status(self):
-        for node in self._one(self.cluster.all("Node")):
+        for node in self.dice.one(self.cluster.all("Node")):
             if self.dice.chance(0.3):
                 self.store.patch_status(node, {"images": objects.images(self.dice)})
             else:
@@ -165,36 +216,37 @@ class History:
                 self.store.patch_status(node, {"capacity": room, "allocatable": room})
 
     def relabel_namespace(self):
-        for namespace in self._one(self.cluster.all("Namespace")):
-            self._relabel(namespace, selectors.labels(self.dice, words.NAMESPACE_LABELS))
+        for each in self.dice.one(self.cluster.all("Namespace")):
+            relabel(self.store, each, objects.namespace_labels(self.dice))
 
     def add_service(self):
         self.store.create(objects.service(self.dice))
 
     def change_service(self):
-        for service in self._one(self.cluster.all("Service")):
+        for service in self.dice.one(self.cluster.all("Service")):
             new = {"app": self.dice.choice(words.POD_LABELS["app"])}
             old = dig(service, "spec", "selector", default={})
             self.store.patch(service, {"spec": {"selector": replacing(old, new)}})
 
     def add_controller(self):
-        made = objects.controller(self.dice)
-        if existing := self.cluster.get(made["kind"], key(made)):
-            self.store.delete(existing)
-        self.store.create(made)
+        replace(self.store, objects.controller(self.dice))
 
     def add_budget(self):
         self.store.create(objects.budget(self.dice, [name(pod) for pod in self._placed()]))
 
     def change_budget(self):
-        for budget in self._one(self.cluster.all("PodDisruptionBudget")):
+        for budget in self.dice.one(self.cluster.all("PodDisruptionBudget")):
             status = objects.budget_status(self.dice, [name(pod) for pod in self._placed()])
             self.store.patch_status(budget, status)
 
     def delete_other(self):
         kinds = ["Service", "PodDisruptionBudget", *objects.CONTROLLERS]
-        for obj in self._one([obj for kind in kinds for obj in self.cluster.all(kind)]):
+        for obj in self.dice.one([obj for kind in kinds for obj in self.cluster.all(kind)]):
             self.store.delete(obj)
+
+    def _maybe_mount(self, pod):
+        if self._has_claims and self.dice.chance(0.45):
+            pod["spec"]["volumes"] = self.volumes.volumes_for(pod, placed=True)
 
     def _vary(self, pod):
         """Changes one thing that a careless cache key could leave out."""
@@ -210,12 +262,6 @@ class History:
             ]
         )
         pod[part] |= change
-
-    def _relabel(self, obj, new):
-        self.store.patch(obj, {"metadata": {"labels": replacing(labels(obj), new)}})
-
-    def _one(self, candidates):
-        return self.dice.some(candidates, 1, 1)
 
     def _placed(self):
         return [pod for pod in self.cluster.all("Pod") if pod["spec"].get("nodeName")]

@@ -21,7 +21,8 @@ def node_labels(dice, name):
     hostname = {words.HOSTNAME: name} if dice.chance(0.96) else {}
     if dice.chance(0.04):  # nothing makes this label unique
         hostname = {words.HOSTNAME: "shared"}
-    return selectors.labels(dice, words.NODE_LABELS, each=0.9) | hostname
+    rare = selectors.labels(dice, words.MORE_NODE_LABELS, each=0.25)
+    return selectors.labels(dice, words.NODE_LABELS, each=0.9) | rare | hostname
 
 
 def allocatable(dice):
@@ -57,8 +58,12 @@ def images(dice):
 
 
 def namespace(dice, name):
-    metadata = {"name": name, "labels": selectors.labels(dice, words.NAMESPACE_LABELS)}
+    metadata = {"name": name, "labels": namespace_labels(dice)}
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+
+
+def namespace_labels(dice):
+    return selectors.labels(dice, words.NAMESPACE_LABELS) | words.ADMIN_ACCESS
 
 
 def namespace_name(dice):

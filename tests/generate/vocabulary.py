@@ -10,10 +10,17 @@ NODE_LABELS = {
     "disk": ("ssd", "hdd"),
     "generation": ("1", "3", "07", "12", "beta"),
 }
+REGIONS = ("us", "eu")
+# Only VolumeZone reads these.
+MORE_NODE_LABELS = {
+    "topology.kubernetes.io/region": REGIONS,
+    "failure-domain.beta.kubernetes.io/zone": NODE_LABELS[ZONE],
+}
 POD_LABELS = {"app": ("web", "db", "cache"), "tier": ("front", "back")}
 REVISION = "revision"  # only for matchLabelKeys, which may not repeat a selector's key
 NAMESPACES = ("shop", "bank", "lab")
 NAMESPACE_LABELS = {"team": ("red", "blue"), "stage": ("prod", "test")}
+ADMIN_ACCESS = {"resource.kubernetes.io/admin-access": "true"}
 
 TAINT_KEYS = ("dedicated", "spot", "draining")
 TAINT_VALUES = ("", "yes", "batch")

@@ -4,14 +4,19 @@ import gc
 from types import FunctionType, ModuleType
 
 from scheduler.engine.pending import Pending
+from scheduler.model.devices.claims import ResourceClaim
 from scheduler.model.groupings import Namespace, Selecting
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
+from scheduler.model.storage import Volume, VolumeClaim
+from tests.reference import allocator, device_claims, volume_claims
 from tests.reference.cluster import (
     condition,
+    dig,
     is_finished,
     is_terminating,
     key,
+    namespace,
     nominated_node,
     priority,
 )
@@ -20,7 +25,7 @@ from tests.reference.requests import allocatable, requests
 
 _NEVER_IGNORED = ("cpu", "memory", "ephemeral-storage")
 # Not budgets: preemption keeps those of its last search until its next.
-_OBJECTS = (Pod, Node, Pending, Namespace, Selecting)
+_OBJECTS = (Pod, Node, Pending, Namespace, Selecting, Volume, VolumeClaim, ResourceClaim)
 
 
 def waiting_pods(cluster, config):
@@ -46,6 +51,37 @@ def check_not_overfilled(cluster, bind):
         assert used <= room.get(resource, 0), f"{bind.node} is overfilled with {resource}"
 
 
+def check_volume_is_not_taken(before, after):
+    def holder(volume):
+        return [dig(volume, "spec", "claimRef", part) for part in ("namespace", "name")]
+
+    if "claimRef" in before["spec"]:
+        assert holder(after) == holder(before), "a volume is given twice"
+
+
+def check_devices_are_given_once(cluster):
+    held = allocator.held_devices(cluster)
+    assert len(held) == len(set(held)), "a device is given twice"
+
+
+def check_claims_were_ready(server, bind):
+    """Somebody may have changed them since, without Berth having seen it yet."""
+    pod = _as_stored(server, bind.pod)
+
+    def versions(kind, claim_key):
+        return (obj for _, obj in server.changes if (obj["kind"], key(obj)) == (kind, claim_key))
+
+    for claim_name in volume_claims.claim_names(pod):
+        past = versions("PersistentVolumeClaim", f"{namespace(pod)}/{claim_name}")
+        assert any(map(volume_claims.is_bound, past)), f"{key(pod)} is bound before its volume"
+    for claim_key in device_claims.claim_keys(pod):
+        assert any(
+            device_claims.allocation(claim) is not None
+            and pod["metadata"]["uid"] in device_claims.consumers(claim)
+            for claim in versions("ResourceClaim", claim_key)
+        ), f"{key(pod)} is bound before its devices are reserved"
+
+
 def check_eviction(server, evict):
     victim, preemptor = _as_stored(server, evict.pod), _as_stored(server, evict.preemptor)
     assert priority(victim) < priority(preemptor), "a victim is not of lower priority"
@@ -58,8 +94,11 @@ def check_at_rest(cluster, config):
         right = decide(cluster, config, pod, max_orders=1)
         assert not right.feasible, f"{key(pod)} was left waiting, but fits"
         assert not right.evictions, f"{key(pod)} was left waiting, but could preempt"
+        assert not right.releasable, f"{key(pod)} was left waiting, but could release a claim"
         shown = condition(pod, "PodScheduled")
-        assert shown.get("reason") == "Unschedulable", f"{key(pod)} shows no true reason: {shown}"
+        # A change that can only turn a refusal into an error need not wake the pod.
+        reasons = ["Unschedulable", *["SchedulerError"] * right.failed]
+        assert shown.get("reason") in reasons, f"{key(pod)} shows no true reason: {shown}"
         assert shown["message"]
         assert not _has_stale_nomination(cluster, pod), f"{key(pod)} has a stale nomination"
 

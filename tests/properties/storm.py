@@ -1,30 +1,39 @@
 """The real cycle against a server whose watches lag and whose writes go wrong."""
 
-from scheduler.engine.actions import Announce, Bind, Evict, Fence
+from scheduler.engine.actions import Announce, Bind, Evict, Fence, Patch
 from scheduler.engine.events import Refused, Unsure
-from tests import builders
-from tests.generate import configs, objects, pods
+from tests import builders, claim_builders
+from tests.generate import configs, objects, owned_claims, pods
 from tests.generate import vocabulary as words
 from tests.generate.dice import Dice
-from tests.generate.history import History
-from tests.properties import promises
-from tests.reference.cluster import is_terminating, name
+from tests.generate.history import Claims, History
+from tests.properties import controllers, promises
+from tests.properties.answers import KIND_NAMES
+from tests.reference.cluster import annotations, is_terminating, name
+from tests.reference.volume_claims import SELECTED_NODE
 from tests.support.rig import Rig
 from tests.support.watches import parse
 
 _MAX_WAITING = 14
+# A wait for a volume that was deleted unseen must end within a calm.
+_IMPATIENT = {"name": "VolumeBinding", "args": {"bindTimeoutSeconds": 15}}
 
 
 class SoleWriterHistory(History):
-    """Once it has begun, nobody but Berth places or grows a pod, and no node shrinks."""
+    """Once it has begun, only Berth places or grows a pod or allocates, and no node shrinks."""
 
     def begin(self):
         super().begin()
         self.add_pod = self.resize_pod = self.change_node_status = self.relabel_pod
+        self.devices.add_allocated_claim = self.devices.add_claim
         self.add_node = self._add_node_of_a_new_name
 
     def _add_node_of_a_new_name(self):
         self.store.create(objects.node(self.dice, self.dice.name("new")))
+
+
+def draws_claims(seed):
+    return seed % 4 >= 2
 
 
 def contender(dice):
@@ -50,15 +59,38 @@ def contender(dice):
     )
 
 
+def rival(dice):
+    """A small pod whose replicas each want a volume or a device of their own."""
+    wants = [
+        {
+            "volumes": [
+                claim_builders.ephemeral("scratch", of_class=dice.choice(["local", "zonal"]))
+            ]
+        },
+        {"resourceClaims": [{"name": "own", "resourceClaimTemplateName": "one-gpu"}]},
+    ]
+    spec = {field: value for each in dice.some(wants) for field, value in each.items()}
+    spec |= {"schedulerName": words.PROFILES[0], "tolerations": [{"operator": "Exists"}]}
+    return builders.pod(
+        "rival", "10m", namespace=words.NAMESPACES[0], **spec, **pods.priority(dice)
+    )
+
+
 class Storm(Rig):
     def __init__(self, seed, **engine_options):
         self.dice = dice = Dice(seed)
         sole_writer = seed % 2 == 0
         self.config = configs.config(dice)
+        for profile in self.config["profiles"]:
+            profile["pluginConfig"] = [*profile.get("pluginConfig", []), _IMPATIENT]
         super().__init__(config=self.config, window=dice.choice([1, 4, 64]), **engine_options)
         self._sole_writer = sole_writer
-        self._history = (SoleWriterHistory if sole_writer else History)(dice, self.server)
+        self._has_claims = draws_claims(seed)
+        history_type = SoleWriterHistory if sole_writer else History
+        claims = Claims.ALL if self._has_claims else Claims.NONE
+        self._history = history_type(dice, self.server, claims=claims)
         self._history.begin()
+        self.server.create(claim_builders.claim_template("one-gpu", namespace=words.NAMESPACES[0]))
         if dice.chance(0.5):  # few nodes make pods compete
             for node in self.server.cluster.all("Node")[dice.randint(2, 4) :]:
                 self.server.delete(node)
@@ -85,9 +117,15 @@ class Storm(Rig):
         return self
 
     def transcript(self):
-        details = ("node", "message", "nominated_node", "note")
+        details = ("node", "message", "nominated_node", "note", "change")
         return "\n".join(
-            repr([type(each), each.pod.key, *(getattr(each, field, "") for field in details)])
+            repr(
+                [
+                    type(each),
+                    getattr(each, "pod", each).key,
+                    *(getattr(each, field, "") for field in details),
+                ]
+            )
             for each in self.actions
         )
 
@@ -105,6 +143,8 @@ class Storm(Rig):
             self._meddle_with_waiting_pod: 2,
             self._history.change: 4,
             self._finish_a_termination: 2,
+            self._do_a_chore: 4 * self._has_claims,
+            self._fail_to_provision: 0.5 * self._has_claims,
             self._relist: 0.4,
             self._take_over: 0.1,
         }
@@ -120,23 +160,48 @@ class Storm(Rig):
         while self._late:
             self._land_late_write()
         self.wait(30)
+        while self._do_a_chore():
+            while self._do_a_chore():
+                self.settle()
+            self.wait(30)
 
     def record(self, action):
         if isinstance(action, Evict):
             promises.check_eviction(self.server, action)
-        if not isinstance(action, Announce | Evict):
+        if not isinstance(action, Announce | Evict | Patch):
             busy = [*self.unanswered, *(reply.write for reply in self._replies)]
-            assert action.pod.uid not in [w.pod.uid for w in busy if not isinstance(w, Evict)]
+            assert action.pod.uid not in [
+                w.pod.uid for w in busy if not isinstance(w, Evict | Patch)
+            ]
         super().record(action)
 
     def _perform(self, write):
+        cluster = self.server.cluster
+        volume = isinstance(write, Patch) and cluster.get("PersistentVolume", write.key)
         answer = self.server.perform(write)
-        if self._sole_writer and isinstance(write, Bind) and not isinstance(answer, Refused):
-            promises.check_not_overfilled(self.server.cluster, write)
+        if isinstance(answer, Refused):
+            return answer
+        if volume:
+            promises.check_volume_is_not_taken(volume, cluster.get("PersistentVolume", write.key))
+        if isinstance(write, Bind):
+            promises.check_claims_were_ready(self.server, write)
+        if self._sole_writer and isinstance(write, Bind):
+            promises.check_not_overfilled(cluster, write)
+        if self._sole_writer and isinstance(write, Patch):
+            promises.check_devices_are_given_once(cluster)
         return answer
 
+    def _do_a_chore(self):
+        """False if there was none."""
+        return bool([chore() for chore in self.dice.one(controllers.chores(self.server))])
+
+    def _fail_to_provision(self):
+        claims = self.server.cluster.all("PersistentVolumeClaim")
+        for claim in self.dice.one(each for each in claims if SELECTED_NODE in annotations(each)):
+            controllers.give_up(self.server, claim)
+
     def _deliver_events(self):
-        for backlog in self._any(self.watches.poll()):
+        for backlog in self.dice.one(self.watches.poll()):
             for _ in range(min(len(backlog), self.dice.choice([1, 1, 2, 20]))):
                 self.handle(backlog.popleft())
 
@@ -172,15 +237,22 @@ class Storm(Rig):
 
     def _submit_pod(self):
         waiting = promises.waiting_pods(self.server.cluster, self.config)
-        for pod in self._any(waiting) if len(waiting) >= _MAX_WAITING else ():
+        excess = max(0, len(waiting) + 1 - _MAX_WAITING)
+        for pod in self.dice.sample(waiting, excess):
             self.server.delete(pod)
-        pod = contender(self.dice) if self.dice.chance(0.6) else self._history.next_pod()
-        for _ in range(self.dice.choice([1, 1, 1, 3])):
-            self.server.create(pods.renamed(self.dice, pod))
+        replicas = self.dice.choice([1, 1, 1, 3])
+        if self._has_claims and self.dice.chance(0.3):
+            pod, replicas = rival(self.dice), 4
+        elif self._has_claims and self.dice.chance(0.5):
+            pod = self._history.claimant()
+        else:
+            pod = contender(self.dice) if self.dice.chance(0.6) else self._history.next_pod()
+        for _ in range(replicas):
+            owned_claims.create_with_pod(self.server, pods.renamed(self.dice, pod))
 
     def _meddle_with_waiting_pod(self):
         dice, server = self.dice, self.server
-        for pod in self._any(promises.waiting_pods(server.cluster, self.config)):
+        for pod in self.dice.one(promises.waiting_pods(server.cluster, self.config)):
             node = self._history.any_node_name()
             patches = [
                 {"metadata": {"annotations": {"touched": dice.name("time")}}},
@@ -201,23 +273,24 @@ class Storm(Rig):
                     server.create(made | {"metadata": made["metadata"] | namesake})
 
     def _finish_a_termination(self):
-        for pod in self._any(list(filter(is_terminating, self.server.cluster.all("Pod")))):
+        for pod in self.dice.one(list(filter(is_terminating, self.server.cluster.all("Pod")))):
             self.server.delete(pod)
 
     def _relist(self):
         self.watches.relist(self.dice.choice(["Pod", "Pod", *self.watches.backlogs]))
 
     def _take_over(self):
-        """A new leader fences the waiting pods, while the last one's writes may still land."""
+        """A new leader fences pods and claims, while the last one's writes may still land."""
         self._late += self.unanswered
         self._replies.clear()
         for pod in promises.waiting_pods(self.server.cluster, self.config):
             self.server.perform(Fence(parse(pod)))
         self.restart()
         self.catch_up()
-
-    def _any(self, items):
-        return self.dice.some(items, 1, 1)
+        for kind, key in self.engine.unsettled():
+            fence = {"metadata": {"annotations": {"fence": self.dice.name("leader")}}}
+            self.server.patch(self.server.cluster.get(KIND_NAMES[kind], key), fence)
+        self.catch_up()
 
     def _take(self, items):
         return [items.pop(self.dice.randrange(len(items)))] if items else []

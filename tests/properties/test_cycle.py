@@ -10,16 +10,19 @@ from pathlib import Path
 import pytest
 
 from scheduler.engine import queue
-from scheduler.engine.actions import Bind, Evict, Fence, Report
+from scheduler.engine.actions import Bind, Evict, Fence, Patch, Report
 from scheduler.engine.binding import Binding
-from scheduler.engine.cycle import Cycle
+from scheduler.engine.editing import Editing
 from scheduler.engine.evictions import Evictions
+from scheduler.engine.nominations import Nominations
 from scheduler.engine.parking import Parking
+from scheduler.engine.preparing import Preparing
 from scheduler.engine.reporting import Reporting
 from scheduler.framework.shards import Shards
+from scheduler.plugins.dynamic_resources import DynamicResources
 from scheduler.state.cluster import Cluster
 from tests.properties.seeds import seeds
-from tests.properties.storm import Storm
+from tests.properties.storm import Storm, draws_claims
 
 
 @pytest.fixture(autouse=True)
@@ -34,8 +37,8 @@ def test_every_promise_holds(seed):
 
 
 def test_a_storm_brings_every_kind_of_write():
-    sent = Counter(type(action) for seed in range(3) for action in Storm(seed).run().actions)
-    assert min(sent[kind] for kind in (Bind, Evict, Fence, Report)) >= 5
+    sent = Counter(type(action) for seed in range(4) for action in Storm(seed).run().actions)
+    assert min(sent[kind] for kind in (Bind, Evict, Fence, Patch, Report)) >= 5
 
 
 def do_nothing(*_):
@@ -43,13 +46,18 @@ def do_nothing(*_):
 
 
 def give_up_at_once(binding, pending):
-    binding._give_back(pending)
-    binding._fail(pending, "timed out")
+    binding._fail(pending, "timed out", binding.give_back(pending).binder)
 
 
-def evict_at_once(cycle, pending):
-    if cycle.evictions.awaits_nomination(pending):
-        cycle.evictions.nomination_stored(pending)
+def evict_at_once(nominations, pending):
+    if nominations._evictions.awaits_nomination(pending):
+        nominations._evictions.nomination_stored(pending)
+
+
+def write_unseen(editing, edit, ended, submit=Editing.submit):
+    shown = editing._view.cluster.get(edit.kind, edit.after.key)
+    submit(editing, edit, ended)
+    editing._view.set_object(edit.kind, edit.after.key, shown)
 
 
 @pytest.mark.parametrize(
@@ -58,15 +66,33 @@ def evict_at_once(cycle, pending):
         (Binding, "_fence", give_up_at_once, "is overfilled"),
         (Parking, "_rouse", do_nothing, "was left waiting"),
         (Reporting, "flush", do_nothing, "shows no true reason"),
-        (Cycle, "_store_nomination", evict_at_once, "no stored nomination"),
-        (Cycle, "wake_nominees", do_nothing, "stale nomination"),
+        (Nominations, "store", evict_at_once, "no stored nomination"),
+        (Nominations, "wake", do_nothing, "stale nomination"),
         (Evictions, "forget", do_nothing, "a leak"),
         (Cluster, "tidy", do_nothing, "a leak"),
     ],
 )
 def test_a_broken_engine_is_caught(monkeypatch, owner, method, broken, complaint):
     monkeypatch.setattr(owner, method, broken)
-    for seed in range(60):
+    expect(complaint, range(0, 240, 4))  # the quick ones, with no claims and no other writer
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "broken", "complaint"),
+    [
+        (Editing, "submit", write_unseen, "a volume is given twice"),
+        (Editing, "submit", write_unseen, "a device is given twice"),
+        (Preparing, "_is_waiting", do_nothing, "is bound before"),
+        (DynamicResources, "wakes", do_nothing, "was left waiting"),
+    ],
+)
+def test_a_broken_handling_of_claims_is_caught(monkeypatch, owner, method, broken, complaint):
+    monkeypatch.setattr(owner, method, broken)
+    expect(complaint, filter(draws_claims, range(60)))
+
+
+def expect(complaint, among):
+    for seed in among:
         try:
             Storm(seed).run()
         except Exception as error:

@@ -2,17 +2,19 @@
 
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from scheduler.engine.engine import Engine
 from scheduler.framework.shards import Shards
 from scheduler.state.trial import Trial
-from tests.generate import configs
+from tests.generate import configs, owned_claims
 from tests.generate.dice import Dice
 from tests.generate.history import History
+from tests.properties.answers import as_answer, preview_of
 from tests.properties.seeds import seeds
-from tests.reference.decision import Answer, decide, first_sentence
+from tests.reference.decision import decide
 from tests.support.rig import settings_of
 from tests.support.store import Store
 from tests.support.watches import Watches, parse
@@ -29,7 +31,12 @@ class Onlooker:
         for backlog in self.watches.poll():
             while backlog:
                 self.engine.handle(backlog.popleft(), 0)
-        return self.engine.preview(parse(pod), 0)
+        return preview_of(self.engine, pod, 0)
+
+    def comparable(self, pod):
+        """Edits are equal only to themselves."""
+        preview = self.preview(pod)
+        return replace(preview, edits=()), [edit.patches for edit in preview.edits]
 
 
 class World:
@@ -45,10 +52,11 @@ class World:
             for _ in range(self.dice.choice([0, 1, 1, 3, 12])):
                 self.history.change()
             pod = self.history.next_pod()
-            if self.dice.chance(0.15):
-                status = {"nominatedNodeName": self.history.any_node_name()}
-                pod = self.store.create(pod | {"status": status})
+            status = self.dice.maybe(0.15, nominatedNodeName=self.history.any_node_name())
+            if status or pod["spec"].keys() & {"volumes", "resourceClaims"}:  # these need a UID
+                pod = owned_claims.create_with_pod(self.store, pod | {"status": status})
                 yield pod
+                owned_claims.delete(self.store, pod)
                 if self.store.cluster.get("Pod", parse(pod).key):
                     self.store.delete(pod)
             else:
@@ -69,18 +77,6 @@ class WatchedShards(Shards):
         return super().map(cluster, noting)
 
 
-def as_answer(preview):
-    plan = preview.plan
-    return Answer(
-        node=preview.node,
-        feasible=frozenset(preview.feasible),
-        scores=preview.scores,
-        refusal=first_sentence(preview.message) or None,
-        evict_on=plan and plan.node,
-        victims=frozenset(pod.key for pod in plan.victims) if plan else frozenset(),
-    )
-
-
 def compare_with_reference(seed):
     world = World(seed)
     onlooker = Onlooker(world.store, world.config)
@@ -88,7 +84,7 @@ def compare_with_reference(seed):
     for pod in world.questions(60):
         if world.dice.chance(0.05):
             onlooker.watches.relist(world.dice.choice(list(onlooker.watches.backlogs)))
-        answer = as_answer(onlooker.preview(pod))
+        answer = as_answer(onlooker.preview(pod), world.store.cluster)
         assert decide(world.store.cluster, world.config, pod).objections(answer) == []
         outcomes["scored" if answer.scores else "evicts" if answer.victims else answer.node] += 1
     return outcomes
@@ -120,7 +116,7 @@ def test_forced_sharding_gives_identical_results(seed):
     whole = Onlooker(world.store, world.config, Shards(threads=1))
     sharded = Onlooker(world.store, world.config, shards)
     for pod in world.questions(60):
-        assert sharded.preview(pod) == whole.preview(pod)
+        assert sharded.comparable(pod) == whole.comparable(pod)
     assert len(shards.threads_used) > 1
     assert max(shards.sizes) < 0.5
 
@@ -131,7 +127,7 @@ def test_previews_and_trials_leave_no_trace(seed):
     onlooker = Onlooker(world.store, world.config)
     cluster, dice = onlooker.engine.cluster, world.dice
     for pod in world.questions(40):
-        first = onlooker.preview(pod)
+        first = onlooker.comparable(pod)
         before = contents(cluster)
         with Trial(cluster) as trial:
             for key in dice.some(cluster.pods.by_key, 1, 5):
@@ -142,6 +138,6 @@ def test_previews_and_trials_leave_no_trace(seed):
             for key in dice.some(cluster.holds.by_key, 0, 1):
                 trial.release_hold(key)
             onlooker.preview(pod)  # fills the caches with what is about to be undone
-        assert onlooker.preview(pod) == first
+        assert onlooker.comparable(pod) == first
         assert contents(cluster) == before
         assert onlooker.engine.take_actions() == []

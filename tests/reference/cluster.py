@@ -79,8 +79,17 @@ class Cluster:
 
     def placed(self):
         """(pod, node) for each pod that holds room on a node that exists."""
-        pairs = ((pod, self.get("Node", pod["spec"].get("nodeName"))) for pod in self.all("Pod"))
-        return [(pod, node) for pod, node in pairs if node and not is_finished(pod)]
+        return [(pod, node) for pod, node in self._bound() if node]
+
+    def stranded(self):
+        """(pod, None) for each that would, but for its node being gone."""
+        return [(pod, node) for pod, node in self._bound() if not node]
+
+    def _bound(self):
+        hosts = ((pod, pod["spec"].get("nodeName")) for pod in self.all("Pod"))
+        return [
+            (pod, self.get("Node", host)) for pod, host in hosts if host and not is_finished(pod)
+        ]
 
     def namespace_labels(self, namespace_name):
         found = self.get("Namespace", namespace_name)

@@ -102,13 +102,13 @@ def decide(cluster, config, pod, quirks=(), max_orders=None):
 def _decide(attempt, max_orders):
     pod, profile = attempt.pod, attempt.profile
     has_devices = profile.runs("DynamicResources")
-    if has_devices and None in device_claims.claims(attempt.cluster, pod):
-        return Decision(failed=True)  # kube-scheduler makes no attempt
     if not attempt.nodes:
         return Decision(refusal="no nodes available to schedule pods")
     opening = f"0/{len(attempt.nodes)} nodes are available: "
     if rejection := plugins.rejection(attempt):
         return Decision(refusal=opening + rejection)
+    if has_devices and None in device_claims.claims(attempt.cluster, pod):
+        return Decision(failed=True)  # kube-scheduler makes no attempt
 
     named = node_rules.named_nodes(pod) if profile.runs("NodeAffinity") else None
     left_out = _refusal_of_unnamed_nodes(attempt)

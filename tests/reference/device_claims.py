@@ -44,6 +44,8 @@ def is_available(claim, node):
 
 
 def rejection(attempt):
+    if None in claims(attempt.cluster, attempt.pod):
+        return None
     for claim in unallocated(attempt):
         for request in allocator.requests_of(claim):
             for called, asked in allocator.alternatives(request).items():

@@ -43,7 +43,7 @@ def _volumes(attempt, node):
 
 
 def _devices(attempt, node):
-    uid = attempt.pod["metadata"].get("uid", "")
+    uid = attempt.pod["metadata"].get("uid")
     reserved = {
         (key(claim), "is reserved for", uid)
         for claim in device_claims.claims(attempt.cluster, attempt.pod)

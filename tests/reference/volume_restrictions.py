@@ -66,7 +66,7 @@ def _rivals(attempt):
         ]
 
     if Quirk.EXCLUSIVE_CLAIM_COUNT not in attempt.quirks:
-        return len(uses(attempt.placed))
+        return len(uses(attempt.placed + attempt.cluster.stranded()))
     in_use = set(uses(attempt.cluster.placed()))
     if not in_use and not any(each.keys() & DISKS for each in volume_claims.volumes(attempt.pod)):
         return 0  # the plugin is skipped, so it never sees a nominated pod

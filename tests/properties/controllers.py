@@ -1,0 +1,60 @@
+"""What the controllers and a provisioner would do next about volumes and claims."""
+
+from functools import partial
+
+from tests import claim_builders as build
+from tests.reference import volume_claims
+from tests.reference.cluster import annotations, dig, labels, name, namespace
+
+
+def chores(store):
+    """Calls, of which any one may be made. Ask again after each."""
+    cluster = store.cluster
+    for claim in cluster.all("PersistentVolumeClaim"):
+        if claim["spec"].get("volumeName"):
+            continue
+        volumes = cluster.all("PersistentVolume")
+        if promised := [each for each in volumes if volume_claims.is_promised_to(each, claim)]:
+            yield partial(_bind, store, claim, promised[0])
+        elif build.SELECTED_NODE in annotations(claim):
+            yield partial(_provision, store, claim)
+
+    uids = {pod["metadata"]["uid"] for pod in cluster.all("Pod")}
+    for claim in cluster.all("PersistentVolumeClaim") + cluster.all("ResourceClaim"):
+        users = dig(claim, "status", "reservedFor", default=[])
+        staying = [each for each in users if each["uid"] in uids or each["name"] == "stranger"]
+        if any(each["uid"] not in uids for each in claim["metadata"].get("ownerReferences", [])):
+            yield partial(store.delete, claim)
+        elif staying != users:
+            freed = {} if staying else {"allocation": None}
+            yield partial(store.patch_status, claim, {"reservedFor": staying, **freed})
+
+
+def give_up(store, claim):
+    """How a provisioner asks for another node."""
+    store.patch(claim, {"metadata": {"annotations": {build.SELECTED_NODE: None}}})
+
+
+def _bind(store, claim, volume):
+    bound = {"status": {"phase": "Bound"}}
+    store.patch(volume, {"spec": {"claimRef": {"uid": claim["metadata"]["uid"]}}, **bound})
+    completed = {"annotations": {build.BIND_COMPLETED: "yes"}}
+    store.patch(claim, {"metadata": completed, "spec": {"volumeName": name(volume)}, **bound})
+
+
+def _provision(store, claim):
+    node = store.cluster.get("Node", annotations(claim)[build.SELECTED_NODE])
+    driver = dig(volume_claims.class_of(store.cluster, claim), "provisioner")
+    if not node or driver in (None, build.NO_PROVISIONER):
+        give_up(store, claim)
+        return
+    called = f"made-{len(store.changes)}"
+    made = build.volume(
+        called,
+        claim["spec"]["resources"]["requests"]["storage"],
+        of_class=volume_claims.class_name(claim),
+        on=labels(node).get(build.HOSTNAME),
+        source={"csi": {"driver": driver, "volumeHandle": called}},
+        claimRef={"namespace": namespace(claim), "name": name(claim)},
+    )
+    _bind(store, claim, store.create(made))
