@@ -74,7 +74,8 @@ def write_unseen(editing, edit, ended, submit=Editing.submit):
 )
 def test_a_broken_engine_is_caught(monkeypatch, owner, method, broken, complaint):
     monkeypatch.setattr(owner, method, broken)
-    expect(complaint, range(0, 240, 4))  # the quick ones, with no claims and no other writer
+    # The quick storms, with no claims and no other writer. Few overfill a node; the first does.
+    expect(complaint, range(88, 328, 4))
 
 
 @pytest.mark.parametrize(
