@@ -17,12 +17,12 @@ def prepare(api, nodes):
 
 
 def equip(api, pod, dice):
-    """Half of the time the pod gets a volume, a device or both."""
+    """A third of the time the pod gets a volume, a device or both."""
     name, spec = pod["metadata"]["name"], pod["spec"]
-    if dice.random() < 0.25:
+    if dice.random() < 0.15:
         api.create(build.volume_claim(name))
         spec["volumes"] = build.mounting(name)
-    if dice.random() < 0.35:
+    if dice.random() < 0.22:
         api.create(build.resource_claim(name))
         spec["resourceClaims"] = build.claiming(name)
 

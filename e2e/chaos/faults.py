@@ -14,6 +14,7 @@ _WRITES = "POST|PUT|PATCH|DELETE"
 # Claims have the names of their pods.
 _ANY_POD = r"/(pods|resourceclaims)/p\d+|/persistentvolumes/"
 _HALF_THE_PODS = r"/(pods|resourceclaims)/p\d*[13579]\b|/persistentvolumes/n[13579]"
+_HALF_THE_ALLOCATIONS = r"/resourceclaims/p\d*[13579]/status"
 
 
 @dataclass
@@ -81,6 +82,11 @@ def delay_writes(stage):
         stage.wait(2, 3)
 
 
+def delay_allocations(stage):
+    with _delaying(stage, _HALF_THE_ALLOCATIONS):
+        stage.wait(2, 3)
+
+
 def half_open_writes(stage):
     with _delaying(stage, _ANY_POD, half_open=True):
         stage.wait(1, 2)
@@ -94,7 +100,7 @@ def kill_leader_with_writes_delayed(stage):
 
 
 def kill_leader_with_allocations_under_way(stage):
-    with _delaying(stage, r"/resourceclaims/p\d*[13579]/status", half_open=True) as leader:
+    with _delaying(stage, _HALF_THE_ALLOCATIONS, half_open=True) as leader:
         stage.wait(0.5, 1)
         leader.process.kill()
         stage.wait(LEASE_SECONDS + 1.5, LEASE_SECONDS + 2.5)
@@ -171,6 +177,7 @@ FAULTS = [
     stop_leader,
     pause_leader,
     delay_writes,
+    delay_allocations,
     half_open_writes,
     kill_leader_with_writes_delayed,
     kill_leader_with_allocations_under_way,

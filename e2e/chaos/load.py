@@ -33,10 +33,11 @@ def prepare(api):
 class Load:
     """It also stands in for the kubelets, which end the pods that were evicted."""
 
-    def __init__(self, plane, seed):
+    def __init__(self, plane, seed, *, with_claims):
         self._plane, self._dice, self._serials = plane, random.Random(f"load/{seed}"), count()
         self._stopped = threading.Event()
         self._pool = ThreadPoolExecutor(1)
+        self._with_claims = with_claims
         self.is_churning = True
 
     def __enter__(self):
@@ -56,14 +57,18 @@ class Load:
 
     def _tick(self, api):
         dice, pods = self._dice, api.list("pods")
-        claims.reconcile(api, {each["metadata"]["name"] for each in pods})
+        if self._with_claims:
+            claims.reconcile(api, {each["metadata"]["name"] for each in pods})
         leaving = [each for each in pods if "deletionTimestamp" in each["metadata"]]
         placed = [each for each in pods if each["spec"].get("nodeName") and each not in leaving]
         waiting = [each for each in pods if not each["spec"].get("nodeName")]
         if self.is_churning:
             # While nothing is bound the cluster must stay full, or a late bind could do no harm.
             leaving += dice.sample(placed, _LEAVING_PER_TICK) if len(placed) > 24 else []
-            leaving += dice.sample(waiting, 1) if len(waiting) >= _WAITING else []
+            # Mostly the youngest, or a pod would be gone by the time its delayed bind lands.
+            by_age = sorted(waiting, key=lambda each: int(each["metadata"]["name"][1:]))
+            impatient = by_age if dice.random() < 0.2 else by_age[-3:]
+            leaving += dice.sample(impatient, 1) if len(waiting) >= _WAITING else []
         for each in leaving:
             api.delete("pods", each["metadata"]["name"])
         for _ in range((_WAITING - len(waiting)) * self.is_churning):
@@ -79,7 +84,9 @@ class Load:
         spec = made["spec"]
         if dice.random() < 0.25:
             spec["priorityClassName"] = dice.choice(["middle", "middle", "high"])
-        else:  # the checker judges an eviction by its preemptor's other needs alone
+        elif (
+            self._with_claims
+        ):  # the checker judges an eviction by its preemptor's other needs alone
             claims.equip(api, made, dice)
         if dice.random() < 0.2:
             spec["affinity"] = anti_affinity({"app": app})

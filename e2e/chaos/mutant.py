@@ -16,8 +16,8 @@ def _without_fencing():
     takeover.fence_all = nothing
 
 
-def _without_keeping_room():
-    from scheduler.engine.actions import Bind
+def _without_keeping(name):
+    from scheduler.engine import actions
     from scheduler.engine.events import Refused, Unsure
     from scheduler.live.writer import Writer
 
@@ -25,13 +25,17 @@ def _without_keeping_room():
 
     async def take_doubt_for_failure(self, write):
         answer = await perform(self, write)
-        is_doubt = isinstance(answer, Unsure) and isinstance(write, Bind)
+        is_doubt = isinstance(answer, Unsure) and isinstance(write, getattr(actions, name))
         return Refused(write, 500, answer.message) if is_doubt else answer
 
     Writer.perform = take_doubt_for_failure
 
 
-MUTANTS = {"without-fencing": _without_fencing, "without-keeping-room": _without_keeping_room}
+MUTANTS = {
+    "without-fencing": _without_fencing,
+    "without-keeping-room": lambda: _without_keeping("Bind"),
+    "without-keeping-devices": lambda: _without_keeping("Patch"),
+}
 
 if __name__ == "__main__":
     from scheduler.cli.main import main

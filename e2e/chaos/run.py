@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     faults: list
 
 
-def play(scheduler, seed, plan=None, directory=None):
+def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
     """`plan` lists the faults; by default the seed draws them. `directory` keeps the logs."""
     dice = random.Random(seed)
     plan = plan or dice.sample(faults.FAULTS, FAULTS_PER_RUN)
@@ -37,7 +37,10 @@ def play(scheduler, seed, plan=None, directory=None):
     ):
         load.prepare(api)
         history = History(plane)
-        with Replicas(scheduler, plane) as replicas, load.Load(plane, seed) as churn:
+        with (
+            Replicas(scheduler, plane) as replicas,
+            load.Load(plane, seed, with_claims=with_claims) as churn,
+        ):
             stage = faults.Stage(plane, replicas, history, dice)
             for fault in plan:
                 _await_a_bind(api, seconds=10)

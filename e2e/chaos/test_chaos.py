@@ -16,15 +16,17 @@ def test_berth_comes_through_every_kind_of_fault():
 
 
 @pytest.mark.parametrize(
-    ("mutant", "fault"),
+    ("mutant", "fault", "harm"),
     [
-        ("without-fencing", faults.kill_leader_with_writes_delayed),
-        ("without-keeping-room", faults.delay_writes),
+        ("without-fencing", faults.kill_leader_with_writes_delayed, checker.OVERFILLED),
+        ("without-keeping-room", faults.delay_writes, checker.OVERFILLED),
+        ("without-keeping-devices", faults.delay_allocations, grants.GIVEN_TWICE),
     ],
 )
-def test_the_checker_fails_a_berth_that_lacks_a_safeguard(mutant, fault):
-    outcomes = (play(mutant, seed, plan=[fault] * 2) for seed in range(5))
-    assert any(kind == checker.OVERFILLED for each in outcomes for kind, _ in each.violations)
+def test_the_checker_fails_a_berth_that_lacks_a_safeguard(mutant, fault, harm):
+    claims = harm == grants.GIVEN_TWICE  # pods that wait for those would crowd out the others
+    outcomes = (play(mutant, seed, plan=[fault] * 2, with_claims=claims) for seed in range(10))
+    assert any(kind == harm for each in outcomes for kind, _ in each.violations)
 
 
 NODES = [checker.Node("a", 2000, "x", tainted=False), checker.Node("t", 2000, "y", tainted=True)]

@@ -131,16 +131,16 @@ def test_qps_and_burst_pace_the_writes(cluster, proxy):
     for number in range(30):
         cluster.create(pod(f"p{number}", cpu="1m"))
     config = configuration(
-        clientConnection={"qps": 0.001, "burst": 20}, leaderElection={"retryPeriod": "100ms"}
+        clientConnection={"qps": 0.001, "burst": 45}, leaderElection={"retryPeriod": "100ms"}
     )
 
     def throttled():
         return [r for r in proxy.requests() if "watch=" not in r.path and "/leases" not in r.path]
 
     with run_berth(proxy, config) as berth:
-        wait_until(lambda: len(throttled()) >= 20)
+        wait_until(lambda: len(throttled()) >= 45)
         renewals = len(proxy.requests("PUT", "/leases/"))
         wait_until(lambda: len(proxy.requests("PUT", "/leases/")) > renewals + 5)
-        assert len(throttled()) == 20
+        assert len(throttled()) == 45
         berth.process.terminate()
         berth.wait_for_log("stopping")  # the second signal, from `run_berth`, ends the wait

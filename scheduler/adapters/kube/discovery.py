@@ -23,7 +23,7 @@ async def is_served(client: ApiClient, kind: Kind[Any]) -> bool:
     if not kind.optional:
         return True
     try:
-        reply = await client.request("GET", kind.root, throttled=False)
+        reply = await client.request("GET", kind.root)
         listed = msgspec.json.decode(reply, type=_ResourceList).resources
     except Refused as error:
         if error.code != HTTPStatus.NOT_FOUND:
