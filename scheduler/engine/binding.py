@@ -126,9 +126,9 @@ class Binding:
         assumption = self._assumed[pending]
         if extender.ignorable and not isinstance(answer, Done):
             assumption.sent = assumption.binder = None  # `resume` sends Berth's own
-        elif isinstance(answer, Refused):
-            self.give_back(pending)
-            self._fail(pending, answer.message, assumption.binder)
+        elif isinstance(answer, Refused):  # its own request may have timed out, and landed
+            assumption.doubt = answer.message
+            self._fence(pending)
         else:
             unfounded = f"the extender {extender.name} reported a bind that it did not make"
             assumption.doubt = unfounded if isinstance(answer, Done) else answer.message

@@ -136,7 +136,7 @@ class Cycle:
             if isinstance(outcome, Fits):
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
             elif isinstance(outcome, NoRoom) and outcome.plan is not None:
-                is_deferred = self.deferrals.defer(pending, self._timers.now)
+                is_deferred = self._defer(pending)
                 plan = None if is_deferred else self._gentlest(pending, outcome.plan)
                 outcome = replace(outcome, plan=plan)
         except Exception as error:
@@ -146,6 +146,7 @@ class Cycle:
         if isinstance(outcome, Exception):
             self.nominations.drop(pending)
             self._fail(pending, describe_failure(outcome))
+            self.preparing.release(pending)
         elif isinstance(outcome, Fits):
             self._assume(pending, outcome.row, reserved)
         elif not is_deferred:
@@ -156,8 +157,17 @@ class Cycle:
             self.deferrals.forget(pending)
         self._queue.parking.moved_on(pending)
 
+    def _defer(self, pending: Pending) -> bool:
+        """Whether room may yet come free, which would make the evictions needless."""
+        if self.deferrals.defer(pending, self._timers.now):
+            return True
+        is_kept_out = self.consultations.lanes.keep_out(pending, self._timers.now)
+        if is_kept_out:
+            self._queue.retry_after(pending, self._queue.backoff(1))
+        return is_kept_out
+
     def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
-        if any(each.wants(pending.pod) for each in self._extenders):
+        if any(each.preempt_verb and each.wants(pending.pod) for each in self._extenders):
             return plan  # the one that they were asked about
         return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
@@ -211,10 +221,13 @@ class Cycle:
         grace_left = pending.queued_at + grace - self._timers.now if grace else 0
         if grace_left <= 0:
             self.reporting.owe(pending, reason, decision.message)
+        ended = partial(self._release_ended, pending)
         for edit in decision.releases if isinstance(decision, NoRoom) else ():
-            self._editing.submit(edit, partial(self._release_ended, pending))
-        may_evict = pod.may_preempt and pending.decider.profile.preempts
+            self._editing.submit(edit, ended)
         is_nominated = pod.key in self._view.cluster.holds.by_key
+        if not is_nominated:  # what an earlier attempt or leader reserved is of no use to it
+            self.preparing.release(pending, ended)
+        may_evict = pod.may_preempt and pending.decider.profile.preempts
         standing = Standing(pod.priority, may_evict and not is_nominated)
         seconds = grace_left if grace_left > 0 else SWEEP_SECONDS
         self._queue.park(pending, decision, standing, seconds)
@@ -222,9 +235,12 @@ class Cycle:
 
     def _release_ended(self, pending: Pending, outcome: Outcome) -> None:
         """Without a backoff, the object's return to its old state would wake the pod at once."""
-        is_waiting = not pending.gone and pending not in self.binding
-        if outcome.error and is_waiting:
+        if outcome.landed or pending.gone or pending in self.binding:
+            return
+        if outcome.error:
             self._fail(pending, outcome.error)
+        else:
+            self._queue.back_off(pending)
 
     def _bind_failed(self, pending: Pending, message: str, by: Endpoint | None) -> None:
         self._recorder.bind_failed(pending)

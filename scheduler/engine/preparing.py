@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from scheduler.engine.binding import Binding
-from scheduler.engine.editing import Editing, Outcome
+from scheduler.engine.editing import Editing, Ended, Outcome
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.framework.change import Change, Changed
@@ -72,15 +72,17 @@ class Preparing:
             self._timers.cancel(self._make_due, pending)
             self._watchers.discard(pending)
 
-    def release(self, pending: Pending) -> None:
-        """For a pod of which no bind can land. What stays taken is used by its next attempt."""
+    def release(self, pending: Pending, ended: Ended = lambda _: None) -> None:
+        """For a pod of which no bind can land. Its next attempt uses or frees what stays taken."""
         with suppress(Exception):  # that attempt reports a plugin's failure
             for edit in pending.decider.release(pending.pod):
-                self._editing.submit(edit, lambda _: None)
+                self._editing.submit(edit, ended)
 
     def notice(self, change: Change) -> None:
         if change.kind is not None:
-            self._due.update(dict.fromkeys(self._watchers.of(change.subjects())))
+            for pending in self._watchers.of(change.subjects()):
+                if not any(step.unlanded for step in self._steps[pending]):  # else it is due then
+                    self._due[pending] = None
         elif change.what is Changed.NODE_GONE:
             on_it = self._cluster.pods.by_row.get(change.row, ())
             self._due.update({each: None for each in self._steps if each.pod.key in on_it})

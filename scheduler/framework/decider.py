@@ -138,7 +138,8 @@ class Decider:
         with self.attempting(pod, now) as attempt:
             if isinstance(attempt, Held) or not self.cluster.nodes.present[row]:
                 return False
-            return attempt.filtering.passes(row)
+            filters = [each for each in attempt.filtering.filters if each[0].plugin.is_rechecked]
+            return Filtering(self.cluster, filters, pod.priority).passes(row)
 
     def _decide(self, attempt: Attempt) -> Decision:
         feasible = self.candidates(attempt)

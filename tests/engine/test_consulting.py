@@ -267,3 +267,62 @@ def test_slow_binds_are_bounded_and_hold_up_no_other_pod():
     rig.stalls = lambda write: isinstance(write, Bind) and write.by is not None
     rig.add(gpu_node("a", "99"), *(gpu_pod(f"job-{n}") for n in range(5)), pod("plain"))
     assert rig.names(Bind) == ["job-0", "job-1", "plain"]
+
+
+def answer_in_turn(rig, count, seconds=0):
+    for _ in range(count):
+        rig.wait(seconds)
+        if question := next((each for each in rig.unanswered if isinstance(each, Question)), None):
+            rig.answer(question)
+    rig.settle()
+
+
+def test_pods_that_keep_failing_do_not_keep_a_new_one_from_its_turn():
+    def reply(question):
+        return Screened(question.nodes, {}) if question.pod.name == "new" else "no answer"
+
+    rig = rig_with(extender(filter_verb="f"), reply=reply)
+    stall_questions(rig)
+    rig.add(node("a"), *(pod(f"bad-{n}") for n in range(4)), pod("new"))
+    answer_in_turn(rig, 6, seconds=5)
+    assert rig.node_of("new") == "a"
+
+
+def test_a_pod_that_needs_two_extenders_is_not_passed_by_lower_ones():
+    nic = "example.com/nic"
+    others = extender("other", filter_verb="f", managed_resources=frozenset([nic]))
+    rig = rig_with(extender(filter_verb="f", **MANAGED), others)
+    stall_questions(rig)
+    rig.add(node("a", "99", extra={GPU: "99", nic: "99"}))
+    rig.add(*(pod(f"p{n}", extra={(GPU, nic)[n % 2]: "1"}) for n in range(20)))
+    rig.add(pod("both", extra={GPU: "1", nic: "1"}, priority=9))
+    answer_in_turn(rig, 4)
+    assert rig.names(Bind) == ["p0", "p1", "both"]
+
+
+def test_room_that_is_kept_for_a_pod_in_line_causes_no_eviction():
+    rig = rig_with(extender(filter_verb="f", **MANAGED), reply=only([]))
+    stall_questions(rig)
+    rig.add(gpu_node("a"), running("batch", "a", "2"))
+    rig.add(gpu_pod("refused", "2", priority=99, preemptionPolicy="Never"))
+    rig.add(pod("web", "2", priority=9))
+    go_on(rig)
+    rig.wait(2)
+    assert (rig.node_of("web"), rig.sent(Evict)) == ("a", [])
+
+
+def test_a_refused_pod_of_high_priority_rests_in_a_still_cluster():
+    rig = rig_with(extender(filter_verb="f", **MANAGED), reply=only([]))
+    rig.add(gpu_node("a"), *(gpu_pod(name, priority=9) for name in ("one", "two")))
+    rig.wait(200)
+    assert len(rig.sent(Question)) <= 4
+
+
+def test_a_bind_that_landed_though_the_extender_reports_an_error_keeps_its_room(binding):
+    [bind] = binding.unanswered
+    binding.server.perform(bind)
+    binding.answer(bind, Refused(bind, 0, "context deadline exceeded"))
+    while binding.step():  # before the watch has shown it
+        pass
+    binding.wait(60)
+    assert binding.names(Bind) == ["job"]

@@ -1,14 +1,17 @@
 """Which devices a claim gets, and what the search may cost."""
 
+import itertools
 import random
 
 import pytest
 
+from scheduler.model.cel import program
 from scheduler.plugins.dynamic_resources import budget, search
-from tests.builders import HOSTNAME, configuration, node
+from tests.builders import HOSTNAME, configuration, node, pod
 from tests.claim_builders import (
     GPU_DRIVER,
     allocated,
+    claiming,
     device,
     device_class,
     first_available,
@@ -201,3 +204,17 @@ def test_patched_results_are_those_of_a_fresh_start(seed):
             assert [each.patches for each in patched.edits] == [each.patches for each in anew.edits]
             outcomes.add(len(patched.feasible))
     assert len(outcomes) > 3
+
+
+def test_a_selector_that_runs_too_long_fails_its_pod_after_one_evaluation(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(program.time, "thread_time", lambda: next(ticks) / 100)
+    uuid = 'device.attributes["gpu.example.com"].uuid'
+    slow = f"{list(range(99))}.all(n, isQuantity({uuid}))"
+    listed = [device(f"gpu-{n}", uuid=str(n)) for n in range(32)]
+    rig = Rig(node("a"), device_class(), resource_slice("a", "a", listed))
+    rig.add(resource_claim("c", request(slow)), pod("c", resourceClaims=claiming("c")), pod("web"))
+    rig.wait(3)
+    assert "it ran too long" in rig.message_of("c")
+    assert rig.node_of("web") == "a"
+    assert next(ticks) < 99 * 3

@@ -10,12 +10,16 @@ from tests.claim_builders import (
     NO_PROVISIONER,
     SELECTED_NODE,
     bound_pair,
+    claiming,
     csi_driver,
     csi_node,
+    device_class,
     ephemeral,
     mounting,
     nodes_with,
     owned_by,
+    resource_claim,
+    resource_slice,
     storage_capacity,
     storage_class,
     volume,
@@ -239,3 +243,48 @@ def test_a_volume_that_is_set_aside_wakes_its_claims_pod_among_others_alike():
     rig = Rig(node("a"), STATIC, *with_claim("first"), *with_claim("second"))
     rig.add(volume("mine", on="a", claimRef={"namespace": "default", "name": "second"}))
     assert [each.key for each in rig.sent(Patch)] == ["mine"]
+
+
+def test_a_new_zone_does_not_strand_a_pod_whose_volume_is_being_made():
+    app = {"app": "db"}
+    rule = {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    spread = {"topologySpreadConstraints": [rule | {"labelSelector": {"matchLabels": app}}]}
+    rig = Rig(node("a", labels={ZONE: "a"}), storage_class(), running("old", "a", labels=app))
+    rig.add(*with_claim("db", labels=app, **spread))
+    rig.add(node("b", labels={ZONE: "b"}))
+    provision(rig, "db", on="a")
+    assert rig.node_of("db") == "a"
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        lambda rig: provision(rig, "db", on="elsewhere"),
+        lambda rig: (rig.restart(), rig.delete(volume_claim("db"))),
+        lambda rig: rig.patch(rig.pod("db"), spec={"nodeSelector": {"no": "such"}}),
+    ],
+)
+def test_a_pod_that_cannot_run_after_all_gives_its_device_back(mishap):
+    rig = Rig(node("a"), storage_class(), device_class(), resource_slice("a", "a", 1))
+    rig.add(resource_claim("db"), *with_claim("db", resourceClaims=claiming("db")))
+    rig.add(resource_claim("next"), pod("next", resourceClaims=claiming("next")))
+    assert rig.node_of("next") is None
+    mishap(rig)
+    assert rig.node_of("next") == "a"
+
+
+def test_pods_at_a_volume_limit_are_tried_only_for_a_slot_that_is_still_free():
+    old = running("old", "a", "0", volumes=mounting("old"))
+    rig = Rig(node("a"), csi_node("a", {CSI: 1}), *bound_pair("old"), old)
+    rig.add(*(o for n in range(20) for o in (*bound_pair(f"p{n}"), user_of(f"p{n}", cpu="0"))))
+    before = rig.attempts
+    rig.add(*bound_pair("unrelated"))
+    rig.delete(old)
+    assert (rig.names(Bind), rig.attempts - before) == (["p0"], 1)
+
+
+def test_a_volume_that_is_too_small_wakes_nobody():
+    rig = Rig(node("a"), STATIC, *with_claim("db", "2Gi"))
+    before = rig.attempts
+    rig.add(volume("small", on="a"))
+    assert rig.attempts == before

@@ -116,6 +116,7 @@ class Consultations:
     def _end(self, consultation: _Consultation, outcome: Decision | Exception) -> None:
         pending, vetoes = consultation.pending, consultation.dialogue.vetoes
         del self._open[pending]
+        self.lanes.remove(pending)
         was_woken = self._queue.withdraw(pending)
         is_vetoed = isinstance(outcome, NoRoom) and outcome.plan is None and bool(vetoes)
         # Any change may lift a veto, and each attempt costs the extender a call.
@@ -124,5 +125,4 @@ class Consultations:
         self._conclude(pending, consultation.earlier_plan, outcome, seconds)
         if is_vetoed and (was_woken or consultation.has_missed_a_change):
             self._queue.activate(pending)
-        self.lanes.remove(pending)
         vetoes.clear()

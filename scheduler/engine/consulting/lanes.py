@@ -5,6 +5,8 @@ kube-scheduler does. Pods that need another extender, or none, go past.
 """
 
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 from typing import cast
 
 import msgspec
@@ -16,43 +18,63 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.extenders import Endpoint
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.profile import Settings
-from scheduler.framework.queue_order import QueueOrder
+from scheduler.framework.queue_order import QueueOrder, Unit
 from scheduler.model.pod import Pod
+from scheduler.state.trial import Trial
 
 Needs = tuple[Endpoint, ...]
+
+
+@dataclass(eq=False, slots=True)
+class _Place(Unit):
+    """It counts as arriving now, or pods that keep coming back would keep new ones out."""
+
+    pending: Pending
+    needs: Needs
 
 
 class Lanes:
     def __init__(self, settings: Settings, view: View) -> None:
         self._settings, self._view = settings, view
-        self._lanes: dict[Needs, QueueOrder] = {}  # the one that was served last comes last
-        self._needs: dict[Pending, Needs] = {}
+        self._lanes: dict[Needs, QueueOrder] = {}
+        self._places: dict[Pending, _Place] = {}
+        self._tickets = count()
         self._stand_ins: dict[Pending, Pod] = {}
         self._can_be_passed = all(each.managed_resources for each in settings.extenders)
         self.lowest_priority = 0  # of any pod so far
 
     def __len__(self) -> int:
-        return len(self._needs)
+        return len(self._places)
 
     def add(self, pending: Pending, needs: Needs, now: float) -> None:
-        self._leave_lane(pending)
-        self._needs[pending] = needs
-        self._lanes.setdefault(needs, QueueOrder(self._settings.queue_order)).push(pending)
-        if self._can_be_passed and pending.pod.priority > self.lowest_priority:
+        earlier = self._leave_lane(pending)
+        ticket = earlier.arrival if earlier else next(self._tickets)
+        place = self._places[pending] = _Place(pending.pod, ticket, pending, needs)
+        self._lanes.setdefault(needs, QueueOrder(self._settings.queue_order)).push(place)
+        is_above_others = pending.pod.priority > self.lowest_priority
+        # One that an extender has turned down is likely to be again.
+        if self._can_be_passed and is_above_others and not pending.waits_out_backoff:
             with suppress(Exception):  # its attempt reports a plugin's failure
                 self._keep_room(pending, now)
 
     def pop(self, busy: set[Endpoint]) -> tuple[Pending, Needs] | None:
         """Its room stays kept until `remove`."""
-        free = (lane.first() for needs, lane in self._lanes.items() if busy.isdisjoint(needs))
-        first = max(filter(None, free), key=lambda unit: unit.pod.priority, default=None)
-        if first is None:
-            return None
-        pending = cast(Pending, first)
-        needs = self._needs[pending]
-        self._lanes[needs] = self._lanes.pop(needs)
-        self._leave_lane(pending)
-        return pending, needs
+        firsts = [cast(_Place, lane.first()) for lane in self._lanes.values()]
+        for place in sorted(firsts, key=lambda each: (-each.pod.priority, each.arrival)):
+            if busy.isdisjoint(place.needs):
+                self._leave_lane(place.pending)
+                return place.pending, place.needs
+            busy = busy.union(place.needs)  # or its extenders might never be free together
+        return None
+
+    def keep_out(self, pending: Pending, now: float) -> bool:
+        """Whether the pod would fit but for room that is kept for pods in line."""
+        holds = self._view.cluster.holds.by_key
+        kept = [each for each in self._stand_ins.values() if each.priority >= pending.pod.priority]
+        with Trial(self._view.cluster) as trial:
+            for stand_in in (each for each in kept if each.key in holds):
+                trial.release_hold(stand_in.key)
+            return bool(kept) and pending.decider.fits_somewhere(pending.pod, now)
 
     def remove(self, pending: Pending) -> None:
         self._leave_lane(pending)
@@ -63,11 +85,12 @@ class Lanes:
         for lane in self._lanes.values():
             lane.reorder()
 
-    def _leave_lane(self, pending: Pending) -> None:
-        if needs := self._needs.pop(pending, None):
-            self._lanes[needs].discard(pending)
-            if not self._lanes[needs]:
-                del self._lanes[needs]
+    def _leave_lane(self, pending: Pending) -> _Place | None:
+        if place := self._places.pop(pending, None):
+            self._lanes[place.needs].discard(place)
+            if not self._lanes[place.needs]:
+                del self._lanes[place.needs]
+        return place
 
     def _keep_room(self, pending: Pending, now: float) -> None:
         """Or lower pods that go past could take it all, only to be evicted for this one."""

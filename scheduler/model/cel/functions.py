@@ -1,7 +1,7 @@
 """The functions that Kubernetes adds to CEL and the runtime lacks."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -42,7 +42,19 @@ def _places(items: list[Any], wanted: object) -> list[int]:
 
 
 def _contains(items: list[Any], wanted: list[Any]) -> bool:
-    return all(_places(items, each) for each in wanted)
+    return all(_found(items, wanted))
+
+
+def _found(items: list[Any], wanted: list[Any]) -> Iterator[bool]:
+    """Whether each is among the items. Only lists and maps need a search."""
+    plain = {_tagged(each) for each in items if isinstance(each, Hashable)}
+    others = [each for each in items if not isinstance(each, Hashable)]
+    for each in wanted:
+        yield (isinstance(each, Hashable) and _tagged(each) in plain) or each in others
+
+
+def _tagged(item: Hashable) -> tuple[bool, Hashable]:
+    return isinstance(item, bool), item
 
 
 def _ordered(items: list[Any]) -> list[Any]:
@@ -102,7 +114,7 @@ FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     },
     "sets.contains": {"list list bool": _contains},
     "sets.equivalent": {"list list bool": lambda a, b: _contains(a, b) and _contains(b, a)},
-    "sets.intersects": {"list list bool": lambda a, b: any(_places(a, each) for each in b)},
+    "sets.intersects": {"list list bool": lambda a, b: any(_found(a, b))},
     ".find": {"string string string": lambda text, pattern: "".join(find_all(text, pattern, 1))},
     ".findAll": dict.fromkeys(("string string list", "string string int list"), find_all),
 }

@@ -1,7 +1,10 @@
 """Compiles and evaluates expressions. The runtime is large, so it is loaded on first use."""
 
+import math
 import re
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -9,7 +12,10 @@ from scheduler.model.cel.functions import FUNCTIONS, with_own_names
 from scheduler.model.cel.reading import Reading
 
 MAX_LENGTH = 10 * 1024  # as the API server allows a device selector
+# The API server bounds only its own estimate of the cost, and the runtime counts only loops.
+MAX_SECONDS = 0.25
 _MAX_MESSAGE = 200
+_TOO_LONG = f"it ran too long: one evaluation may take {MAX_SECONDS} s"
 
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:\d+: )?| \[[A-Z_]+\]$")
 _UNDECLARED = re.compile(r"undeclared reference to '([^']+)'")
@@ -18,6 +24,27 @@ _MIXED_COMPARISON = re.compile(r"overload for '_[<>]=?_' applied to '\((u?int|do
 
 class CelError(Exception):
     """An expression cannot be compiled, or its evaluation failed."""
+
+
+class TooLongError(CelError):
+    """An evaluation was given up."""
+
+
+class _Deadline(threading.local):
+    """In the thread's own CPU time, so that a busy machine fails no expression."""
+
+    at = math.inf
+
+    def guard(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def guarded(*arguments: Any) -> Any:
+            if time.thread_time() > self.at:
+                raise ValueError(_TOO_LONG)
+            return function(*arguments)
+
+        return guarded
+
+
+_deadline = _Deadline()
 
 
 class Program:
@@ -30,14 +57,17 @@ class Program:
         self.reading = Reading(self._compiled.serialize(), variables)
 
     def evaluate(self, data: Mapping[str, Any]) -> Any:
+        _deadline.at = time.thread_time() + MAX_SECONDS
         try:
             result = self._compiled.eval(data=data)
+            if time.thread_time() > _deadline.at:  # whatever an `||` made of the failure
+                raise TooLongError(_TOO_LONG)
             # A failure comes back as a value, which is text and so would count as true.
             if result.type().name() == "ERROR":
-                raise CelError(_explain(result.value()))
+                raise _failure(result.value())
             return result.plain_value()
         except RuntimeError as error:
-            raise CelError(_explain(str(error))) from None
+            raise _failure(str(error)) from None
 
     def holds(self, data: Mapping[str, Any]) -> bool:
         result = self.evaluate(data)
@@ -58,9 +88,13 @@ def _compile(environment: Any, source: str) -> Any:
     raise CelError(_explain(message))
 
 
-def _explain(message: str) -> str:
+def _failure(message: str) -> CelError:
     if "Iteration budget exceeded" in message:
-        return "it ran too long: its loops may take 10,000 turns in all"
+        return TooLongError("it ran too long: its loops may take 10,000 turns in all")
+    return CelError(_explain(message))
+
+
+def _explain(message: str) -> str:
     return _STATUS.sub("", message.partition("\n")[0])[:_MAX_MESSAGE]
 
 
@@ -77,6 +111,7 @@ def _environment(variables: tuple[str, ...]) -> Any:
 
     def declare(name: str, index: int, signature: str, implementation: Any) -> Any:
         *parameters, result = (getattr(cel.Type, each.upper()) for each in signature.split())
+        implementation = _deadline.guard(implementation)
         return cel.Overload(f"{name}/{index}", result, parameters, name[0] == ".", implementation)
 
     return cel.NewEnv(

@@ -1,5 +1,6 @@
-"""Work is counted in steps of about 2 µs, since a decision must not depend on a clock."""
+"""Work is counted in steps, so that a decision does not depend on a clock."""
 
+SECONDS_PER_STEP = 2e-6
 PER_ATTEMPT = 100_000
 _PER_SECOND, _LEAST, _MOST = 2_500, 250, 50_000
 

@@ -1,18 +1,21 @@
 """A CEL selector, evaluated once for all devices that agree in what it can read."""
 
+import time
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from scheduler.model.cel import CelError, Program, values
+from scheduler.model.cel.program import TooLongError
 from scheduler.model.cel.reading import Path
 from scheduler.model.devices.slices import Device, Value
-from scheduler.plugins.dynamic_resources.budget import Allowance
+from scheduler.plugins.dynamic_resources.budget import SECONDS_PER_STEP, Allowance
 from scheduler.state.lazy import Lazy
 
 _SECTIONS = ("attributes", "capacity")
 _MAX_KINDS, _MAX_PLANS = 4096, 256
 _STEPS_TO_START = 15
+_SLOW_SECONDS = 0.001  # far above any usual selector, so that those never depend on a clock
 
 
 class _Read(NamedTuple):
@@ -44,6 +47,7 @@ class Selector:
         if isinstance(program, str):
             raise CelError(program)
         self._program = program
+        self._too_long = ""
         self._plans: Lazy[tuple[str, ...], _Plan] = Lazy(self._plan, _MAX_PLANS)
 
     def judge(self, devices: Iterable[Device], allowance: Allowance) -> list[bool | str]:
@@ -65,9 +69,16 @@ class Selector:
                 if len(plan.results) >= _MAX_KINDS // len(self._plans):
                     plan.results.clear()
                 read = {device.fields[r.place]: v for r, v in zip(plan.reads, kind, strict=True)}
-                result = plan.results[kind] = self._evaluate(device, read)
+                result = plan.results[kind] = self._timed(device, read, allowance)
             results.append(result)
         return results
+
+    def _timed(self, device: Device, read: dict[str, Value], allowance: Allowance) -> bool | str:
+        started = time.thread_time()
+        result = self._too_long or self._evaluate(device, read)
+        if (seconds := time.thread_time() - started) > _SLOW_SECONDS:
+            allowance.left -= int(seconds / SECONDS_PER_STEP)
+        return result
 
     def _plan(self, fields: tuple[str, ...]) -> _Plan:
         reading, reads = self._program.reading, []
@@ -94,6 +105,9 @@ class Selector:
                     section, domain, name = field.split("/", 2)
                     data[section][domain][name] = _plain(value)
             return self._program.holds({"device": data})
+        except TooLongError as error:  # no other device is tried
+            self._too_long = str(error)
+            return self._too_long
         except (CelError, ValueError) as error:
             return str(error)
 

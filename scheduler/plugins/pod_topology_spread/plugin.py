@@ -44,6 +44,7 @@ class PodTopologySpread(PercentPlugin[Key]):
     default_constraints: tuple[TopologySpreadConstraint, ...] = ()
     defaulting_type: Literal["System", "List"] = "System"
 
+    is_rechecked = False  # a new domain must not strand a pod whose volume is made
     watches = (SERVICE, *OWNER_KINDS.values())
 
     def __post_init__(self) -> None:

@@ -82,6 +82,11 @@ class Attached:
         else:
             self._stale_rows.update(self._readers.of([(kind, (old or new).key)]))
 
+    def counts_any(self, refs: Iterable[Ref], cluster: Cluster) -> bool:
+        """Whether a count may hang on one of these. Those of nominated pods are not kept."""
+        self.refresh(cluster)
+        return bool(self._readers.of(refs)) or bool(cluster.holds.by_key)
+
     def limits(self, driver: str, cluster: Cluster) -> Ints:
         if driver not in self._limits:
             found = (cluster.get(CSI_NODE, name) for name in cluster.nodes.names)

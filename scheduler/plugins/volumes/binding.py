@@ -95,8 +95,13 @@ class VolumeBinding(Reserving[Key]):
     def wakes(self, key: Key, change: Change, standing: Standing) -> bool:
         if change.what is not Changed.OBJECT:
             return change.what is Changed.NODE
-        is_offer = change.kind in Stock.kinds and item_of(change.new) is not None
-        return is_offer and any(w.storage_class == change.new.storage_class for w in key.wishes)
+        if change.kind not in Stock.kinds or (item := item_of(change.new)) is None:
+            return False
+        of_class, before = change.new.storage_class, item_of(change.old)
+        is_the_same = before and change.old.storage_class == of_class and before[2:] == item[2:]
+        if before and is_the_same and before.size >= item.size:
+            return False
+        return any(w.storage_class == of_class and w.size <= item.size for w in key.wishes)
 
     def reserve(self, pod: Pod, row: int, cluster: Cluster) -> Reservation | None:
         if not pod.claimed_volumes:

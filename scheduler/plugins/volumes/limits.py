@@ -6,7 +6,7 @@ import numpy as np
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.plugin import Hold, Plugin, Reason
 from scheduler.model.kind import Ref
-from scheduler.model.kinds import VOLUME_ATTACHMENT, VOLUME_CLAIM
+from scheduler.model.kinds import PERSISTENT_VOLUME, VOLUME_ATTACHMENT, VOLUME_CLAIM
 from scheduler.model.pod import Pod
 from scheduler.model.storage import Attachable
 from scheduler.plugins.volumes.attached import Attached, attachables
@@ -32,7 +32,8 @@ class NodeVolumeLimits(Plugin[Key]):
         for key in named_claims(pod):
             if cluster.get(VOLUME_CLAIM, key) is None:
                 return not_found("persistentvolumeclaim", key)
-        return frozenset(attachables(pod, cluster)) or None
+        limited = cluster.index(Attached).limited
+        return frozenset(each for each in attachables(pod, cluster) if limited[each.driver]) or None
 
     def uses(self, pod: Pod, cluster: Cluster) -> Iterable[Ref]:
         return named_objects(pod, cluster)
@@ -59,8 +60,15 @@ class NodeVolumeLimits(Plugin[Key]):
         return bool(other.claimed_volumes or other.inline_disks)
 
     def wakes(self, key: Key, change: Change, standing: Standing) -> bool:
+        cluster, row = change.cluster, change.row
+        if change.kind in (VOLUME_CLAIM, PERSISTENT_VOLUME):
+            return cluster.index(Attached).counts_any(change.subjects()[:1], cluster)
         if change.pod is None:
-            return change.old is not None or change.kind not in (VOLUME_CLAIM, VOLUME_ATTACHMENT)
+            return change.old is not None or change.kind is not VOLUME_ATTACHMENT
         if change.what is Changed.POD_CAME:  # a volume that is there already is not a new one
-            return not key.isdisjoint(attachables(change.pod, change.cluster))
-        return self.minds(key, change.pod, change.cluster)
+            return not key.isdisjoint(attachables(change.pod, cluster))
+        if not self.minds(key, change.pod, cluster):
+            return False
+        if standing.may_evict and any(p.priority < standing.priority for p in cluster.pods.on(row)):
+            return True
+        return not any(full[0] for _, full in self.filter(key, Rows.one(cluster, row)))
