@@ -81,7 +81,7 @@ class Binding:
     ) -> None:
         """If it is not prepared, the bind waits for `proceed`."""
         node = self._view.cluster.nodes.names[row]
-        binder = next((each for each in extenders if each.bind_verb), None) if extenders else None
+        binder = next((each for each in extenders if each.bind_verb), None)
         self._assumed[pending] = _Assumption(node, is_prepared, bool(extenders), binder)
         self._view.place(pending.pod, row)
         self.resume(pending)

@@ -167,13 +167,13 @@ class Cycle:
         return is_kept_out
 
     def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
-        if any(each.preempt_verb and each.wants(pending.pod) for each in self._extenders):
+        if any(each.preempt_verb for each in self.consultations.needs_of(pending.pod)):
             return plan  # the one that they were asked about
         return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
     def _assume(self, pending: Pending, row: int, reserved: Reserved) -> None:
         self.reporting.forget(pending)
-        extenders = [each for each in self._extenders if each.wants(pending.pod)]
+        extenders = self.consultations.needs_of(pending.pod)
         self.binding.assume(pending, row, extenders, is_prepared=not reserved)
         self.nominations.drop(pending)
         if reserved:

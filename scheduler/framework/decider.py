@@ -16,7 +16,7 @@ from scheduler.framework.filtering import Filtering
 from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
 from scheduler.framework.metrics import Metrics
-from scheduler.framework.plugin import Hold, Plugin, PodError
+from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
 from scheduler.framework.reservation import Edit, Reservation, Reserving
@@ -158,7 +158,7 @@ class Decider:
         self, pod: Pod, now: float, nominated_row: int | None, vetoes: Vetoes | None
     ) -> Attempt | Held:
         if pod.problem:
-            text = f"Berth cannot schedule this pod: {pod.problem}"
+            text = f"{CANNOT_SCHEDULE}: {pod.problem}"
             return Held(Hold(text), text)
         cluster = self.cluster
         keys: dict[Runner, Hashable] = {}
@@ -196,7 +196,7 @@ class Decider:
 def describe_failure(error: Exception) -> str:
     """What to tell a pod whose attempt raised this."""
     cause = error if isinstance(error, PodError) else f"{type(error).__name__}: {error}"
-    return f"Berth cannot schedule this pod: {cause}"
+    return f"{CANNOT_SCHEDULE}: {cause}"
 
 
 def _runner(plugin: Plugin[Any], cluster: Cluster, cache: VectorCache) -> Runner:

@@ -24,6 +24,7 @@ from scheduler.state.rows import Rows
 K = TypeVar("K", bound=Hashable)
 
 MAX_SCORE = 100
+CANNOT_SCHEDULE = "Berth cannot schedule this pod"
 
 
 class Reads(Enum):

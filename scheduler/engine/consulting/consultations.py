@@ -18,6 +18,7 @@ from scheduler.framework.decider import Decision, NoRoom
 from scheduler.framework.extenders import Question
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
+from scheduler.model.pod import Pod
 
 # Takes the pod, the plan that it had, its decision or what was raised, and the seconds spent.
 Conclude = Callable[[Pending, Plan | None, Decision | Exception, float], None]
@@ -54,6 +55,9 @@ class Consultations:
     def __len__(self) -> int:
         return len(self.lanes) + len(self._open)
 
+    def needs_of(self, pod: Pod) -> Needs:
+        return tuple([each for each in self._extenders if each.wants(pod)])
+
     def takes(self, pending: Pending) -> bool:
         """Whether the pod needs an extender. If so, its attempt is made from here."""
         pod, lanes = pending.pod, self.lanes
@@ -61,7 +65,7 @@ class Consultations:
         if pending in self._open:
             self._open[pending].has_missed_a_change = True
             return True
-        needs = tuple(each for each in self._extenders if each.wants(pod))
+        needs = self.needs_of(pod)
         if not needs or pending.unranked is not None:
             lanes.remove(pending)
             return False

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scheduler.framework.change import Changed
-from scheduler.framework.plugin import Hold
+from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold
 from scheduler.model.devices.claims import MAX_CONSUMERS, ResourceClaim
 from scheduler.model.devices.requests import Wanted
 from scheduler.model.kinds import DEVICE_CLASS, RESOURCE_CLAIM
@@ -16,9 +16,8 @@ from scheduler.plugins.dynamic_resources.selector import compiled
 from scheduler.state.cluster import Cluster
 
 _GRACE = 5.0
-_CANNOT = "Berth cannot schedule this pod"
 _NOT_SERVED = Hold(
-    f"{_CANNOT}: it has resource claims, and the cluster does not serve "
+    f"{CANNOT_SCHEDULE}: it has resource claims, and the cluster does not serve "
     f"{RESOURCE_CLAIM.api_version}",
     lifted_by=Changed.OBJECT,
 )
@@ -60,7 +59,7 @@ def needs_of(pod: Pod, claims: Claims, cluster: Cluster, steps: int) -> Needs | 
     for name, claim in claims.items():
         allocation = claim.allocation
         if problem := (allocation or claim.spec).problem:
-            return Hold(f"{_CANNOT} because of {_named(claim.key)}: {problem}")
+            return Hold(f"{CANNOT_SCHEDULE} because of {_named(claim.key)}: {problem}")
         if claim.is_being_released:
             return Hold(f"{_named(claim.key)} is being deallocated", grace=_GRACE)
         if len(claim.consumers) >= MAX_CONSUMERS and not claim.is_reserved_for(pod.uid):
@@ -78,7 +77,9 @@ def needs_of(pod: Pod, claims: Claims, cluster: Cluster, steps: int) -> Needs | 
                 text = f"request {wanted.name}: device class {wanted.device_class} does not exist"
                 return Hold(text, unschedulable=True)
             if named.problem:
-                return Hold(f'{_CANNOT} because of device class "{named.key}": {named.problem}')
+                return Hold(
+                    f'{CANNOT_SCHEDULE} because of device class "{named.key}": {named.problem}'
+                )
             classes[named.key] = named.selectors
     demand = demand_of(tuple(specs), tuple(classes.items()), steps) if specs else None
     return (demand and _uncompilable(demand)) or Needs(demand, tuple(confined_to))
@@ -95,7 +96,7 @@ def _uncompilable(demand: Demand) -> Hold | None:
     for option in demand.options:
         for check in option.checks:
             if isinstance(problem := compiled(check.expression), str):
-                return Hold(f"{_CANNOT}: {check.origin}: CEL compile error: {problem}")
+                return Hold(f"{CANNOT_SCHEDULE}: {check.origin}: CEL compile error: {problem}")
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from scheduler.framework.change import Change, Changed, Standing
-from scheduler.framework.plugin import Hold, Reason
+from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Reason
 from scheduler.framework.reservation import Reservation, Reserving
 from scheduler.model.kind import Ref
 from scheduler.model.kinds import CSI_DRIVER, PERSISTENT_VOLUME, STORAGE_CLASS, VOLUME_CLAIM
@@ -168,4 +168,4 @@ def _missing_class(claims: list[VolumeClaim], cluster: Cluster) -> str:
 
 
 def _cannot(problem: str) -> Hold:
-    return Hold(f"Berth cannot schedule this pod: {problem}")
+    return Hold(f"{CANNOT_SCHEDULE}: {problem}")
