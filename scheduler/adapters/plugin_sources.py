@@ -13,13 +13,13 @@ from types import ModuleType
 
 from scheduler.adapters.files import read_text
 from scheduler.config.catalogue import Catalogue
-from scheduler.config.findings import printable
 from scheduler.config.registry import Registration
 from scheduler.config.user_plugins import points_of, register
 from scheduler.framework.guard.calls import describe_error
 from scheduler.framework.plugin import Plugin
 from scheduler.framework.queue_order import QueuePlugin
 from scheduler.model.errors import BerthError
+from scheduler.model.text import printable
 
 ENTRY_POINT_GROUP = "berth.plugins"
 MAX_PLUGIN_BYTES = 2 * 1024 * 1024

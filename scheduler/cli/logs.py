@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from scheduler.adapters.secrets import redact
+from scheduler.model.text import printable
 
 
 class LogFormat(StrEnum):
@@ -16,9 +17,7 @@ class LogFormat(StrEnum):
 
 class _Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        message = "".join(
-            c if c.isprintable() else repr(c)[1:-1] for c in redact(record.getMessage())
-        )
+        message = printable(redact(record.getMessage()))
         line = f"{self.formatTime(record)} {record.levelname} {message}"
         return (
             f"{line}\n{redact(self.formatException(record.exc_info))}" if record.exc_info else line
@@ -50,4 +49,5 @@ def report_error(error: Exception) -> None:
     if any(isinstance(handler.formatter, _Json) for handler in logging.root.handlers):
         logging.error("%s", error)
     else:
-        print(f"error: {redact(str(error))}", file=sys.stderr)
+        lines = redact(str(error)).split("\n")
+        print("error: " + "\n".join(map(printable, lines)), file=sys.stderr)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from scheduler.model.errors import BerthError
+from scheduler.model.text import printable
 
 _MAX_LISTED = 20
 _MAX_QUOTED = 80
@@ -44,11 +45,6 @@ def quote(value: object) -> str:
     """A user's scalar, short and safe to print."""
     text = _SECRET.sub("...", str(value)[:4000])
     return repr(text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "...")
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelled out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def nearest(name: object, valid: Iterable[str], likeness: float = 0.6) -> str | None:

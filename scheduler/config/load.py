@@ -7,11 +7,12 @@ from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.convert import from_document
 from scheduler.config.election import LeaderElection, resolve_election
 from scheduler.config.extenders import leave_resources_to_extenders, resolve_extenders
-from scheduler.config.findings import Findings, printable
+from scheduler.config.findings import Findings
 from scheduler.config.locate import locate_configuration
 from scheduler.config.profiles import ResolvedProfile, resolve_profiles
 from scheduler.config.schema import BERTH, ClientConnection, Configuration
 from scheduler.framework.profile import Settings
+from scheduler.model.text import printable
 
 _UPSTREAM_QPS = 50
 _UPSTREAM_BURST = 100

@@ -1,0 +1,1 @@
+"""Questions about a cluster, answered by the engine with no I/O."""

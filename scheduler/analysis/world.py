@@ -1,0 +1,98 @@
+"""A cluster to ask questions of: the engine's view of it, beside the JSON that it came from."""
+
+from typing import Any
+
+import msgspec
+
+from scheduler.analysis.schedulers import Schedulers, Serving
+from scheduler.config.catalogue import NO_PLUGINS, Catalogue
+from scheduler.config.load import Config
+from scheduler.engine.engine import Engine
+from scheduler.engine.events import Gone, Seen, Served
+from scheduler.framework.cache import VectorCache
+from scheduler.framework.decider import Decider
+from scheduler.framework.metrics import Metrics
+from scheduler.framework.profile import Profile, Settings
+from scheduler.framework.shards import Shards
+from scheduler.model.errors import BerthError
+from scheduler.model.kind import Json, Object
+from scheduler.model.pod import Pod
+from scheduler.model.snapshot import DECIDING, Snapshot, Stub
+from scheduler.plugins.priority_sort import PrioritySort
+
+# With no profile every waiting pod is another scheduler's: it is never tried, and holds the room
+# for which it is nominated.
+_ONLOOKER = Settings((), PrioritySort(), parallelism=1, initial_backoff=1, max_backoff=1)
+
+
+class World:
+    """It takes the snapshot over, and drops the JSON of the pods that have a node."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        given: Config | None = None,
+        catalogue: Catalogue = NO_PLUGINS,
+        seed: int = 0,
+    ) -> None:
+        self.snapshot = snapshot
+        self.schedulers = Schedulers(snapshot, given, catalogue)
+        self.pending: dict[str, Pod] = {}
+        self.keeps_annotations = bool(
+            catalogue.loaded or catalogue.installed or (given and given.settings.keeps_annotations)
+        )
+        self._seed = seed
+        self._engine = Engine(_ONLOOKER)
+        self.cluster = self._engine.cluster
+        self._cache = VectorCache(self.cluster, Shards.for_this_machine(1))
+        self._deciders: dict[str, Decider] = {}
+        for kind in DECIDING:
+            self.set_served(kind, kind not in snapshot.unserved)
+            for key, json in list(snapshot.of(kind).items()):
+                try:
+                    self.put(kind, self.parse(kind, json), json)
+                except (ValueError, msgspec.DecodeError, RecursionError) as error:
+                    raise BerthError(f"cannot read the {kind} {key}: {error}") from None
+
+    @property
+    def now(self) -> float:
+        return self.snapshot.taken_at
+
+    def parse(self, kind: str, json: Json) -> Any:
+        return DECIDING[kind].parser(annotations=self.keeps_annotations)(json)
+
+    def put(self, kind: str, parsed: Object, json: Json) -> None:
+        stored = self.snapshot.of(kind)
+        stored[parsed.key] = json
+        if isinstance(parsed, Pod):
+            if parsed.node_name or parsed.finished or parsed.terminating:
+                del stored[parsed.key]
+                self.pending.pop(parsed.key, None)
+            else:
+                self.pending[parsed.key] = parsed
+        if kind in DECIDING:
+            self._engine.handle(Seen(DECIDING[kind], parsed), self.now)
+
+    def remove(self, kind: str, key: str) -> None:
+        self.snapshot.of(kind).pop(key, None)
+        if kind == "Pod":
+            self.pending.pop(key, None)
+        if kind in DECIDING:
+            self._engine.handle(Gone(DECIDING[kind], Stub(key, "", "")), self.now)
+
+    def set_served(self, kind: str, is_served: bool) -> None:
+        if kind in DECIDING:
+            self._engine.handle(Served(DECIDING[kind], is_served), self.now)
+
+    def serving(self, pod: Pod) -> Serving:
+        return self.schedulers.serving(pod.scheduler_name)
+
+    def decider_for(self, pod: Pod) -> Decider:
+        profile = self.serving(pod).profile
+        decider = self._deciders.get(pod.scheduler_name)
+        if decider is None or decider.profile is not profile:
+            decider = self._deciders[pod.scheduler_name] = self.decider_of(profile)
+        return decider
+
+    def decider_of(self, profile: Profile) -> Decider:
+        return Decider(profile, self.cluster, self._cache, self._seed, Metrics())

@@ -1,0 +1,126 @@
+"""What a cluster held at one moment, as JSON that is decoded only by whoever needs it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from scheduler.model import kinds
+from scheduler.model.kind import Json, Kind
+from scheduler.model.wire import Envelope
+
+Document = dict[str, Any]
+
+
+class Stub(msgspec.Struct, frozen=True, gc=False):
+    """An object that no decision reads."""
+
+    key: str
+    uid: str
+    version: str
+
+
+_decode_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def parse_stub(json: Json) -> Stub:
+    meta = _decode_envelope(json).metadata
+    return Stub(meta.key, meta.uid, meta.resource_version)
+
+
+DECIDING: dict[str, Kind[Any]] = {
+    "Node": kinds.NODE,
+    "Pod": kinds.POD,
+    "Namespace": kinds.NAMESPACE,
+    "Service": kinds.SERVICE,
+    "ReplicationController": kinds.REPLICATION_CONTROLLER,
+    "ReplicaSet": kinds.REPLICA_SET,
+    "StatefulSet": kinds.STATEFUL_SET,
+    "DaemonSet": kinds.DAEMON_SET,
+    "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
+    "PersistentVolumeClaim": kinds.VOLUME_CLAIM,
+    "PersistentVolume": kinds.PERSISTENT_VOLUME,
+    "StorageClass": kinds.STORAGE_CLASS,
+    "CSINode": kinds.CSI_NODE,
+    "CSIDriver": kinds.CSI_DRIVER,
+    "CSIStorageCapacity": kinds.STORAGE_CAPACITY,
+    "VolumeAttachment": kinds.VOLUME_ATTACHMENT,
+    "DeviceClass": kinds.DEVICE_CLASS,
+    "ResourceSlice": kinds.RESOURCE_SLICE,
+    "ResourceClaim": kinds.RESOURCE_CLAIM,
+}
+"""What the engine reads, by the `kind` field."""
+
+SURROUNDING: dict[str, Kind[Any]] = {
+    "Deployment": Kind("apps/v1", "deployments", parse_stub),
+    "Job": Kind("batch/v1", "jobs", parse_stub),
+    "CronJob": Kind("batch/v1", "cronjobs", parse_stub),
+    "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", parse_stub),
+    "RuntimeClass": Kind("node.k8s.io/v1", "runtimeclasses", parse_stub),
+    "LimitRange": Kind("v1", "limitranges", parse_stub),
+    "ResourceClaimTemplate": Kind(
+        "resource.k8s.io/v1", "resourceclaimtemplates", parse_stub, optional=True
+    ),
+    "Lease": Kind("coordination.k8s.io/v1", "leases", parse_stub),
+    "Event": Kind("v1", "events", parse_stub),
+}
+"""What makes and admits pods, and what tells of schedulers and autoscalers."""
+
+KINDS = DECIDING | SURROUNDING
+
+CLUSTER_SCOPED = frozenset(
+    {
+        *("Node", "Namespace", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver"),
+        *("VolumeAttachment", "DeviceClass", "ResourceSlice", "PriorityClass", "RuntimeClass"),
+    }
+)
+
+
+class Manifest(NamedTuple):
+    """An object as a user wrote it, of any kind."""
+
+    origin: str  # for messages, such as "web.yaml, line 12"
+    body: Document
+
+
+@dataclass
+class Snapshot:
+    taken_at: float  # seconds since 1970
+    objects: dict[str, dict[str, Json]] = field(default_factory=dict)  # by kind, then by key
+    missing: dict[str, str] = field(default_factory=dict)  # why a kind is absent or incomplete
+    unserved: set[str] = field(default_factory=set)  # kinds that the cluster does not have
+
+    def of(self, kind: str) -> dict[str, Json]:
+        return self.objects.setdefault(kind, {})
+
+    def get(self, kind: str, key: str) -> Document | None:
+        """A copy that the caller may change."""
+        json = self.of(kind).get(key)
+        return None if json is None else decode(json)
+
+    def put(self, document: Document) -> None:
+        self.of(document["kind"])[key_of(document)] = msgspec.json.encode(document)
+
+    def copy(self) -> "Snapshot":
+        objects = {kind: dict(by_key) for kind, by_key in self.objects.items()}
+        return Snapshot(self.taken_at, objects, dict(self.missing), set(self.unserved))
+
+
+def decode(json: Json) -> Document:
+    document: Document = msgspec.json.decode(json)
+    return document
+
+
+def key_of(document: Document) -> str:
+    meta = document["metadata"]
+    namespace, name = meta.get("namespace"), meta["name"]
+    return f"{namespace}/{name}" if namespace else str(name)
+
+
+def dig(document: Any, *path: str) -> Any:
+    """The value at a path of fields, or None. An object from a file may have any shape."""
+    for name in path:
+        if not isinstance(document, dict):
+            return None
+        document = document.get(name)
+    return document
