@@ -3,13 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench chaos e2e-kind install manifests lock
+.PHONY: demo test lint browser bench chaos e2e-kind install manifests lock
 
 demo: $(READY)
 	@$(BIN)/berth demo
 
 # The tests start hundreds of processes, and some machines forbid each to cache its bytecode.
-test: lint
+test: lint browser
 	@$(BIN)/python -m compileall -q scheduler
 	$(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
@@ -18,6 +18,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs Chromium for the tests, unless it or Chrome is there.
+browser: $(READY)
+	@$(BIN)/python -m tests.support.browser
 
 bench: $(READY)
 	@$(BIN)/python -m benchmarks $(ARGS)
