@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scheduler.cli.options import Format, Output, PluginSources, read_config
+from scheduler.cli.options import Format, Output, PluginSources, Preset, read_config
 from scheduler.cli.tables import print_table
 
 if TYPE_CHECKING:
@@ -20,10 +20,12 @@ _FILE_HELP = "YAML or JSON, alone or inside a ConfigMap; - reads standard input.
 
 @app.command()
 def check(
-    file: Annotated[Path, typer.Argument(help=_FILE_HELP)], plugin: PluginSources = None
+    file: Annotated[Path, typer.Argument(help=_FILE_HELP)],
+    preset: Preset = None,
+    plugin: PluginSources = None,
 ) -> None:
     """Report every mistake in a file, and exit with 1 if there is one. Needs no cluster."""
-    config = read_config(file, plugin)
+    config = read_config(file, plugin, preset=preset)
     _print_notices(config)
     print(f"Valid. Berth would serve: {', '.join(each.name for each in config.settings.profiles)}")
 
@@ -31,13 +33,14 @@ def check(
 @app.command()
 def show(
     file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
+    preset: Preset = None,
     plugin: PluginSources = None,
     output: Format = Output.TABLE,
 ) -> None:
     """Print the effective profiles: plugins, weights and args. With no file, the defaults."""
     from scheduler.config.describe import describe
 
-    config = read_config(file, plugin)
+    config = read_config(file, plugin, preset=preset)
     if output is Output.JSON:
         print(json.dumps(describe(config), indent=2))
     else:

@@ -13,6 +13,7 @@ from scheduler.cli.options import (
     Kubeconfig,
     Logs,
     PluginSources,
+    Preset,
     TlsCertificate,
     TlsKey,
     read_config,
@@ -38,6 +39,7 @@ def extender(
         Path | None,
         typer.Option(help="Berth's KubeSchedulerConfiguration. Without one, the default plugins."),
     ] = None,
+    preset: Preset = None,
     plugin: PluginSources = None,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to serve.")
@@ -74,7 +76,7 @@ def extender(
         client_ca_file,
         allow_unauthenticated=allow_unauthenticated,
     )
-    loaded = read_config(config, plugin, default_name="default-scheduler")
+    loaded = read_config(config, plugin, default_name="default-scheduler", preset=preset)
 
     from scheduler.config.extending import extender_settings
 

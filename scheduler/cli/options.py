@@ -34,10 +34,27 @@ PluginSources = Annotated[
         "--plugin", metavar="FILE|MODULE", help="Loads the plugins in it. May be repeated."
     ),
 ]
+Preset = Annotated[
+    str | None,
+    typer.Option(
+        "--preset",
+        metavar="NAME",
+        help="The plugins that every profile starts from, such as binpack. The file wins over it.",
+    ),
+]
+Seed = Annotated[
+    int,
+    typer.Option(
+        "--seed", metavar="N", min=0, max=2**32 - 1, help="Breaks ties between equal nodes."
+    ),
+]
 
 
 def read_config(
-    path: Path | None, sources: list[str] | None = None, default_name: str = "berth"
+    path: Path | None,
+    sources: list[str] | None = None,
+    default_name: str = "berth",
+    preset: str | None = None,
 ) -> "Config":
     """The configuration in a file, on standard input for `-`, or the default for None."""
     from scheduler.adapters.files import read_standard_input, read_text
@@ -46,7 +63,9 @@ def read_config(
 
     catalogue = find_plugins(sources or ())
     if path is None:
-        return load_config(None, catalogue=catalogue, default_name=default_name)
+        return load_config(None, catalogue=catalogue, default_name=default_name, preset=preset)
     if str(path) == "-":
-        return load_config(read_standard_input(MAX_CONFIG_BYTES), "standard input", catalogue)
-    return load_config(read_text(path, MAX_CONFIG_BYTES), str(path), catalogue)
+        text, source = read_standard_input(MAX_CONFIG_BYTES), "standard input"
+    else:
+        text, source = read_text(path, MAX_CONFIG_BYTES), str(path)
+    return load_config(text, source, catalogue, preset=preset)

@@ -12,6 +12,8 @@ from scheduler.cli.options import (
     Kubeconfig,
     Logs,
     PluginSources,
+    Preset,
+    Seed,
     TlsCertificate,
     TlsKey,
     read_config,
@@ -25,7 +27,9 @@ def run(
         Path | None,
         typer.Option(help="A KubeSchedulerConfiguration. Without one, serves the name berth."),
     ] = None,
+    preset: Preset = None,
     plugin: PluginSources = None,
+    seed: Seed = 0,
     listen: Annotated[
         str | None,
         typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics."),
@@ -39,7 +43,7 @@ def run(
     """Schedule the pods that name Berth as their scheduler, until stopped."""
     prepare_process(log_format)
     exposure = resolve_monitoring(listen, tls_cert_file, tls_private_key_file)
-    loaded = read_config(config, plugin)
+    loaded = read_config(config, plugin, preset=preset).with_seed(seed)
 
     import uvloop
 

@@ -1,6 +1,6 @@
 """From the text of a KubeSchedulerConfiguration to what the scheduler runs with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
@@ -9,6 +9,7 @@ from scheduler.config.election import LeaderElection, resolve_election
 from scheduler.config.extenders import leave_resources_to_extenders, resolve_extenders
 from scheduler.config.findings import Findings
 from scheduler.config.locate import locate_configuration
+from scheduler.config.presets import find_preset
 from scheduler.config.profiles import ResolvedProfile, resolve_profiles
 from scheduler.config.schema import BERTH, ClientConnection, Configuration
 from scheduler.framework.profile import Settings
@@ -29,12 +30,16 @@ class Config:
     leader_election: LeaderElection | None
     notices: tuple[str, ...]
 
+    def with_seed(self, seed: int) -> "Config":
+        return replace(self, settings=replace(self.settings, seed=seed))
+
 
 def load_config(
     text: str | None,
     source: str = "the configuration",
     catalogue: Catalogue = NO_PLUGINS,
     default_name: str = BERTH,
+    preset: str | None = None,
 ) -> Config:
     """With None for the text, the default profile under the default name.
 
@@ -43,11 +48,17 @@ def load_config(
     document: dict[Any, object] = {"profiles": [{"schedulerName": default_name}]}
     if text is not None:
         document, source = locate_configuration(text, source)
+    return load_document(document, source, catalogue, preset)
+
+
+def load_document(
+    document: object, source: str, catalogue: Catalogue, preset: str | None = None
+) -> Config:
     findings = Findings()
     file = from_document(document, Configuration, "", findings) or Configuration()
     _check_general_fields(file, findings)
     qps, burst = _resolve_throttle(file.client_connection, findings)
-    profiles = resolve_profiles(file, catalogue.registry_for(file), findings)
+    profiles = resolve_profiles(file, find_preset(preset), catalogue.registry_for(file), findings)
     election = resolve_election(file.leader_election, [each.name for each in profiles], findings)
     extenders = resolve_extenders(file.extenders, findings)
     profiles = leave_resources_to_extenders(profiles, file.extenders, findings)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings
 from scheduler.config.hints import explain_unknown_plugin, report_idle_name
+from scheduler.config.presets import Preset
 from scheduler.config.registry import DEFAULTS, Registry
 from scheduler.config.schema import PluginEntry, Plugins, PluginSet
 
@@ -16,7 +17,7 @@ PluginLists = dict[str, dict[str, int]]
 
 
 def merge_plugin_lists(
-    plugins: Plugins, registry: Registry, path: str, findings: Findings
+    plugins: Plugins, preset: Preset, registry: Registry, path: str, findings: Findings
 ) -> PluginLists:
     sets: dict[str, PluginSet] = {
         point: getattr(plugins, field.attribute) for point, field in fields_of(Plugins).items()
@@ -24,8 +25,14 @@ def merge_plugin_lists(
     for point, plugin_set in sets.items():
         _check_enabled(point, plugin_set, registry, f"{path}.{point}.enabled", findings)
         _check_disabled(plugin_set, registry, f"{path}.{point}.disabled", findings)
-    everywhere = _merge_multi_point(sets.pop(_MULTI_POINT), registry)
-    lists = {point: _merge_point(point, own, everywhere, registry) for point, own in sets.items()}
+    multi_point = sets.pop(_MULTI_POINT)
+    everywhere = _merge_multi_point(multi_point, preset, registry)
+    unscored = set(preset.unscored) - {entry.name for entry in multi_point.enabled}
+    scoring = {name: weight for name, weight in everywhere.items() if name not in unscored}
+    lists = {
+        point: _merge_point(point, own, scoring if point == "score" else everywhere, registry)
+        for point, own in sets.items()
+    }
     if not findings.has_mistakes_under(path):
         for point, problem in _find_gaps(lists):
             findings.refuse(f"{path}.{point}", problem)
@@ -37,10 +44,12 @@ def _weights(entries: tuple[PluginEntry, ...], registry: Registry) -> dict[str, 
     return {entry.name: entry.weight or 1 for entry in entries if entry.name in registry}
 
 
-def _merge_multi_point(own: PluginSet, registry: Registry) -> dict[str, int]:
+def _merge_multi_point(own: PluginSet, preset: Preset, registry: Registry) -> dict[str, int]:
     """A default that is listed again keeps its place; other names go last."""
     disabled = {entry.name for entry in own.disabled}
-    kept = {name: entry.weight for name, entry in DEFAULTS.items() if name not in disabled}
+    defaults = {name: entry.weight for name, entry in DEFAULTS.items()} | dict(preset.enabled)
+    dropped = disabled.union(preset.disabled)
+    kept = {name: weight for name, weight in defaults.items() if name not in dropped}
     return ({} if _ALL in disabled else kept) | _weights(own.enabled, registry)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from scheduler.config.findings import Findings, quote
 from scheduler.config.plugin_args import args_of, build_plugins
 from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
+from scheduler.config.presets import Preset
 from scheduler.config.registry import DEFAULTS, Registry
 from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, PluginConfig, ProfileSpec
 from scheduler.framework.profile import Profile
@@ -50,7 +51,7 @@ class ResolvedProfile:
 
 
 def resolve_profiles(
-    file: Configuration, registry: Registry, findings: Findings
+    file: Configuration, preset: Preset, registry: Registry, findings: Findings
 ) -> tuple[ResolvedProfile, ...]:
     if len(file.profiles) > MAX_PROFILES:
         findings.refuse("profiles", f"more than the limit of {MAX_PROFILES:,}")
@@ -58,7 +59,7 @@ def resolve_profiles(
     names = _scheduler_names(specs, findings)
     default = file.percentage_of_nodes_to_score
     profiles = tuple(
-        _resolve(spec, name, default, registry, f"profiles[{index}]", findings)
+        _resolve(spec, name, default, preset, registry, f"profiles[{index}]", findings)
         for index, (spec, name) in enumerate(zip(specs, names, strict=True))
     )
     if not findings.mistakes:
@@ -101,20 +102,20 @@ def _resolve(
     spec: ProfileSpec,
     name: str,
     default_percentage: int,
+    preset: Preset,
     registry: Registry,
     path: str,
     findings: Findings,
 ) -> ResolvedProfile:
-    lists = merge_plugin_lists(spec.plugins, registry, f"{path}.plugins", findings)
+    lists = merge_plugin_lists(spec.plugins, preset, registry, f"{path}.plugins", findings)
     enabled = [plugin for plugin in registry if any(plugin in names for names in lists.values())]
+    configs = preset.under(spec.plugin_config, enabled)
     percentage = spec.percentage_of_nodes_to_score
     return ResolvedProfile(
         name=name,
         percentage_of_nodes_to_score=default_percentage if percentage is None else percentage,
         upstream_lists=lists,
-        plugins=build_plugins(
-            spec.plugin_config, enabled, registry, f"{path}.pluginConfig", findings
-        ),
+        plugins=build_plugins(configs, enabled, registry, f"{path}.pluginConfig", findings),
         registry=registry,
-        given_args=spec.plugin_config,
+        given_args=configs,
     )
