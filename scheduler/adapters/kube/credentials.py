@@ -10,6 +10,7 @@ import math
 import os
 import ssl
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
@@ -59,6 +60,7 @@ class Credentials:
             raise BerthError(f"{place.label}: server must not hold a user, password or query")
         self.server = str(url).rstrip("/")
         self.origin = selection.label
+        self.namespace = selection.namespace or "default"
         self.server_name = cluster.tls_server_name or None
         self.proxy = _proxy(cluster, url, place)
         self.impersonation = _impersonation(selection.user, selection.user_place)
@@ -160,7 +162,10 @@ def _in_cluster(host: str, port: str) -> Selection:
     place = Place("the pod's service account", SERVICE_ACCOUNT)
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     cluster = Cluster(server, certificate_authority="ca.crt")
-    return Selection(place.label, cluster, place, User(token_file="token"), place)
+    namespace = ""
+    with suppress(BerthError):
+        namespace = read_text(SERVICE_ACCOUNT / "namespace", MAX_SECRET_BYTES).strip()
+    return Selection(place.label, cluster, place, User(token_file="token"), place, namespace)
 
 
 def _url(text: str, label: str) -> URL:

@@ -101,6 +101,7 @@ class Selection:
     cluster_place: Place
     user: User
     user_place: Place
+    namespace: str = ""
 
 
 S = TypeVar("S", bound=Struct)
@@ -125,7 +126,11 @@ def select(paths: Sequence[Path], context_name: str | None) -> Selection:
         raise BerthError(f"{place.label} names no cluster")
     cluster, cluster_place = _find(files, "cluster", context.cluster, Cluster)
     user, user_place = _find(files, "user", context.user, User) if context.user else (User(), place)
-    return Selection(place.label, cluster, cluster_place, user, user_place)
+    return Selection(place.label, cluster, cluster_place, user, user_place, context.namespace)
+
+
+def context_names(paths: Sequence[Path]) -> list[str]:
+    return list(_entries({path: _read(path) for path in paths}, "context"))
 
 
 def convert(entry: object, shape: type[S], label: str) -> S:

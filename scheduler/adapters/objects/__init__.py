@@ -1,0 +1,1 @@
+"""Kubernetes objects in bulk: from files, from a cluster, and to a snapshot."""

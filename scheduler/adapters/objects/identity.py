@@ -1,0 +1,79 @@
+"""Which kind an object from a file is, and whether it is one that Berth reads."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from scheduler.adapters.objects.batch import MAX_OBJECT_BYTES, Wrapper
+from scheduler.config.documents import is_too_deep
+from scheduler.config.yaml_values import TOO_DEEP
+from scheduler.model.kind import Json
+from scheduler.model.snapshot import KINDS, Document
+
+_BY_LOWER_CASE = {name.lower(): name for name in KINDS}
+_PATH = re.compile(r"(.*) - at `\$\.?(.*)`", re.S)
+
+
+class WrongObjectError(ValueError):
+    """The caller adds the file and the line."""
+
+
+class Identity(NamedTuple):
+    kind: str  # with its group, such as Service.serving.knative.dev, if it has one of ours' name
+    api_version: str
+    is_known: bool
+    is_other_version: bool = False
+
+    def version_problem(self) -> str:
+        return f"given as {self.api_version}, and Berth reads only {KINDS[self.kind].api_version}"
+
+
+@lru_cache(maxsize=1024)
+def identify(kind: str | None, api_version: str | None) -> Identity:
+    if not kind:
+        raise WrongObjectError("it has no kind, so it is not a Kubernetes object")
+    name = _BY_LOWER_CASE.get(kind.lower())
+    if name is None:
+        return Identity(kind, api_version or "", is_known=False)
+    ours = KINDS[name]
+    api_version = api_version or ours.api_version
+    group = api_version.rpartition("/")[0]
+    if "." in group and group != ours.group:  # a custom resource's group always has a dot
+        return Identity(f"{kind}.{group}", api_version, is_known=False)
+    if kind != name:
+        raise WrongObjectError(f"its kind is {kind}; write {name}")
+    return Identity(name, api_version, True, api_version != ours.api_version)
+
+
+def implied_by(wrapper: Wrapper) -> tuple[str | None, str | None]:
+    """The kind and apiVersion that the items of a list such as PodList leave out."""
+    kind, version = wrapper.kind, wrapper.api_version
+    if isinstance(kind, str) and kind.endswith("List") and kind != "List":
+        return kind.removesuffix("List"), version if isinstance(version, str) else None
+    return None, None
+
+
+def check_size(json: Json) -> None:
+    if len(json) > MAX_OBJECT_BYTES:
+        raise WrongObjectError(f"an object is larger than the limit of {MAX_OBJECT_BYTES:,} bytes")
+
+
+def decode_whole(json: Json) -> Document:
+    check_size(json)
+    document = msgspec.json.decode(json)
+    if not isinstance(document, dict):
+        raise WrongObjectError("not a Kubernetes object, which has an apiVersion and a kind")
+    if is_too_deep(document):
+        raise WrongObjectError(TOO_DEEP)
+    return document
+
+
+def in_words(error: Exception) -> str:
+    """msgspec's message with the field first."""
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if isinstance(error, msgspec.ValidationError) and (at := _PATH.match(str(error))):
+        return f"{at[2]}: {at[1][0].lower()}{at[1][1:]}"
+    return str(error)

@@ -1,0 +1,68 @@
+"""The file that `berth snapshot` writes: one JSON document, with an object on each line."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import msgspec
+
+from scheduler.adapters.objects.batch import Batch, Wrapper
+from scheduler.adapters.objects.identity import in_words
+from scheduler.model.errors import BerthError
+from scheduler.model.snapshot import KINDS, Snapshot
+
+API_VERSION = "berth.dev/v1alpha1"
+KIND = "Snapshot"
+
+
+class Header(msgspec.Struct, rename="camel"):
+    api_version: str
+    kind: str
+    taken_at: datetime
+    missing: dict[str, str] | None = None
+    unserved: list[str] | None = None
+    count: int | None = None  # of items. Unlike JSON, a YAML copy that is cut short still parses.
+
+
+def is_snapshot(wrapper: Wrapper) -> bool:
+    return wrapper.kind == KIND and str(wrapper.api_version).startswith("berth.dev/")
+
+
+def check_version(api_version: str, source: str) -> None:
+    if api_version != API_VERSION:
+        raise BerthError(
+            f"{source} is a snapshot in the format {api_version[:60]}, and this Berth reads only "
+            f"{API_VERSION}; upgrade Berth"
+        )
+
+
+def read_header(batch: Batch, source: str) -> Header:
+    check_version(batch.wrapper.api_version, source)
+    try:
+        header = msgspec.convert(batch.wrapper, Header, from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise BerthError(f"{source}: {in_words(error)}") from None
+    if header.count is not None and len(batch.objects) < header.count:
+        raise BerthError(
+            f"{source} is cut short: it has {len(batch.objects):,} of its {header.count:,} "
+            "objects; if you removed some on purpose, remove `count` too"
+        )
+    return header
+
+
+def encode_snapshot(snapshot: Snapshot) -> Iterator[bytes]:
+    """In pieces. The same snapshot gives the same bytes."""
+    header = Header(
+        API_VERSION,
+        KIND,
+        datetime.fromtimestamp(snapshot.taken_at, UTC),
+        dict(sorted(snapshot.missing.items())),
+        sorted(snapshot.unserved),
+        sum(len(snapshot.of(kind)) for kind in KINDS),
+    )
+    yield msgspec.json.encode(header)[:-1] + b',"items":['
+    separator = b"\n"
+    for kind in KINDS:
+        for json in snapshot.of(kind).values():
+            yield separator + json
+            separator = b",\n"
+    yield b"\n]}\n"
