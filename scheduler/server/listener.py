@@ -32,8 +32,11 @@ class Listener:
         self,
         exposure: Exposure,
         handle: Callable[[web.BaseRequest], Awaitable[web.Response]],
+        max_connections: int | None = None,
     ) -> None:
+        """Past `max_connections`, the oldest is closed."""
         self._exposure, self._handle = exposure, handle
+        self._max_connections = max_connections
         self._rotation: asyncio.Task[NoReturn] | None = None
         self._tls: Tls | None = None
 
@@ -52,7 +55,8 @@ class Listener:
         self._acceptor = await self._accept(context)
         if exposure.tls is not None:
             self._rotation = asyncio.create_task(self._follow_rotation(exposure.tls))
-        log.info("Listening on %s", exposure.url_of(*self._socket.getsockname()[:2]))
+        self.url = exposure.url_of(*self._socket.getsockname()[:2])
+        log.info("Listening on %s", self.url)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -89,12 +93,18 @@ class Listener:
     async def _accept(self, context: ssl.SSLContext | None) -> asyncio.Server:
         """On a copy of the socket, so that no connection is refused during a change."""
         return await asyncio.get_running_loop().create_server(
-            lambda: Connection(self._http),
+            self._connect,
             sock=self._socket.dup(),
             backlog=_BACKLOG,
             ssl=context,
             ssl_handshake_timeout=_HANDSHAKE_SECONDS if context else None,
         )
+
+    def _connect(self) -> Connection:
+        if self._max_connections is not None:
+            for connection in self._http.connections[: 1 - self._max_connections]:
+                connection.force_close()
+        return Connection(self._http)
 
 
 def _open(exposure: Exposure) -> socket.socket:

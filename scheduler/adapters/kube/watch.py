@@ -83,14 +83,21 @@ class Follower(Generic[T]):
         *,
         annotations: bool = False,
         keep_json: Callable[[T, msgspec.Raw], None] | None = None,
+        path: str = "",
+        field_selector: str = "",
     ) -> None:
-        """`keep_json` is given each object with its JSON, just before the sink sees it."""
+        """`keep_json` is given each object with its JSON, just before the sink sees it.
+
+        `path` and `field_selector` narrow it to a part of the kind.
+        """
         self._client = client
         self._kind = kind
         self._parse = kind.parser(annotations=annotations)
         self._sink, self._keep_json = sink, keep_json
         self._outage = Outage(f"watch {kind.plural}")
-        self._pager = Pager(client, kind.path)
+        self._path = path or kind.path
+        self._narrowing = f"&fieldSelector={_escape(field_selector)}" if field_selector else ""
+        self._pager = Pager(client, self._path, field_selector)
         self._version: str | None = None  # None calls for a list.
         self._has_listed = False
         self._has_watched = False
@@ -177,8 +184,8 @@ class Follower(Generic[T]):
         seconds = TRIAL_SECONDS if self._fell_silent else random.randint(*WATCH_SECONDS)
         silence = seconds + SILENCE_GRACE_SECONDS
         path = (
-            f"{self._kind.path}?watch=true&allowWatchBookmarks=true"
-            f"&resourceVersion={_escape(start)}&timeoutSeconds={seconds}"
+            f"{self._path}?watch=true&allowWatchBookmarks=true"
+            f"&resourceVersion={_escape(start)}&timeoutSeconds={seconds}{self._narrowing}"
         )
         events = EventReader()
         try:
