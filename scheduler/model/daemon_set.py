@@ -24,6 +24,10 @@ _TOLERATED_ON_HOST_NETWORK = Toleration(
 )
 
 
+def added_tolerations(*, host_network: bool) -> Tolerations:
+    return _TOLERATED + (_TOLERATED_ON_HOST_NETWORK,) * host_network
+
+
 class Daemon(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     owner: str  # the DaemonSet's key
     node_selector: Selector
@@ -66,9 +70,7 @@ def parse_daemon_set(json: Json) -> DaemonSet:
             for each in msgspec.convert(spec.get(field) or [], list[dict[str, object]])
         ]
     pod = parse_pod(msgspec.json.encode({"metadata": {}, "spec": spec}))
-    tolerations = (
-        pod.tolerations + _TOLERATED + (_TOLERATED_ON_HOST_NETWORK,) * bool(spec.get("hostNetwork"))
-    )
+    tolerations = pod.tolerations + added_tolerations(host_network=bool(spec.get("hostNetwork")))
     daemon = Daemon(
         meta.key, pod.node_selector, pod.affinity.node.required, tolerations, pod.requests
     )

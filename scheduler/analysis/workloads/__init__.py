@@ -1,0 +1,19 @@
+"""From manifests to the pods that the API server and the controllers would make of them."""
+
+from scheduler.analysis.workloads.existing import workload_in, workload_of_pod
+from scheduler.analysis.workloads.manifests import Admitted, admit
+from scheduler.analysis.workloads.mould import Replica
+from scheduler.analysis.workloads.names import find_workload
+from scheduler.analysis.workloads.owners import controllers_of
+from scheduler.analysis.workloads.workload import Workload
+
+__all__ = [
+    "Admitted",
+    "Replica",
+    "Workload",
+    "admit",
+    "controllers_of",
+    "find_workload",
+    "workload_in",
+    "workload_of_pod",
+]
