@@ -24,7 +24,7 @@ from scheduler.engine.nominations import Nominations
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.preparing import Preparing
-from scheduler.engine.queue import SWEEP_SECONDS, Queue
+from scheduler.engine.queue import Queue
 from scheduler.engine.recorder import Recorder
 from scheduler.engine.reporting import Reporting
 from scheduler.engine.timers import Timers
@@ -229,8 +229,7 @@ class Cycle:
             self.preparing.release(pending, ended)
         may_evict = pod.may_preempt and pending.decider.profile.preempts
         standing = Standing(pod.priority, may_evict and not is_nominated)
-        seconds = grace_left if grace_left > 0 else SWEEP_SECONDS
-        self._queue.park(pending, decision, standing, seconds)
+        self._queue.park(pending, decision, standing, grace_left if grace_left > 0 else None)
         self.nominations.store(pending)
 
     def _release_ended(self, pending: Pending, outcome: Outcome) -> None:

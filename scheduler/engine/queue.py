@@ -11,9 +11,6 @@ from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
 from scheduler.framework.queue_order import QueueOrder
 
-# A parked pod is tried again after this long, which keeps its message fresh. No wake-up needs it.
-SWEEP_SECONDS = 300.0
-
 
 class Queue:
     """A woken pod cools until its backoff ends: it yields to ready pods of its priority or above.
@@ -81,13 +78,14 @@ class Queue:
         pending: Pending,
         decision: Held | NoRoom,
         standing: Standing,
-        seconds: float = SWEEP_SECONDS,
+        seconds: float | None = None,
     ) -> None:
         self._enqueued["ScheduleAttemptFailure", "unschedulable"] += 1
         pending.errors = 0
         pending.rejections += 1
         pending.backoff_until = self._timers.now + self.backoff(pending.rejections)
         self.parking.park(pending, decision, standing)
+        seconds = seconds or self._settings.sweep_seconds
         self._timers.set(self._timers.now + seconds, self.activate, pending)
 
     def back_off(self, pending: Pending) -> None:

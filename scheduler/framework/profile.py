@@ -41,6 +41,8 @@ class Settings:
     max_backoff: float
     seed: int = 0
     extenders: tuple[Endpoint, ...] = ()
+    # A parked pod is tried again after this long, to keep its message fresh. No wake-up needs it.
+    sweep_seconds: float = 300.0
 
     def plugins(self) -> list[Policy]:
         """Each instance once."""

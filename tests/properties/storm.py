@@ -1,5 +1,8 @@
 """The real cycle against a server whose watches lag and whose writes go wrong."""
 
+import math
+from dataclasses import replace
+
 from scheduler.engine.actions import Announce, Bind, Evict, Fence, Patch
 from scheduler.engine.events import Refused, Unsure
 from tests import builders, claim_builders
@@ -11,7 +14,7 @@ from tests.properties import controllers, promises
 from tests.properties.answers import KIND_NAMES
 from tests.reference.cluster import annotations, is_terminating, name
 from tests.reference.volume_claims import SELECTED_NODE
-from tests.support.rig import Rig
+from tests.support.rig import Rig, settings_of
 from tests.support.watches import parse
 
 _MAX_WAITING = 14
@@ -83,7 +86,9 @@ class Storm(Rig):
         self.config = configs.config(dice)
         for profile in self.config["profiles"]:
             profile["pluginConfig"] = [*profile.get("pluginConfig", []), _IMPATIENT]
-        super().__init__(config=self.config, window=dice.choice([1, 4, 64]), **engine_options)
+        # The sweep would hide a missed wake-up.
+        settings = replace(settings_of(self.config), sweep_seconds=math.inf)
+        super().__init__(settings=settings, window=dice.choice([1, 4, 64]), **engine_options)
         self._sole_writer = sole_writer
         self._has_claims = draws_claims(seed)
         history_type = SoleWriterHistory if sole_writer else History

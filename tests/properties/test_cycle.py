@@ -1,6 +1,5 @@
 """The whole cycle in a storm of faults and changes; `promises` has the checks."""
 
-import math
 import os
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from scheduler.engine import queue
 from scheduler.engine.actions import Bind, Evict, Fence, Patch, Report
 from scheduler.engine.binding import Binding
 from scheduler.engine.editing import Editing
@@ -23,12 +21,6 @@ from scheduler.plugins.dynamic_resources import DynamicResources
 from scheduler.state.cluster import Cluster
 from tests.properties.seeds import seeds
 from tests.properties.storm import Storm, draws_claims
-
-
-@pytest.fixture(autouse=True)
-def no_sweep(monkeypatch):
-    """It would hide a missed wake-up."""
-    monkeypatch.setattr(queue, "SWEEP_SECONDS", math.inf)
 
 
 @pytest.mark.parametrize("seed", seeds(20))
