@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint browser bench chaos e2e-kind install manifests lock
+.PHONY: demo test lint browser bench chaos e2e-kind install manifests picture lock
 
 demo: $(READY)
 	@$(BIN)/berth demo
@@ -38,6 +38,10 @@ install: $(READY)
 # Run it after changing the chart, a built-in plugin or the configuration's fields.
 manifests: $(READY)
 	$(BIN)/python -m release.generated
+
+# Run it after changing the page. It draws docs/images/ui.png.
+picture: browser
+	$(BIN)/python -m tests.support.ui_picture
 
 # Run it after changing a dependency; ARGS=--upgrade moves the pins. It needs uv.
 lock:

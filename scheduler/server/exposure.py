@@ -7,6 +7,7 @@ from pathlib import Path
 from scheduler.model.errors import BerthError
 
 DEFAULT_ADDRESS = "127.0.0.1:10264"
+PAGE_ADDRESS = "127.0.0.1:10267"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,17 @@ def resolve_monitoring(
         raise BerthError("TLS needs all of --listen, --tls-cert-file and --tls-private-key-file")
     tls = TlsFiles(certificate, key, None) if certificate and key else None
     return None if listen is None else Exposure(*_parse_address(listen), tls)
+
+
+def resolve_loopback(listen: str) -> Exposure:
+    """For the page."""
+    host, port = _parse_address(listen)
+    if not host.is_loopback:
+        raise BerthError(
+            f"{host} is not loopback, and the page has no login. Listen on {PAGE_ADDRESS}, "
+            "and reach it from elsewhere through a tunnel such as ssh -L"
+        )
+    return Exposure(host, port, None)
 
 
 def _parse_address(listen: str) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:

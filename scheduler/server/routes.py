@@ -17,12 +17,18 @@ def require_post(request: web.BaseRequest) -> None:
 
 
 class Routes:
-    def __init__(self, by_path: Mapping[str, Answer]) -> None:
+    def __init__(
+        self,
+        by_path: Mapping[str, Answer],
+        check: Callable[[web.BaseRequest], None] = lambda _: None,
+    ) -> None:
+        """`check` may refuse any request, by raising a RequestError."""
         self._warnings = Warnings()
-        self._answer = by_path
+        self._answer, self._check = by_path, check
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         try:
+            self._check(request)
             if request.path not in self._answer:
                 paths = ", ".join(self._answer)
                 raise RequestError(HTTPStatus.NOT_FOUND, f"no such path; Berth serves {paths}")

@@ -1,0 +1,60 @@
+"""`berth ui`."""
+
+import gc
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scheduler.cli.logs import LogFormat
+from scheduler.cli.options import Context, Kubeconfig, PluginSources, Preset, read_config
+from scheduler.cli.serving import prepare_process
+from scheduler.cli.sources import From, read_cluster
+from scheduler.server.exposure import PAGE_ADDRESS, resolve_loopback
+
+
+def ui(
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve, on loopback. Port 0 is any.")
+    ] = PAGE_ADDRESS,
+    files: From = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(help="A KubeSchedulerConfiguration, in place of the one that is published."),
+    ] = None,
+    preset: Preset = None,
+    plugin: PluginSources = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="List only its pending pods.")
+    ] = None,
+) -> None:
+    """Serve a read-only page of the nodes, the pending pods and why they wait."""
+    prepare_process(LogFormat.TEXT)
+    logging.root.setLevel(logging.WARNING)
+    exposure = resolve_loopback(listen)
+
+    import uvloop
+
+    from scheduler.adapters.kube.credentials import Credentials, load_credentials
+    from scheduler.adapters.plugin_sources import find_plugins
+    from scheduler.analysis.world import World
+    from scheduler.model.snapshot import Snapshot
+    from scheduler.server.page.service import serve
+
+    given = read_config(config, plugin, preset=preset) if config or preset else None
+    source: Credentials | str
+    if files:
+        snapshot, _ = read_cluster(files, kubeconfig, context, namespace)
+        source = ", ".join(file.name or str(file) for file in files)
+    else:
+        snapshot, source = Snapshot(0.0), load_credentials(kubeconfig, context)
+    world = World(snapshot, given, find_plugins(plugin or ()))
+    gc.freeze()
+    uvloop.run(serve(world, source, namespace, exposure, _announce))
+
+
+def _announce(url: str) -> None:
+    print(f"The page is at {url} until you press Ctrl-C.", flush=True)

@@ -1,0 +1,1 @@
+"""`berth ui`: a read-only page on loopback. Its routes are internal."""

@@ -1,0 +1,126 @@
+// The nodes by zone, coloured by how much of one resource their pods request.
+
+import { draw, h } from "./dom.js";
+import { Feed, route } from "./feed.js";
+import { FILL_STEPS, address, counted, fillLook, number } from "./parts.js";
+
+const section = document.getElementById("map");
+const tip = document.getElementById("tip");
+const SIZES = [[150, "large"], [1200, "medium"], [Infinity, "small"]];
+const MARKS = { cordoned: "cordoned", "not-ready": "not ready" };
+
+let shown = null;
+let byName = new Map();
+let outlined = new Set();
+let tipped = null;
+const stops = new Map(); // The one node of each zone that Tab reaches.
+
+const chosenResource = () => new URLSearchParams(location.search).get("resource") ?? "cpu";
+const feed = new Feed(() => route("map", { resource: chosenResource() }), (map) => {
+  shown = map;
+  byName = new Map(map.zones.flatMap((zone) => zone.nodes.map((node) => [node[0], node])));
+  redraw();
+  showTip(tipped);
+});
+
+/** Outlines these nodes, and no others. */
+export function outline(names) {
+  if (names.length === outlined.size && names.every((name) => outlined.has(name))) return;
+  outlined = new Set(names);
+  if (shown) redraw();
+}
+
+function redraw() {
+  const { resource, resources, zones, podCount, percent } = shown;
+  const [, size] = SIZES.find(([most]) => byName.size <= most);
+  const options = resources.map(([name, noun]) => h("option", { key: name, value: name }, noun));
+  const totals = [counted(podCount, "pod"), percent !== null && `${percent}% requested`];
+  draw(
+    section,
+    h("div", { class: "heading" },
+      h("h2", null, counted(byName.size, "node")),
+      h("span", { class: "quiet" }, totals.filter(Boolean).join(" · ")),
+      h("label", null, "Fill by ", h("select", null, options))),
+    h("div", { class: `zones ${size}` }, zones.map((zone) => zoneView(zone, size))),
+    byName.size > 0 && legend(),
+  );
+  const select = section.querySelector("select");
+  if (document.activeElement !== select) select.value = resource;
+}
+
+function zoneView({ name, percent, nodes }, size) {
+  const title = name || "No zone";
+  const stop = nodes.find(([node]) => node === stops.get(name)) ?? nodes[0];
+  const numbers = `${number(nodes.length)}${percent === null ? "" : ` · ${percent}%`}`;
+  return h("div", { key: name, class: "zone" },
+    h("h3", null, h("span", null, title), h("span", { class: "quiet" }, numbers)),
+    h("div", { class: "cells", role: "group", "data-zone": name, "aria-label": `${title}; arrow keys move between nodes` },
+      nodes.map((node) => cell(node, node === stop, size))));
+}
+
+function cell(node, isStop, size) {
+  const [name, percent, , , mark] = node;
+  return h("a", {
+    key: name,
+    href: address("node", name),
+    class: `cell ${fillLook(percent)} ${mark}${outlined.has(name) ? " outlined" : ""}`,
+    tabindex: isStop ? 0 : -1,
+    "data-node": name,
+    "aria-label": describe(node).join(", "),
+  }, size === "large" && !mark && percent);
+}
+
+function describe([name, percent, amounts, pods, mark]) {
+  const [, noun] = shown.resources.find(([each]) => each === shown.resource);
+  const fill = percent === null ? `no ${noun}` : `${noun}: ${amounts} requested (${percent}%)`;
+  return [name, fill, counted(pods, "pod"), MARKS[mark]].filter(Boolean);
+}
+
+function legend() {
+  const entry = (look, text) => h("li", null, h("span", { class: `cell ${look}` }), text);
+  const range = (from, to) => (to ? `${from}–${to - 1}%` : `${from}% or more`);
+  return h("ul", { class: "legend", "aria-label": "Legend" },
+    FILL_STEPS.map((step, at) => entry(fillLook(step), range(step, FILL_STEPS[at + 1]))),
+    entry("lacks", "has none"),
+    Object.entries(MARKS).map(([mark, text]) => entry(`fill0 ${mark}`, text)));
+}
+
+function showTip(element) {
+  const node = element?.isConnected && byName.get(element.dataset.node);
+  tipped = node ? element : null;
+  tip.hidden = !node;
+  if (!node) return;
+  draw(tip, describe(node).map((line) => h("div", null, line)));
+  const { left, top, bottom } = element.getBoundingClientRect();
+  const fitsBelow = bottom + tip.offsetHeight + 8 < innerHeight;
+  tip.style.left = `${Math.max(4, Math.min(left, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.top = `${fitsBelow ? bottom + 6 : top - tip.offsetHeight - 6}px`;
+}
+
+section.addEventListener("change", ({ target }) => {
+  history.replaceState(null, "", `?${new URLSearchParams({ resource: target.value })}${location.hash}`);
+  feed.restart();
+});
+section.addEventListener("mouseover", ({ target }) => showTip(target));
+section.addEventListener("focusin", ({ target }) => showTip(target));
+section.addEventListener("mouseleave", () => showTip(null));
+section.addEventListener("focusout", () => showTip(null));
+addEventListener("scroll", () => showTip(tipped), { passive: true });
+
+section.addEventListener("keydown", (event) => {
+  if (!event.target.dataset.node || event.altKey || event.ctrlKey || event.metaKey) return;
+  const zone = event.target.parentNode;
+  const cells = [...zone.children];
+  const at = cells.indexOf(event.target);
+  const width = getComputedStyle(zone).gridTemplateColumns.split(" ").length;
+  const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -width, ArrowDown: width, Home: -at, End: cells.length - 1 - at };
+  if (!(event.key in steps)) return;
+  event.preventDefault();
+  const next = cells[at + steps[event.key]];
+  if (!next) return;
+  // Not by drawing it all again, which a held key would do many times a second.
+  zone.querySelector("[tabindex='0']").tabIndex = -1;
+  next.tabIndex = 0;
+  next.focus();
+  stops.set(zone.dataset.zone, next.dataset.node);
+});
