@@ -17,7 +17,7 @@ from scheduler.framework.shards import Shards
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json, Object
 from scheduler.model.pod import Pod
-from scheduler.model.snapshot import DECIDING, Snapshot, Stub
+from scheduler.model.snapshot import DECIDING, KINDS, Document, Snapshot, Stub
 from scheduler.plugins.priority_sort import PrioritySort
 
 # With no profile every waiting pod is another scheduler's: it is never tried, and holds the room
@@ -59,7 +59,7 @@ class World:
         return self.snapshot.taken_at
 
     def parse(self, kind: str, json: Json) -> Any:
-        return DECIDING[kind].parser(annotations=self.keeps_annotations)(json)
+        return KINDS[kind].parser(annotations=self.keeps_annotations)(json)
 
     def put(self, kind: str, parsed: Object, json: Json) -> None:
         stored = self.snapshot.of(kind)
@@ -72,6 +72,10 @@ class World:
                 self.pending[parsed.key] = parsed
         if kind in DECIDING:
             self._engine.handle(Seen(DECIDING[kind], parsed), self.now)
+
+    def add(self, document: Document) -> None:
+        kind, json = document["kind"], msgspec.json.encode(document)
+        self.put(kind, self.parse(kind, json), json)
 
     def remove(self, kind: str, key: str) -> None:
         self.snapshot.of(kind).pop(key, None)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from scheduler.cli import config, demo, extender, plugins, run, sandbox, webhook
+from scheduler.cli import config, demo, explain, extender, plugins, run, sandbox, ui, webhook
 from scheduler.cli.logs import report_error
 from scheduler.model.errors import BerthError
 
@@ -15,8 +15,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(explain.explain)
 app.command()(run.run)
 app.command()(extender.extender)
+app.command()(ui.ui)
 app.command()(plugins.plugins)
 app.add_typer(config.app, name="config")
 app.add_typer(sandbox.app, name="sandbox")

@@ -42,10 +42,10 @@ def match_names(names: Iterable[str], rows: Rows) -> Mask:
 
 
 def untolerated_taints(tolerations: Tolerations, effects: tuple[str, ...], rows: Rows) -> Ints:
-    return rows.map(_taints, lambda taints: count_untolerated(taints or (), tolerations, effects))
+    return rows.map(taints_of, lambda taints: count_untolerated(taints or (), tolerations, effects))
 
 
-def _taints(node: Node) -> tuple[Taint, ...]:
+def taints_of(node: Node) -> tuple[Taint, ...]:
     return node.taints
 
 

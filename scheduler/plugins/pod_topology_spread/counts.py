@@ -20,12 +20,17 @@ def counted_rows(cluster: Cluster, counting: Counting) -> Mask:
     return mask
 
 
-def excess_by_domain(constraint: Constraint, cluster: Cluster) -> Ints:
-    """By how many pods each domain would pass `maxSkew`. Code 0, no domain, never does."""
-    counts = _count_by_domain(constraint, cluster)
-    domains: Ints = cluster.nodes.derived(
+def counted_domains(constraint: Constraint, cluster: Cluster) -> Ints:
+    codes: Ints = cluster.nodes.derived(
         _domains, cluster, constraint.nodes, constraint.topology_key
     )
+    return codes
+
+
+def excess_by_domain(constraint: Constraint, cluster: Cluster) -> Ints:
+    """By how many pods each domain would pass `maxSkew`. Code 0, no domain, never does."""
+    counts = count_by_domain(constraint, cluster)
+    domains = counted_domains(constraint, cluster)
     least = int(counts[domains].min()) if len(domains) >= max(constraint.min_domains, 1) else 0
     excess = counts + (constraint.counts_itself - least - constraint.max_skew)
     excess[0] = 0
@@ -58,7 +63,7 @@ def _crowding(constraint: Constraint, rows: Rows) -> np.typing.NDArray[np.float6
         on_row = cluster.matcher.matching(constraint.pods).count_by_row(cluster.nodes.capacity)
         crowding = rows.take(on_row) * math.log(rows.size + 2) + (constraint.max_skew - 1)
         return crowding if constraint.nodes.labels else crowding * (codes != 0)
-    counts = _count_by_domain(constraint, cluster)
+    counts = count_by_domain(constraint, cluster)
     seen = np.zeros(len(counts), np.bool_)
     seen[codes] = True
     if (empty := column.code_of.get("")) is not None:  # a missing label counts as an empty one
@@ -69,7 +74,7 @@ def _crowding(constraint: Constraint, rows: Rows) -> np.typing.NDArray[np.float6
     return by_domain[codes]
 
 
-def _count_by_domain(constraint: Constraint, cluster: Cluster) -> Ints:
+def count_by_domain(constraint: Constraint, cluster: Cluster) -> Ints:
     column = cluster.nodes.column(constraint.topology_key)
     rows = cluster.matcher.matching(constraint.pods).rows()
     rows = rows[counted_rows(cluster, constraint.nodes)[rows]]

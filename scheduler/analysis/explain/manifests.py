@@ -1,0 +1,106 @@
+"""The answer for workloads that are not applied yet: that for the first pod which does not fit."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler.analysis.amounts import counted
+from scheduler.analysis.explain.answers import Explanation
+from scheduler.analysis.explain.pods import explain, require_node
+from scheduler.analysis.explain.workloads import pods_of
+from scheduler.analysis.workloads import Admitted, Replica, Workload
+from scheduler.analysis.world import World
+from scheduler.framework.decider import Held
+from scheduler.model.pod import Pod
+from scheduler.model.snapshot import Document, key_of
+
+_KEEP_THEIR_STATUS = ("PersistentVolumeClaim", "PersistentVolume", "ResourceClaim", "Node")
+
+
+def explain_manifests(world: World, admitted: Admitted, node: str | None) -> list[Explanation]:
+    """The world ends with the pods that fit in it, so each workload meets the earlier ones."""
+    for document in admitted.objects:
+        _apply(world, document)
+    require_node(world, node)
+    replaced = [_withdraw(world, each) for each in admitted.workloads]
+    return [
+        _explain(world, workload, node, count)
+        for workload, count in zip(admitted.workloads, replaced, strict=True)
+    ]
+
+
+def _apply(world: World, document: Document) -> None:
+    kind = document["kind"]
+    if kind not in _KEEP_THEIR_STATUS or key_of(document) not in world.snapshot.of(kind):
+        world.add(document)
+
+
+def _withdraw(world: World, workload: Workload) -> int:
+    """Takes out the pods that it has now, as a finished rollout would."""
+    pods = pods_of(world, workload.kind, workload.key)
+    for pod in pods:
+        world.remove("Pod", pod.key)
+    return len(pods)
+
+
+def _explain(world: World, workload: Workload, node: str | None, replaced: int) -> Explanation:
+    subject = f"{workload.kind.lower()} {workload.key}"
+    for document in workload.owners:
+        world.add(document)
+    found, fitting = None, 0
+    replicas = list(_replicas(world, workload, node))
+    for earlier, replica in enumerate(replicas):
+        for claim in replica.claims:
+            _apply(world, claim)
+        pod: Pod = world.parse("Pod", msgspec.json.encode(replica.pod))
+        row = _row_for(world, pod, node)
+        if found is None or (row is None and fitting == earlier):
+            found = explain(world, pod, replica.pod, node)
+        if row is not None:
+            _place(world, pod, row)
+            fitting += 1
+        elif workload.kind != "DaemonSet":  # the rest are alike
+            break
+    if found is None:
+        return Explanation(subject, "absent", ["It would have no pods."])
+    verdict = list(found.verdict)
+    if len(replicas) > 1:
+        which = "the first" if fitting == len(replicas) else "the first that does not"
+        share = f"{fitting:,} of its {len(replicas):,} pods fit together"
+        verdict.insert(0, f"{share}. This is the answer for {which}.")
+    caveats = list(found.caveats)
+    if replaced:
+        caveats.append(f"The {counted(replaced, 'pod')} that it has now were taken as gone.")
+    return replace(found, subject=subject, verdict=verdict, caveats=caveats)
+
+
+def _replicas(world: World, workload: Workload, only: str | None) -> Iterator[Replica]:
+    if workload.kind != "DaemonSet":
+        return map(workload.replica, range(workload.count))
+    nodes = [each for each in world.cluster.nodes.at if each and only in (None, each.name)]
+    return filter(None, map(workload.replica_for, nodes))
+
+
+def _row_for(world: World, pod: Pod, only: str | None) -> int | None:
+    decider = world.decider_for(pod)
+    try:
+        with decider.attempting(pod, world.now) as attempt:
+            if isinstance(attempt, Held):
+                return None
+            if only is not None:
+                row = world.cluster.nodes.row_of[only]
+                return row if row in attempt.feasible() else None
+            rows = decider.candidates(attempt)
+            return attempt.best(rows) if len(rows) else None
+    except Exception:  # the explanation names it
+        return None
+
+
+def _place(world: World, pod: Pod, row: int) -> None:
+    cluster = world.cluster
+    world.remove("Pod", pod.key)
+    for _, reservation in world.decider_for(pod).reserve(pod, row):
+        for edit in reservation.edits:
+            cluster.set_object(edit.kind, edit.after.key, edit.after)
+    cluster.place(pod, row)

@@ -1,0 +1,98 @@
+"""Lowering a pod's total request, container by container."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+
+from scheduler.analysis.amounts import is_bytes, noun, quantity
+from scheduler.analysis.explain.remedy import Draft, Remedy
+from scheduler.model.quantity import parse_nanos, to_amount
+from scheduler.model.requests import CPU, MEMORY, STORAGE
+from scheduler.model.snapshot import Document, dig
+
+_HUGE_PAGES = "hugepages-"
+
+
+def unit_of(resource: str) -> int:
+    """The step by which a fix changes an amount: 1m, 1Mi, a page, or one."""
+    if resource.startswith(_HUGE_PAGES):
+        with suppress(ValueError):
+            return max(1, _amount(resource, resource.removeprefix(_HUGE_PAGES)))
+    return 2**20 if is_bytes(resource) else 1
+
+
+def lowering(pod: Document, resource: str, total: int, room: int) -> Remedy | None:
+    """Brings a total, overhead included, within the room. It never comes down to nothing."""
+    unit = unit_of(resource)
+    overhead = _amount(resource, dig(pod, "spec", "overhead", resource) or 0)
+    whole, kept = -(-(total - overhead) // unit), (room - overhead) // unit
+    if not 0 < kept < whole:
+        return None
+
+    def apply(draft: Draft, units: int) -> None:
+        _lower(draft.pod["spec"], resource, (whole - units) * unit)
+
+    def say(units: int) -> str:
+        before, after = pod["spec"], deepcopy(pod["spec"])
+        _lower(after, resource, (whole - units) * unit)
+        holders = list(zip(_holders(before, resource), _holders(after, resource), strict=True))
+        changes = [
+            f"{f'{_title(old)} ' if len(holders) > 1 else ''}"
+            f"from {quantity(resource, _asked(old, resource))} "
+            f"to {quantity(resource, _asked(new, resource))}"
+            for old, new in holders
+            if _asked(old, resource) != _asked(new, resource)
+        ]
+        return f"lower its {noun(resource)} request {', and '.join(changes)}"
+
+    return Remedy(("lower", resource), apply, say, 1, whole - kept, 8 / whole)
+
+
+def _lower(spec: Document, resource: str, total: int) -> None:
+    inits = spec.get("initContainers") or []
+    sidecars = [each for each in inits if each.get("restartPolicy") == "Always"]
+    _level([*sidecars, *(spec.get("containers") or ())], resource, total)
+    left = total
+    for container in inits:
+        if container.get("restartPolicy") == "Always":
+            left -= _asked(container, resource)
+        else:
+            _cap(container, resource, left)
+    _cap(spec, resource, total)
+
+
+def _level(containers: list[Document], resource: str, total: int) -> None:
+    """The largest come down to one level, at which all together ask for the total."""
+    unit = unit_of(resource)
+    ascending = sorted(containers, key=lambda each: _asked(each, resource))
+    for at, container in enumerate(ascending):
+        sharers = len(ascending) - at
+        _cap(container, resource, total if sharers == 1 else total // sharers // unit * unit)
+        total -= _asked(container, resource)
+
+
+def _cap(holder: Document, resource: str, amount: int) -> None:
+    if _asked(holder, resource) > amount:
+        resources = holder["resources"]
+        resources["requests"][resource] = quantity(resource, amount)
+        # The API server wants the two equal for whatever cannot be overcommitted.
+        if resource not in (CPU, MEMORY, STORAGE) and dig(resources, "limits", resource):
+            resources["limits"][resource] = quantity(resource, amount)
+
+
+def _holders(spec: Document, resource: str) -> Iterator[Document]:
+    for holder in (spec, *(spec.get("initContainers") or ()), *(spec.get("containers") or ())):
+        if dig(holder, "resources", "requests", resource) is not None:
+            yield holder
+
+
+def _title(holder: Document) -> str:
+    return "for the pod" if "containers" in holder else f"in container {holder.get('name')}"
+
+
+def _asked(holder: Document, resource: str) -> int:
+    return _amount(resource, dig(holder, "resources", "requests", resource) or 0)
+
+
+def _amount(resource: str, written: object) -> int:
+    return to_amount(resource, parse_nanos(str(written)))

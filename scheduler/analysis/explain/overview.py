@@ -1,0 +1,65 @@
+"""All pending pods, grouped by cause."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+from scheduler.analysis.explain.answers import Cause, Overview
+from scheduler.analysis.explain.case import Case
+from scheduler.analysis.explain.dull_causes import dull_causes
+from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.grouping import group
+from scheduler.analysis.explain.obstacles import find_obstacles
+from scheduler.analysis.explain.pods import unevaluated
+from scheduler.analysis.gaps import gaps
+from scheduler.analysis.world import World
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.decider import Held, NoRoom, describe_failure
+from scheduler.model.pod import Pod
+
+FITS = "fits now, taken alone"
+PREEMPTS = "fits once lower-priority pods are evicted"
+_CLAIM_NAME = re.compile(r'((?:persistentvolumeclaim|resourceclaim) )"[^"]*"')
+
+
+def overview(world: World, namespace: str | None = None) -> Overview:
+    pods = [pod for pod in world.pending.values() if namespace in (None, pod.namespace)]
+    caveats = dict.fromkeys(text for pod in pods for text in unevaluated(world, pod))
+    return Overview(by_cause(world, pods), [*caveats, *gaps(world.snapshot)])
+
+
+def by_cause(world: World, pods: Iterable[Pod]) -> list[Cause]:
+    events, known = Events(world.snapshot), dict[Hashable, str]()
+    keys: dict[str, list[str]] = {}
+    for pod in sorted(pods, key=lambda each: (each.created, each.key)):
+        dull = (each.cause for each in dull_causes(world, pod, events) if each.cause)
+        keys.setdefault(next(dull, "") or _cause(world, pod, known), []).append(pod.key)
+    causes = [Cause(cause, len(found), found) for cause, found in keys.items()]
+    return sorted(causes, key=lambda each: (-each.pod_count, each.cause))
+
+
+def _cause(world: World, pod: Pod, known: dict[Hashable, str]) -> str:
+    """Pods that the filters cannot tell apart are examined once."""
+    case = Case(world, world.decider_for(pod), pod, {})
+    try:
+        with case.attempting() as attempt:
+            if isinstance(attempt, Held):  # each replica of a StatefulSet names its own claim
+                return _CLAIM_NAME.sub(r"\1…", attempt.hold.text)
+            nominee = pod.key if attempt.nominated_row is not None else None
+            shape = (*attempt.filtering.filters, pod.priority, pod.may_preempt, nominee)
+            if shape not in known:
+                known[shape] = _examine(case, attempt)
+            return known[shape]
+    except Exception as error:  # whatever a plugin makes of one pod, the others go on
+        return describe_failure(error)
+
+
+def _examine(case: Case, attempt: Attempt) -> str:
+    if len(attempt.feasible()):
+        return FITS
+    outcome = case.decider.refuse(attempt)
+    if not isinstance(outcome, NoRoom):
+        return outcome.message
+    if outcome.plan or (outcome.keep_nomination and attempt.awaits_victims()):
+        return PREEMPTS
+    [nearest] = group(find_obstacles(case, attempt), attempt.cluster.nodes.names, limit=1)
+    return "; ".join(each.name for each in nearest.obstacles)

@@ -1,0 +1,101 @@
+"""What the engine makes of one pod: where it fits, or all that is in its way."""
+
+from dataclasses import replace as replace_in
+
+from msgspec.structs import replace
+
+from scheduler.analysis.amounts import counted
+from scheduler.analysis.explain import grouping
+from scheduler.analysis.explain.answers import Explanation
+from scheduler.analysis.explain.case import Case
+from scheduler.analysis.explain.fixes import find_fixes
+from scheduler.analysis.explain.obstacles import find_obstacles
+from scheduler.analysis.explain.preemption import preemption
+from scheduler.analysis.explain.ranking import rank
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.decider import Held, describe_failure
+
+
+def placement(case: Case) -> Explanation:
+    """Its subject, and what is known of the pod's scheduler, are left to the caller."""
+    try:
+        with case.attempting() as attempt:
+            found = attempt if isinstance(attempt, Held) else _examine(case, attempt)
+        if isinstance(found, Held):
+            return _held(case, found)
+        needs_fixes = found.state != "fits" and case.document
+        return replace(found, fixes=find_fixes(case)) if needs_fixes else found
+    except Exception as error:  # as in the cycle: whatever a plugin makes of this pod
+        return Explanation("", "blocked", [sentence(describe_failure(error))])
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def _held(case: Case, held: Held) -> Explanation:
+    """The nodes are still judged by the other filters, so that one answer has every cause."""
+    if held.runner is None:
+        return Explanation("", "blocked", [sentence(held.hold.text)])
+    profile, holding = case.decider.profile, held.runner.plugin
+    rest = replace_in(profile, filters=tuple(p for p in profile.filters if p is not holding))
+    others = placement(replace_in(case, decider=case.world.decider_of(rest), document={}))
+    verdict = [f"No node can take it: {held.hold.text.rstrip('.')}."]
+    for each in others.verdict:
+        if each not in verdict:
+            verdict.append(each if not others.node_count or verdict[1:] else _apart_from_that(each))
+    return replace(others, state="blocked", verdict=verdict, node=None, preemption=None, ranking=[])
+
+
+def _apart_from_that(text: str) -> str:
+    return text if text.startswith("No node can") else f"Apart from that: {text}"
+
+
+def _examine(case: Case, attempt: Attempt) -> Explanation:
+    names, asked = attempt.cluster.nodes.names, case.asked_rows()
+    if not asked.any():
+        return Explanation("", "blocked", ["The cluster has no nodes."])
+    feasible = attempt.feasible()
+    groups = grouping.group(find_obstacles(case, attempt), names)
+    found = Explanation(
+        "",
+        "blocked",
+        [],
+        node_count=int(asked.sum()),
+        fitting_count=int(asked[feasible].sum()),
+        groups=[grouping.describe(each, names) for each in groups],
+        survivors=grouping.survivors(attempt, asked),
+    )
+    if not found.fitting_count:
+        outlook = preemption(case, attempt)
+        if len(feasible) and outlook.helps:
+            outlook = replace(outlook, text=f"{outlook.text} It will not, while other nodes fit.")
+        verdict = _why_none_fits(case, found)
+        if len(feasible):
+            verdict.append(f"It fits on {counted(len(feasible), 'other node')}.")
+        state = "preempts" if outlook.helps and not len(feasible) else found.state
+        return replace(found, state=state, verdict=verdict, preemption=outlook, node=outlook.node)
+    scored = attempt.feasible(case.decider.profile.percentage_of_nodes_to_score)
+    ranking = rank(attempt, scored, case.only)
+    node = names[attempt.best(case.decider.candidates(attempt))]
+    is_nominated = attempt.fits_where_nominated()
+    choice = f"it is nominated to {node}" if is_nominated else f"{node} ranks first"
+    text = f"It fits on {found.fitting_count:,} of {counted(found.node_count, 'node')}; {choice}."
+    if case.only is not None:
+        place = next((each.rank for each in ranking if each.node == case.only), None)
+        standing = f"ranks {place} of {len(scored):,}" if place else "is not among those scored"
+        text = f"It fits on {case.only}, which {standing}"
+        text += "." if node == case.only else f"; {choice}."
+    return replace(found, state="fits", verdict=[text], node=node, ranking=ranking)
+
+
+def _why_none_fits(case: Case, found: Explanation) -> list[str]:
+    nearest = found.groups[0]
+    causes = "; and ".join(f"{rule.name} ({rule.detail})" for rule in nearest.rules)
+    if case.only is not None:
+        return [f"It does not fit on {case.only}: {causes}."]
+    if nearest.node_count == found.node_count:
+        return [f"No node fits: {causes}."]
+    if nearest.node_count == 1:
+        return [f"No node fits. The nearest, {nearest.nodes[0]}, fails on: {causes}."]
+    return [f"No node fits. The nearest {nearest.node_count:,} fail on: {causes}."]

@@ -1,0 +1,55 @@
+"""Whether evictions would help, by the profile's own preemption."""
+
+from scheduler.analysis.amounts import counted
+from scheduler.analysis.explain import wording
+from scheduler.analysis.explain.answers import Preemption
+from scheduler.analysis.explain.case import Case
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.decider import NoRoom
+from scheduler.framework.post_filter import Plan
+
+
+def preemption(case: Case, attempt: Attempt) -> Preemption:
+    """For a pod that fits on no node that is asked about."""
+    pod, cluster, profile = case.pod, attempt.cluster, case.decider.profile
+    if not profile.preempts:
+        return Preemption(False, "Its profile does not preempt.")
+    if not pod.may_preempt:
+        return Preemption(False, "It does not preempt: its preemptionPolicy is Never.")
+    resolvable = attempt.diagnosis.resolvable & case.asked_rows()
+    nominated = attempt.nominated_row
+    if nominated is not None and resolvable[nominated] and attempt.awaits_victims():
+        node = cluster.nodes.names[nominated]
+        leaving = sorted(each.key for each in cluster.pods.on(nominated) if each.terminating)
+        text = f"It has preempted on {node}, and waits for {wording.some(leaving)} to leave."
+        return Preemption(True, text, node, leaving)
+    if not resolvable.any():
+        return Preemption(False, "Preemption would not help: no eviction lifts these rules.")
+    plan, instead = _plan(case, attempt)
+    if plan is None:
+        return Preemption(False, instead or _why_not(case, resolvable.nonzero()[0].tolist()))
+    victims = [each.key for each in plan.victims]
+    text = f"Preemption would help: on {plan.node} it would evict {wording.some(victims)}"
+    if plan.budgets_broken:
+        text += f", {counted(plan.budgets_broken, 'pod')} of them against a disruption budget"
+    return Preemption(True, text + ".", plan.node, victims)
+
+
+def _plan(case: Case, attempt: Attempt) -> tuple[Plan | None, str]:
+    if case.only is not None:
+        row, evicting = attempt.cluster.nodes.row_of[case.only], case.decider.profile.post_filters
+        plans = (each.make_room_on(attempt, row, frozenset()) for each in evicting)
+        return next(filter(None, plans), None), ""
+    outcome = case.decider.refuse(attempt)
+    if isinstance(outcome, NoRoom) and outcome.releases:
+        return None, "Before it preempts, it gives back the devices that tie it to some nodes."
+    return outcome.plan if isinstance(outcome, NoRoom) else None, ""
+
+
+def _why_not(case: Case, rows: list[int]) -> str:
+    pods, priority = case.world.cluster.pods, case.pod.priority
+    if any(each.priority < priority for row in rows for each in pods.on(row)):
+        cause = "it would not fit even with every pod of lower priority gone"
+    else:
+        cause = f"no pod in its way has a priority below its {priority}"
+    return f"Preemption would not help: {cause}."

@@ -1,0 +1,102 @@
+"""`berth explain`."""
+
+import gc
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scheduler.cli.options import (
+    Context,
+    Format,
+    Kubeconfig,
+    Output,
+    PluginSources,
+    Preset,
+    read_config,
+)
+from scheduler.cli.sources import (
+    Filenames,
+    From,
+    Namespace,
+    complete_pods,
+    read_cluster,
+    read_manifests,
+)
+from scheduler.cli.tables import print_json
+from scheduler.model.errors import BerthError
+
+if TYPE_CHECKING:
+    from scheduler.analysis.world import World
+    from scheduler.model.snapshot import Snapshot
+
+
+def explain(
+    target: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[POD | TYPE/NAME]",
+            help="A pod or a workload. Without one, all pending pods by cause.",
+            autocompletion=complete_pods,
+            show_default=False,
+        ),
+    ] = None,
+    filename: Filenames = None,
+    node: Annotated[str | None, typer.Option(help="Ask about this node alone.")] = None,
+    namespace: Namespace = None,
+    all_namespaces: Annotated[
+        bool, typer.Option("--all-namespaces", "-A", help="The default when no pod is named.")
+    ] = False,
+    config: Annotated[
+        Path | None, typer.Option(help="Judge by this KubeSchedulerConfiguration.")
+    ] = None,
+    preset: Preset = None,
+    plugin: PluginSources = None,
+    files: From = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    output: Format = Output.TABLE,
+) -> None:
+    """Say why a pod is pending, and what would make it fit. Works with any scheduler."""
+    if target and filename:
+        raise BerthError("give a pod's name or -f, not both")
+    if node is not None and not (target or filename):
+        raise BerthError("--node needs a pod's name or -f")
+    if all_namespaces and (target or filename):
+        raise BerthError("-A lists pending pods; for one pod, give its namespace with -n")
+    gc.disable()  # it would walk 150,000 pods many times over, in a process that ends soon
+
+    from scheduler.analysis.explain import overview
+    from scheduler.analysis.explain.manifests import explain_manifests
+    from scheduler.analysis.explain.workloads import explain_workload
+    from scheduler.analysis.workloads import admit, find_workload
+    from scheduler.cli.explain_output import print_explanations, print_overview
+
+    manifests = read_manifests(filename)
+    snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace)
+    is_json = output is Output.JSON
+    if filename:
+        admitted = admit(manifests, snapshot, in_effect)
+        if not admitted.workloads:
+            raise BerthError("the manifests have no pod or workload")
+        items = explain_manifests(_world(snapshot, config, preset, plugin), admitted, node)
+        print_json({"items": items}) if is_json else print_explanations(items, node)
+    elif target:
+        kind, key = find_workload(snapshot, target, in_effect)
+        found = explain_workload(_world(snapshot, config, preset, plugin), kind, key, node)
+        print_json(found) if is_json else print_explanations([found], node)
+    else:
+        scope = None if all_namespaces else namespace
+        causes = overview(_world(snapshot, config, preset, plugin), scope)
+        print_json(causes) if is_json else print_overview(causes, scope)
+
+
+def _world(
+    snapshot: "Snapshot", config: Path | None, preset: str | None, sources: list[str] | None
+) -> "World":
+    from scheduler.adapters.plugin_sources import find_plugins
+    from scheduler.analysis.world import World
+
+    if config or preset:
+        return World(snapshot, read_config(config, sources, preset=preset))
+    return World(snapshot, catalogue=find_plugins(sources or ()))
