@@ -1,11 +1,25 @@
 """The entry point. Commands import their heavy dependencies only when they run."""
 
+import os
 import sys
 
 import typer
 
-from scheduler.cli import config, demo, explain, extender, plugins, run, sandbox, ui, webhook
+from scheduler.cli import (
+    completion,
+    config,
+    demo,
+    explain,
+    extender,
+    plugins,
+    run,
+    sandbox,
+    snapshot,
+    ui,
+    webhook,
+)
 from scheduler.cli.logs import report_error
+from scheduler.cli.words import UsageError, read_line, refuse_kubectls_flags
 from scheduler.model.errors import BerthError
 
 app = typer.Typer(
@@ -13,9 +27,11 @@ app = typer.Typer(
     help="A Kubernetes scheduler that reaches kube-scheduler's decisions, faster.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
 app.command()(explain.explain)
+app.command()(snapshot.snapshot)
 app.command()(run.run)
 app.command()(extender.extender)
 app.command()(ui.ui)
@@ -23,12 +39,44 @@ app.command()(plugins.plugins)
 app.add_typer(config.app, name="config")
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(demo.demo)
+app.command()(completion.completion)
 app.command(hidden=True)(webhook.webhook)
 
 
-def main() -> None:
+def main(name: str = "berth") -> None:
+    root, words = typer.main.get_command(app), sys.argv[1:]
+    if words[:1] == [completion.REQUEST]:
+        completion.answer(root, words[1:])
+        return
     try:
-        app(prog_name="berth")
+        line = read_line(root, words)
+        refuse_kubectls_flags(line)
+        try:
+            root.main([*line.path, *line.arguments], prog_name=name)
+        finally:
+            _flush()
     except BerthError as error:
         report_error(error)
-        sys.exit(1)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def kubectl_plugin() -> None:
+    main("kubectl berth")
+
+
+def kubectl_completion() -> None:
+    completion.answer(typer.main.get_command(app), sys.argv[1:])
+
+
+def _flush() -> None:
+    """Python would do it at exit, and print a traceback if the reader had gone."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        raise BerthError(f"cannot write to standard output: {error.strerror}") from None

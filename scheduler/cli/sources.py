@@ -1,12 +1,21 @@
 """Where the commands that only read get their cluster and their manifests."""
 
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scheduler.model.text import printable
+
 if TYPE_CHECKING:
     from scheduler.model.snapshot import Manifest, Snapshot
+
+_SECONDS_BEFORE_COUNTING = 1.0
+_SECONDS_BETWEEN_COUNTS = 0.2
 
 From = Annotated[
     list[Path] | None,
@@ -30,6 +39,8 @@ def read_cluster(
 ) -> tuple["Snapshot", str]:
     """The cluster, from the files if there are any, and the namespace in effect."""
     if files:
+        if kubeconfig or context:
+            note("with --from no cluster is asked, so --kubeconfig and --context have no effect")
         return _read_files(files, namespace or "default"), namespace or "default"
     import asyncio
 
@@ -38,21 +49,61 @@ def read_cluster(
 
     credentials = load_credentials(kubeconfig, context)
     namespace = namespace or credentials.namespace
-    return asyncio.run(take_snapshot(credentials, namespace)), namespace
+    with _counter() as show:
+        return asyncio.run(take_snapshot(credentials, namespace, show)), namespace
 
 
 def _read_files(files: list[Path], namespace: str) -> "Snapshot":
     from scheduler.adapters.objects.dumps import Dump
 
-    return Dump(files, namespace).snapshot
+    with _counter() as show:
+        dump = Dump(files, namespace, show)
+    if dump.replaced:
+        others = f" and {len(dump.replaced) - 1:,} more" if len(dump.replaced) > 1 else ""
+        note(f"given twice, and the later is used: {dump.replaced[0]}{others}")
+    if dump.handwritten:
+        from scheduler.analysis.handwritten import fill_in_defaults
+
+        fill_in_defaults(dump.snapshot, dump.handwritten)
+    return dump.snapshot
 
 
 def read_manifests(paths: list[Path] | None) -> list["Manifest"]:
+    if not paths:
+        return []
     from scheduler.adapters.objects.manifests import load_manifests
+    from scheduler.adapters.objects.splitting import unread_subfolders
 
-    return load_manifests(paths or [])
+    manifests = load_manifests(paths)
+    if unread := [folder for folder in unread_subfolders(paths) if folder not in paths]:
+        note(f"subfolders are not read; to include one, add -f {unread[0]}")
+    return manifests
+
+
+def note(text: str) -> None:
+    print(f"note: {printable(text)}", file=sys.stderr)
+
+
+@contextmanager
+def _counter() -> Iterator[Callable[[int], None]]:
+    """Shows how many objects have been read, on a terminal and once that takes a while."""
+    due, is_shown = time.monotonic() + _SECONDS_BEFORE_COUNTING, False
+
+    def show(count: int) -> None:
+        nonlocal due, is_shown
+        if time.monotonic() >= due and sys.stderr.isatty():
+            due, is_shown = time.monotonic() + _SECONDS_BETWEEN_COUNTS, True
+            print(f"\rReading: {count:,} objects so far", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if is_shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def complete_pods(ctx: typer.Context, incomplete: str) -> list[str]:
     """Pending pods' names, for an argument's `autocompletion`."""
-    return []
+    from scheduler.cli.names import pending_pods
+
+    return [name for name in pending_pods(ctx) if name.startswith(incomplete)]

@@ -129,17 +129,15 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
     """From the given file, else KUBECONFIG, else the pod's service account, else ~/.kube/config."""
     if kubeconfig is not None:
         return Credentials(select([kubeconfig], context))
-    if listed := os.environ.get("KUBECONFIG", "").strip(os.pathsep):
-        paths = [Path(name) for name in listed.split(os.pathsep) if name]
-        if not (present := [path for path in paths if _exists(path)]):
+    if listed := _listed():
+        if not (present := kubeconfig_files(None)):
             raise BerthError(f"no file in KUBECONFIG exists ({listed}); correct or unset it")
         return Credentials(select(present, context))
     host = os.environ.get("KUBERNETES_SERVICE_HOST")
     port = os.environ.get("KUBERNETES_SERVICE_PORT")
     if host and port and not context and _exists(SERVICE_ACCOUNT / "token"):
         return Credentials(_in_cluster(host, port))
-    default = Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111 (Path's raises with no home)
-    if _exists(default):
+    if _exists(default := _default_file()):
         return Credentials(select([default], context))
     if host and port and not context:
         raise BerthError(
@@ -148,6 +146,20 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
     raise BerthError(
         f"no cluster is set up: {default} does not exist; pass --kubeconfig or set KUBECONFIG"
     )
+
+
+def kubeconfig_files(kubeconfig: Path | None) -> list[Path]:
+    """Those that kubectl would read."""
+    listed = [Path(name) for name in _listed().split(os.pathsep) if name]
+    return [kubeconfig] if kubeconfig else list(filter(_exists, listed or [_default_file()]))
+
+
+def _listed() -> str:
+    return os.environ.get("KUBECONFIG", "").strip(os.pathsep)
+
+
+def _default_file() -> Path:
+    return Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111 (Path's raises with no home)
 
 
 def _exists(path: Path) -> bool:

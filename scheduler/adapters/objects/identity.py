@@ -12,6 +12,11 @@ from scheduler.config.yaml_values import TOO_DEEP
 from scheduler.model.kind import Json
 from scheduler.model.snapshot import KINDS, Document
 
+Implied = tuple[str | None, str | None]
+
+NESTED_LIST = "a list's items must be a sequence of objects, and not of lists"
+UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
+
 _BY_LOWER_CASE = {name.lower(): name for name in KINDS}
 _PATH = re.compile(r"(.*) - at `\$\.?(.*)`", re.S)
 
@@ -47,7 +52,7 @@ def identify(kind: str | None, api_version: str | None) -> Identity:
     return Identity(name, api_version, True, api_version != ours.api_version)
 
 
-def implied_by(wrapper: Wrapper) -> tuple[str | None, str | None]:
+def implied_by(wrapper: Wrapper) -> Implied:
     """The kind and apiVersion that the items of a list such as PodList leave out."""
     kind, version = wrapper.kind, wrapper.api_version
     if isinstance(kind, str) and kind.endswith("List") and kind != "List":

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from scheduler.adapters.files import name_of, read_utf8
 from scheduler.adapters.objects.batch import Batch
 from scheduler.adapters.objects.identity import (
+    NESTED_LIST,
+    UNREADABLE,
     WrongObjectError,
     decode_whole,
     identify,
@@ -47,7 +47,7 @@ def _manifests(batch: Batch, source: str) -> Iterator[Manifest]:
         origin = f"{source}, line {batch.line_of(index)}"
         try:
             yield Manifest(origin, _identified(decode_whole(json), kind, api_version))
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        except UNREADABLE as error:
             raise BerthError(f"{origin}: {in_words(error)}") from None
 
 
@@ -59,5 +59,5 @@ def _identified(body: Document, kind: str | None, api_version: str | None) -> Do
     if identity.is_other_version:
         raise WrongObjectError(f"this {identity.kind} is {identity.version_problem()}")
     if identity.kind.endswith("List") and "items" in body:
-        raise WrongObjectError("a list's items must be a sequence of objects, and not of lists")
+        raise WrongObjectError(NESTED_LIST)
     return body | {"kind": identity.kind, "apiVersion": identity.api_version}

@@ -48,9 +48,9 @@ class Clock:
         latest = 0.0
         for text in filter(None, self._texts):
             with suppress(ValueError, OverflowError):
-                latest = max(latest, self.seconds(datetime.fromisoformat(text)))
+                latest = max(latest, seconds_of(datetime.fromisoformat(text)))
         return latest
 
-    @staticmethod
-    def seconds(moment: datetime) -> float:
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+def seconds_of(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from scheduler.adapters.objects.batch import Batch
@@ -65,12 +65,17 @@ def _entries(folder: Path) -> list[Path]:
         raise BerthError(f"cannot read {folder}: {error.strerror}") from None
 
 
-def split(data: bytes, source: str) -> Iterator[Batch]:
+def split(
+    data: bytes, source: str, on_item: Callable[[int], None] = lambda _: None
+) -> Iterator[Batch]:
+    """`on_item` hears how far a list in YAML has been read."""
     if _TABLE.match(data) or _DESCRIPTION.match(data):
         form = "the table that `kubectl get`" if _TABLE.match(data) else "what `kubectl describe`"
         raise BerthError(f"{source} is {form} prints; use `kubectl get` with -o yaml or -o json")
     try:
-        yield from _json_or_yaml(data) if _JSON.match(data) else yaml_batches(_without_logs(data))
+        yield from (
+            _json_or_yaml(data) if _JSON.match(data) else yaml_batches(_without_logs(data), on_item)
+        )
     except FlawError as flaw:
         raise BerthError(f"{source}, {flaw}") from None
 

@@ -1,6 +1,6 @@
 """Splits YAML with libyaml. A list's items become JSON one by one, so it is never built whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from itertools import islice
 from typing import Any
@@ -42,8 +42,8 @@ class _Splitter(Builder):
     max_aliased = MAX_ALIASED_VALUES
     allows_repeats = True  # charts often print a label twice
 
-    def __init__(self, data: bytes) -> None:
-        self._input = _Metered(data)
+    def __init__(self, data: bytes, on_item: Callable[[int], None]) -> None:
+        self._input, self._on_item = _Metered(data), on_item
         super().__init__(_Parser(self._input).get_event)
         self._lines: list[int] = []
 
@@ -80,6 +80,7 @@ class _Splitter(Builder):
             self._begin(event)
             items.append(msgspec.Raw(msgspec.json.encode(self.value(event))))
             self._lines.append(line_of(event))
+            self._on_item(len(items))
         return items
 
     def _batch(self, document: Any, line: int) -> Batch:
@@ -93,9 +94,9 @@ class _Splitter(Builder):
         return Batch(Wrapper(), [msgspec.json.encode(document)], lambda _: line)
 
 
-def yaml_batches(data: bytes) -> Iterator[Batch]:
+def yaml_batches(data: bytes, on_item: Callable[[int], None] = lambda _: None) -> Iterator[Batch]:
     try:
-        yield from _Splitter(data).batches()
+        yield from _Splitter(data, on_item).batches()
     except yaml.reader.ReaderError as error:
         raise FlawError(data.count(b"\n", 0, error.position) + 1, CONTROL_CHARACTER) from None
     except yaml.MarkedYAMLError as error:
