@@ -6,6 +6,7 @@ import sys
 import typer
 
 from scheduler.cli import (
+    capacity,
     completion,
     config,
     demo,
@@ -31,6 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(explain.explain)
+app.command()(capacity.capacity)
 app.command()(snapshot.snapshot)
 app.command()(run.run)
 app.command()(extender.extender)

@@ -8,7 +8,13 @@ import msgspec
 
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.fields import FieldError
-from scheduler.analysis.workloads.identity import generated, hash_of, reference_to, stored
+from scheduler.analysis.workloads.identity import (
+    generated,
+    hash_of,
+    prefix_of,
+    reference_to,
+    stored,
+)
 from scheduler.analysis.workloads.mould import Mould, Replica
 from scheduler.analysis.workloads.owners import TEMPLATE_HASH, current_hash
 from scheduler.analysis.workloads.rules import check_as_written, check_labels
@@ -110,7 +116,7 @@ def _workload(
     mould = Mould(
         metadata, spec, source.admission, lineage=lineage, claim_templates=claim_templates
     )
-    prefix = f"{owner['metadata']['name']}-"
+    prefix = prefix_of(owner["kind"], owner["metadata"]["name"])
     return Workload(
         document["kind"],
         key_of(document),
@@ -132,11 +138,11 @@ def _child(source: Source, kind: str, suffix: object) -> Document:
 
 
 def _pod(source: Source) -> Workload:
-    name = source.name
+    name, prefix = source.name, prefix_of("Pod", source.name)
     return replace(
         _workload(source, source.document, source.document, 1, path=""),
         owners=(),
-        naming=lambda index: (generated(f"{name}-", index) if index else name, None),
+        naming=lambda index: (generated(prefix, index) if index else name, None),
     )
 
 
@@ -215,7 +221,7 @@ def _job_of(source: Source, job: Document, path: str) -> Workload:
     if spec.get("completionMode") != "Indexed":
         return workload
     label = "batch.kubernetes.io/job-completion-index"
-    return replace(workload, naming=lambda i: (generated(f"{name}-{i}-", 0), {label: str(i)}))
+    return replace(workload, naming=lambda index: (workload.naming(index)[0], {label: str(index)}))
 
 
 def _job(source: Source) -> Workload:

@@ -11,7 +11,7 @@ from scheduler.analysis.workloads.controllers import (
 )
 from scheduler.analysis.workloads.defaults import unmerge_label_keys
 from scheduler.analysis.workloads.fields import blaming, checked
-from scheduler.analysis.workloads.identity import controller_of, generated, uid_of
+from scheduler.analysis.workloads.identity import controller_of, generated, prefix_of, uid_of
 from scheduler.analysis.workloads.mould import Mould
 from scheduler.analysis.workloads.workload import Naming, Workload
 from scheduler.model.snapshot import Document, Snapshot, dig, key_of
@@ -69,4 +69,5 @@ def _succession(pod: Document, snapshot: Snapshot) -> tuple[Naming, list[Documen
             with blaming(f"the StatefulSet {key}"):
                 templates = claim_templates_of(_read("StatefulSet", key, found))
         return ordinal_naming(owner, int(ordinal)), templates
-    return lambda index: (generated(f"{name}-", index), None), []
+    prefix = prefix_of("Pod", name)
+    return lambda index: (generated(prefix, index), None), []

@@ -26,6 +26,11 @@ def generated(prefix: str, index: int) -> str:
     return f"{prefix}new{index}"
 
 
+def prefix_of(kind: str, name: str) -> str:
+    """For its pods' names. Workloads of different kinds may have the same name."""
+    return f"{name}-{hash_of({kind: name})[:5]}-"
+
+
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

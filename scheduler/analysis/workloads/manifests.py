@@ -12,7 +12,7 @@ from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.controllers import Source, build, check_readable
 from scheduler.analysis.workloads.fields import FieldError, blaming, checked
 from scheduler.analysis.workloads.identity import generated, stored
-from scheduler.analysis.workloads.objects import complete, complete_claim
+from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim
 from scheduler.analysis.workloads.rules import check_labels, check_name
 from scheduler.analysis.workloads.workload import Workload
 from scheduler.config.findings import nearest, quote
@@ -49,15 +49,19 @@ def admit(manifests: Iterable[Manifest], snapshot: Snapshot, namespace: str) -> 
     admitted = Admitted([], [], Counter())
     applied = _read_all(manifests, snapshot, namespace, admitted.ignored)
     others = [each for each in applied if each.document["kind"] not in shapes.WORKLOADS]
-    admitted.objects += [each.document for each in others]
+    objects = {(each.document["kind"], key_of(each.document)): each.document for each in others}
     after = snapshot.copy()
-    for document in admitted.objects:
+    for document in objects.values():
         after.put(document)
     admission = Admission(after)
     for _, subject, document in others:
         if document["kind"] == "PersistentVolumeClaim":
             with blaming(subject):
                 complete_claim(document, admission, snapshot)
+            if volume := bind_named_volume(document, after):
+                after.put(volume)
+                objects["PersistentVolume", key_of(volume)] = volume
+    admitted.objects += objects.values()
     made = 0
     for origin, subject, document in applied:
         if document["kind"] in shapes.WORKLOADS:

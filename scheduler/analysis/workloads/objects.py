@@ -8,6 +8,7 @@ from scheduler.analysis.workloads.rules import check_claim, check_labels, select
 from scheduler.model.snapshot import Document, Snapshot, dig, key_of
 
 _KUBELET_MAX_PODS = "110"
+_BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 
 
 def complete(document: Document) -> None:
@@ -21,10 +22,24 @@ def complete_claim(claim: Document, admission: Admission, before: Snapshot) -> N
     check_claim(claim["spec"], "spec")
     live = before.get("PersistentVolumeClaim", key_of(claim))
     if live and dig(live, "spec", "volumeName"):
-        claim.update(live)
+        claim.update(live, status={"phase": dig(live, "status", "phase")})
     else:
         claim["spec"] = admission.admitted_claim(claim)
         claim.setdefault("status", {}).setdefault("phase", "Pending")
+
+
+def bind_named_volume(claim: Document, after: Snapshot) -> Document | None:
+    """As the volume controller does for a claim that names a free volume, which is returned."""
+    volume = after.get("PersistentVolume", claim["spec"].get("volumeName", ""))
+    if not volume or claim["status"]["phase"] != "Pending" or not dig(volume, "spec"):
+        return None
+    reference = {name: claim["metadata"][name] for name in ("namespace", "name", "uid")}
+    if dig(volume, "spec", "claimRef", "name") not in (None, reference["name"]):
+        return None
+    claim["metadata"].setdefault("annotations", {})[_BIND_COMPLETED] = "yes"
+    claim["status"] = volume["status"] = {"phase": "Bound"}
+    volume["spec"]["claimRef"] = reference
+    return volume
 
 
 def _node(node: Document) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from scheduler.analysis.workloads.identity import generated
 from scheduler.analysis.workloads.mould import Mould, Replica
 from scheduler.analysis.workloads.pod_shapes import REQUIRED
 from scheduler.model.node import Node
@@ -34,7 +33,7 @@ class Workload:
         """A DaemonSet's pod for this node, or None if it is to have none."""
         if self.daemon is None or not _belongs_on(self.daemon, node):
             return None
-        replica = self.mould.cast(f"{generated(self.key.partition('/')[2] + '-', 0)}-{node.name}")
+        replica = self.mould.cast(f"{self.naming(0)[0]}-{node.name}")
         spec = replica.pod["spec"]
         affinity = spec.get("affinity", {})
         field = {"key": "metadata.name", "operator": "In", "values": [node.name]}

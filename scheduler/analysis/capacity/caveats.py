@@ -1,0 +1,20 @@
+"""By which rules an answer was reached, and what it could not take into account."""
+
+from collections.abc import Iterable
+
+from scheduler.analysis.gaps import gaps
+from scheduler.analysis.world import World
+
+
+def caveats_for(world: World, scheduler_names: Iterable[str]) -> list[str]:
+    sentences = []
+    for name in scheduler_names:
+        serving = world.schedulers.serving(name)
+        sentences.append(f"Judged by {serving.source}.")
+        if serving.is_live is False:
+            sentences.append(f'No live scheduler serves "{name}": {serving.evidence}.')
+        unevaluated = [f"the plugin {each}" for each in serving.absent_plugins]
+        unevaluated += [f"the extender {each.name}" for each in serving.settings.extenders]
+        if unevaluated:
+            sentences.append(f"Not evaluated, and may refuse more: {', '.join(unevaluated)}.")
+    return [*dict.fromkeys(sentences), *gaps(world.snapshot)]

@@ -1,0 +1,49 @@
+"""A decision of the engine's that evicts nothing, and takes effect at once."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from scheduler.framework.decider import Decider, Held, describe_failure
+from scheduler.framework.plugin import PodError
+from scheduler.model.pod import Pod
+
+Progress = Callable[[int, int], None]  # is told how much is done, and of how much
+
+
+def place(pod: Pod, decider: Decider, now: float) -> int | None:
+    """Its row, where it also takes its volumes and devices. None if it has to wait."""
+    try:
+        with decider.attempting(pod, now) as attempt:
+            if isinstance(attempt, Held) or not len(rows := decider.candidates(attempt)):
+                return None
+            row = attempt.best(rows)
+        reserved = decider.reserve(pod, row)
+    except PodError:
+        return None
+    for _, reservation in reserved:
+        for edit in reservation.edits:
+            decider.cluster.set_object(edit.kind, edit.after.key, edit.after)
+    decider.cluster.place(pod, row)
+    return row
+
+
+def refusals(pod: Pod, decider: Decider, now: float) -> dict[str, set[int]]:
+    """For a pod that `place` did not: the rows by the first rule that each fails."""
+    everywhere = set(decider.cluster.nodes.present.nonzero()[0].tolist())
+    try:
+        with decider.attempting(pod, now) as attempt:
+            if isinstance(attempt, Held):
+                return {attempt.hold.text: everywhere}
+            if len(rows := decider.candidates(attempt)):
+                decider.reserve(pod, attempt.best(rows))  # to have its error again
+            found: dict[str, set[int]] = {}
+            for each in attempt.diagnosis.first:
+                found.setdefault(each.reason.text, set()).update(each.rows.nonzero()[0].tolist())
+            return found
+    except PodError as error:
+        return {describe_failure(error): everywhere}
+
+
+def main_reason(refused: dict[str, set[int]], among: set[int]) -> str:
+    counts = Counter({text: len(rows & among) for text, rows in refused.items()})
+    return counts.most_common(1)[0][0] if counts else "no nodes are left"
