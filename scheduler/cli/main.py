@@ -15,6 +15,7 @@ from scheduler.cli import (
     plugins,
     run,
     sandbox,
+    simulate,
     snapshot,
     ui,
     webhook,
@@ -34,6 +35,7 @@ app = typer.Typer(
 app.command()(explain.explain)
 app.command()(capacity.capacity)
 app.command()(snapshot.snapshot)
+app.command()(simulate.simulate)
 app.command()(run.run)
 app.command()(extender.extender)
 app.command()(ui.ui)

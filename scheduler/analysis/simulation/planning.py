@@ -1,0 +1,122 @@
+"""From what a user names to the nodes that are meant."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count, islice
+
+from scheduler.analysis.new_nodes import nodes_like
+from scheduler.analysis.simulation.scenario import MAX_NODES, ZONE, NewNode, Scenario
+from scheduler.analysis.workloads import Admitted
+from scheduler.config.findings import quote
+from scheduler.model.errors import BerthError
+from scheduler.model.labels import Labels, Requirement, Selector
+from scheduler.model.snapshot import Snapshot, decode, dig
+
+_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+_TERM = re.compile(
+    r"\s*(?:(?P<absent>!)\s*)?(?P<key>[^\s,=!()]+)\s*"
+    r"(?:(?P<sign>==?|!=)\s*(?P<value>[^\s,=!()]*)|\s(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?"
+    r"\s*(?:,|$)"
+)
+_OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "in": "In", "notin": "NotIn"}
+_MAX_SUGGESTED = 3
+
+
+def plan(
+    snapshot: Snapshot,
+    admitted: Admitted,
+    *,
+    add: Sequence[str] = (),
+    lose_zones: Sequence[str] = (),
+    drain: Sequence[str] = (),
+) -> Scenario:
+    """A selector or a zone takes in the nodes of manifests, but not those added like another."""
+    after = snapshot.copy()
+    for document in admitted.objects:
+        after.put(document)
+    nodes = {
+        name: dig(decode(json), "metadata", "labels") or {}
+        for name, json in (sorted(after.of("Node").items()) if add or lose_zones or drain else ())
+    }
+    added = _new_nodes(after, nodes, add)
+    return Scenario(
+        objects=admitted.objects,
+        added=added,
+        workloads=admitted.workloads,
+        lost=dict.fromkeys(name for zone in lose_zones for name in _in_zone(nodes, zone)),
+        drained=dict.fromkeys(name for text in drain for name in _selected(nodes, text)),
+    )
+
+
+def _new_nodes(after: Snapshot, nodes: Mapping[str, Labels], texts: Sequence[str]) -> list[NewNode]:
+    counts: Counter[str] = Counter()
+    for text in texts:
+        match = re.fullmatch(r"\s*([^=\s]+)\s*(?:=\s*([0-9]{1,9})\s*)?", text)
+        if match is None:
+            raise BerthError(f"--add-nodes takes NODE=COUNT, such as n7=3, not {quote(text)}")
+        counts[_known("node", match[1], nodes)] += int(match[2] or 1)
+    if counts.total() > MAX_NODES:
+        raise BerthError(f"--add-nodes: more than the limit of {MAX_NODES:,} nodes")
+    added = []
+    for model, wanted in counts.items():
+        free = (name for n in count(1) if (name := f"{model}-new{n}") not in nodes)
+        added += [NewNode(model, each) for each in nodes_like(after, model, islice(free, wanted))]
+    return added
+
+
+def _in_zone(nodes: Mapping[str, Labels], zone: str) -> list[str]:
+    zones = {name: labels.get(ZONE) or labels.get(_OLD_ZONE) for name, labels in nodes.items()}
+    if not any(zones.values()):
+        raise BerthError(f"there is no zone {quote(zone)}: no node has the label {ZONE}")
+    zone = _known("zone", zone.strip(), set(filter(None, zones.values())))
+    return [name for name, each in zones.items() if each == zone]
+
+
+def _selected(nodes: Mapping[str, Labels], text: str) -> list[str]:
+    if not re.search(r"[=!(/]", text):
+        return [_known("node", name.strip(), nodes) for name in text.split(",")]
+    if text.startswith(("node/", "nodes/")):  # as `kubectl get -o name` prints it
+        return [_known("node", text.partition("/")[2], nodes)]
+    selector = _parse_selector(text)
+    if found := [name for name, labels in nodes.items() if selector.matches(labels)]:
+        return found
+    pairs = {f"{key}={value}" for labels in nodes.values() for key, value in labels.items()}
+    raise BerthError(f"no node has labels that match {quote(text)}{_hint(text, pairs)}")
+
+
+def _parse_selector(text: str) -> Selector:
+    """As `kubectl -l` takes it."""
+    requirements, at = [], 0
+    while at < len(text):
+        term = _TERM.match(text, at)
+        operator = term and (term["sign"] or term["set"])
+        if term is None or (operator and term["absent"]):
+            raise BerthError(f"{quote(text)} is not a label selector such as pool=old,disk!=ssd")
+        values = (term["value"] or term["values"] or "").split(",") if operator else []
+        requirement = Requirement(
+            term["key"],
+            _OPERATORS[operator] if operator else "DoesNotExist" if term["absent"] else "Exists",
+            tuple(value.strip() for value in values),
+        )
+        if problem := requirement.problem():
+            raise BerthError(f"{quote(text)} is not a label selector: {problem}")
+        requirements.append(requirement)
+        at = term.end()
+    return Selector(tuple(requirements))
+
+
+def _known(what: str, name: str, names: Mapping[str, Labels] | set[str]) -> str:
+    if name not in names:
+        raise BerthError(f"there is no {what} {quote(name)}{_hint(name, names)}")
+    return name
+
+
+def _hint(text: str, among: Iterable[str]) -> str:
+    names = sorted(among)
+    near = difflib.get_close_matches(text[:253].lower(), names, _MAX_SUGGESTED)
+    if near:
+        return f"; did you mean {' or '.join(near)}?"
+    more = " and others" if len(names) > _MAX_SUGGESTED else ""
+    return f"; the cluster has {', '.join(names[:_MAX_SUGGESTED]) or 'none'}{more}"

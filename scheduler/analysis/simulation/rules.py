@@ -1,0 +1,62 @@
+"""The settings that a simulation runs with, and what it cannot take from them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+
+from scheduler.analysis.schedulers import Schedulers
+from scheduler.analysis.simulation.scenario import Scenario
+from scheduler.config.schema import DEFAULT_SCHEDULER
+from scheduler.framework.profile import Settings
+from scheduler.model.snapshot import Snapshot
+from scheduler.model.wire import Wire
+from scheduler.plugins.priority_sort import PrioritySort
+
+
+class Rules(NamedTuple):
+    settings: Settings
+    caveats: list[str]
+
+
+class _Spec(Wire, frozen=True):
+    scheduler_name: object = ""
+
+
+class _Pod(Wire, frozen=True):
+    spec: _Spec | None = None
+
+
+def given_rules(settings: Settings) -> Rules:
+    return Rules(settings, _about_extenders(settings))
+
+
+def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Schedulers) -> Rules:
+    """A profile for each scheduler that a pod names. They share one queue."""
+    decode = msgspec.json.Decoder(_Pod).decode
+    specs = (decode(json).spec for json in snapshot.of("Pod").values())
+    named = {str(spec.scheduler_name) for spec in specs if spec}
+    named |= {each.replica(0).pod["spec"].get("schedulerName", "") for each in scenario.workloads}
+    named |= {each.shape.scheduler_name for each in scenario.trace}
+    names = [DEFAULT_SCHEDULER, *sorted(named - {"", DEFAULT_SCHEDULER})]
+    serving = {name: schedulers.serving(name) for name in names}
+    caveats = []
+    for name, each in ((name, each) for name, each in serving.items() if name in named):
+        caveats += _about_extenders(each.settings)
+        if each.absent_plugins:
+            absent = ", ".join(each.absent_plugins)
+            caveats.append(f"The scheduler {name} also runs {absent}, which --plugin must load.")
+        if each.is_live is False:
+            why = f" ({each.evidence})" if each.evidence else ""
+            caveats.append(
+                f"No live scheduler serves {name}{why}; its pods are placed all the same."
+            )
+    every = [each.settings for each in serving.values()]
+    leading = next((s for s in every if not isinstance(s.queue_order, PrioritySort)), every[-1])
+    profiles = tuple(replace(each.profile, name=name) for name, each in serving.items())
+    return Rules(replace(leading, profiles=profiles), list(dict.fromkeys(caveats)))
+
+
+def _about_extenders(settings: Settings) -> list[str]:
+    names = ", ".join(each.name for each in settings.extenders)
+    return [f"Extenders are not called, and may choose otherwise: {names}."] if names else []

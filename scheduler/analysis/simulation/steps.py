@@ -1,0 +1,190 @@
+"""The steps of a scenario. Each leaves the cluster at rest."""
+
+import math
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler.analysis.new_nodes import HOSTNAME, comes_with_its_node
+from scheduler.analysis.simulation.budgets import Budget
+from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
+from scheduler.analysis.simulation.pods import DEFAULT_GRACE
+from scheduler.analysis.simulation.result import Blocked
+from scheduler.analysis.simulation.run import Run
+from scheduler.analysis.simulation.scenario import Arrival, Scenario
+from scheduler.analysis.workloads import Workload, controllers_of, workload_in
+from scheduler.engine.events import Seen
+from scheduler.model.affinity import parse_affinity
+from scheduler.model.kinds import NODE
+from scheduler.model.labels import Selector
+from scheduler.model.node import Node
+from scheduler.model.pod import Pod
+from scheduler.model.snapshot import Document, key_of
+from scheduler.model.taints import HARD_EFFECTS, Taint
+
+_UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", "", each) for each in HARD_EFFECTS)
+# Applying one again leaves it with what it was given.
+_ALLOCATED = ("PersistentVolume", "ResourceClaim")
+
+
+def apply_objects(run: Run, objects: Sequence[Document]) -> None:
+    """All but the nodes."""
+    store, budgets = run.store, []
+    for document in objects:
+        kind, key = document["kind"], key_of(document)
+        if kind != "Node" and not (kind in _ALLOCATED and key in store.snapshot.of(kind)):
+            store.put(document)
+        if kind == "PodDisruptionBudget":
+            budgets.append(key)
+    if objects:
+        run.budgets.define(budgets, run.pods.expected())
+        run.claims.volumes.reconcile_all()
+        run.rest()
+
+
+def add_nodes(run: Run, scenario: Scenario) -> None:
+    """They are cordoned until their DaemonSets' pods have had their turn."""
+    store, cluster = run.store, run.cluster
+    written = [("", [each]) for each in scenario.objects if each["kind"] == "Node"]
+    if not written and not scenario.added:
+        return
+    keys = sorted(store.snapshot.of("DaemonSet"))
+    daemons = list(filter(None, (workload_in(store.snapshot, "DaemonSet", key) for key in keys)))
+    nodes = []
+    for model, (document, *companions) in (*written, *scenario.added):
+        name = key_of(document)
+        node: Node = store.parse("Node", name, msgspec.json.encode(document))
+        is_new = cluster.node(name) is None
+        nodes.append(node)
+        store.snapshot.put(document)
+        _set_node(run, replace(node, unschedulable=True), is_in_service=True)
+        for each in companions:
+            store.put(each)
+        for replica in filter(None, (each.replica_for(node) for each in daemons)) if is_new else ():
+            run.pods.create_replica(replica)
+        for pod in _pods_on(run, model):
+            if comes_with_its_node(pod) and _owner_key(pod) not in store.snapshot.of("DaemonSet"):
+                _copy_to(run, pod, name)
+    run.settle()
+    for node in nodes:
+        store.tell(Seen(NODE, node))
+    run.rest()
+
+
+def apply_workloads(run: Run, workloads: Sequence[Workload]) -> None:
+    """One after the other. The pods of one that exists make way for its new ones."""
+    store, pods = run.store, run.pods
+    owned: dict[tuple[str, ...], list[str]] | None = None
+    scanned = 0
+    for workload in workloads:
+        kind, key = workload.kind, workload.key
+        if owned is None or scanned != len(pods.evictions):  # replacements have other names
+            owned, scanned = _keys_by_owner(run), len(pods.evictions)
+        namespace = key.partition("/")[0]
+        owners = sorted(controllers_of(store.snapshot, kind, key))
+        old = [each for owner in owners for each in owned.pop((namespace, *owner), ())]
+        for each in [key] if kind == "Pod" else old:
+            if each in pods.waiting:
+                pods.delete(pods.waiting[each])
+            elif placed := run.cluster.pods.by_key.get(each):
+                pods.delete(pods.life_of(placed))
+        if kind == "StatefulSet":
+            pods.ordering.forget(key)
+        for owner_document in workload.owners:
+            store.put(owner_document)
+        nodes = [node for node in run.cluster.nodes.at if node] if kind == "DaemonSet" else []
+        for replica in filter(None, map(workload.replica_for, nodes)):
+            pods.create_replica(replica)
+        for index in range(workload.count):
+            pods.create_replica(workload.replica(index))
+        run.rest()
+
+
+def lose_nodes(run: Run, names: Collection[str]) -> None:
+    """Their Node objects stay, as in an outage, and so still count for topology spread."""
+    for node in filter(None, map(run.cluster.node, names)):
+        dead = replace(node, taints=node.taints + _UNREACHABLE, allocatable={})
+        _set_node(run, dead, is_in_service=False)
+    for pod in [pod for name in names for pod in _pods_on(run, name)]:
+        if comes_with_its_node(pod):
+            run.pods.delete(run.pods.life_of(pod))
+        else:
+            run.pods.evict(run.pods.life_of(pod), "zoneLost")
+    if names:
+        run.rest()
+
+
+def drain(run: Run, names: Collection[str]) -> list[Blocked]:
+    """Cordons them all, then evicts in waves, as far as budgets allow."""
+    for node in filter(None, map(run.cluster.node, names)):
+        _set_node(run, replace(node, unschedulable=True), is_in_service=False)
+    queues: dict[tuple[Budget, ...], deque[Life]] = {}
+    for pod in (pod for name in names for pod in _pods_on(run, name)):
+        if not comes_with_its_node(pod):
+            budgets = tuple(sorted(run.budgets.covering(pod), key=lambda each: each.key))
+            queues.setdefault(budgets, deque()).append(run.pods.life_of(pod))
+    is_moving = bool(names)
+    while is_moving:
+        is_moving = False
+        for budgets, queue in queues.items():
+            while queue and len(budgets) <= 1 and all(each.slack > 0 for each in budgets):
+                if not (life := queue.popleft()).pod.terminating:
+                    run.pods.evict(life, "drained")
+                is_moving = True
+        run.rest()
+    return [
+        Blocked([each.key for each in budgets], staying)
+        for budgets, queue in queues.items()
+        if (staying := [life.pod.key for life in queue if not life.pod.terminating])
+    ]
+
+
+def replay(run: Run, trace: Sequence[Arrival]) -> None:
+    """Pods that end at some time make way for those that arrive at it."""
+    store, start = run.store, run.store.now
+    for at, duration, name, shape in trace:
+        run.pass_time(start + at)
+        store.now = start + at
+        pod = unplaced(shape, name, store.next_version(), store.now)
+        run.pods.create(Life(pod, Lineage(name, Return.ONCE_GONE, duration, DEFAULT_GRACE)))
+        run.settle()
+    run.pass_time(math.inf)
+
+
+def _set_node(run: Run, node: Node, *, is_in_service: bool) -> None:
+    run.store.tell(Seen(NODE, node))
+    room = node.allocatable if is_in_service else None
+    run.meter.set_node(node.name, room, _pods_on(run, node.name))
+
+
+def _pods_on(run: Run, name: str) -> Iterator[Pod]:
+    pods = run.cluster.pods.on(run.cluster.nodes.row_of.get(name, -1))
+    return iter(sorted(pods, key=lambda pod: pod.key))
+
+
+def _owner_key(pod: Pod) -> str:
+    return f"{pod.namespace}/{pod.owner.name}" if pod.owner else ""
+
+
+def _copy_to(run: Run, pod: Pod, node: str) -> None:
+    """For a static pod, or one whose DaemonSet is not known. Its claims stay behind."""
+    name = f"{pod.name}-{node}"
+    copy = replace(
+        unplaced(pod, name, run.store.next_version(), run.store.now),
+        node_name=node,
+        node_selector=Selector.of({HOSTNAME: node}),
+        affinity=parse_affinity(b"null", pod.namespace)[0],
+        claimed_volumes=(),
+        device_claims=(),
+    )
+    run.pods.create(Life(copy, Lineage(name, Return.of(pod))))
+
+
+def _keys_by_owner(run: Run) -> dict[tuple[str, ...], list[str]]:
+    keys: dict[tuple[str, ...], list[str]] = {}
+    for pod in run.pods.expected():
+        if pod.owner is not None:
+            keys.setdefault((pod.namespace, pod.owner.kind, pod.owner.name), []).append(pod.key)
+    return keys
