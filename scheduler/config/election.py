@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from scheduler.config.findings import Findings, quote
 from scheduler.config.schema import BERTH, DEFAULT_SCHEDULER, LeaderElectionSpec
 
+UPSTREAM_LEASE = ("kube-system", "kube-scheduler")
+
 _PATH = "leaderElection"
-_UPSTREAM_LEASE = ("kube-system", "kube-scheduler")
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _RETRY_JITTER = 1.2
 
@@ -32,7 +33,7 @@ def resolve_election(
         return None
     election = LeaderElection(
         namespace=spec.resource_namespace,
-        name=spec.resource_name or _default_lease_name(scheduler_names),
+        name=spec.resource_name or default_lease_name(scheduler_names),
         duration=spec.lease_duration or 15.0,
         renew_deadline=spec.renew_deadline or 10.0,
         retry_period=spec.retry_period or 2.0,
@@ -42,7 +43,7 @@ def resolve_election(
     _check_names(election, findings)
     if spec.resource_lock != "leases":
         findings.refuse(f"{_PATH}.resourceLock", f"must be leases, not {quote(spec.resource_lock)}")
-    shares_lease = (election.namespace, election.name) == _UPSTREAM_LEASE
+    shares_lease = (election.namespace, election.name) == UPSTREAM_LEASE
     if shares_lease and DEFAULT_SCHEDULER not in scheduler_names:
         findings.notice(
             f"{_PATH}.resourceName",
@@ -52,10 +53,16 @@ def resolve_election(
     return election
 
 
-def _default_lease_name(scheduler_names: Sequence[str]) -> str:
+def heartbeat_lease(spec: LeaderElectionSpec, scheduler_names: Sequence[str]) -> tuple[str, str]:
+    """Where Berth publishes without an election. Others may hold one on the usual Lease."""
+    name = spec.resource_name or default_lease_name(scheduler_names)
+    return spec.resource_namespace, f"{name}-config"
+
+
+def default_lease_name(scheduler_names: Sequence[str]) -> str:
     """Whoever serves the same pods must compete for the same Lease, and nobody else."""
     if DEFAULT_SCHEDULER in scheduler_names:
-        return _UPSTREAM_LEASE[1]
+        return UPSTREAM_LEASE[1]
     if BERTH in scheduler_names:
         return BERTH
     name = unicodedata.normalize("NFC", scheduler_names[0])[:200].lower()

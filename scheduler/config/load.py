@@ -5,7 +5,7 @@ from typing import Any
 
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.convert import from_document
-from scheduler.config.election import LeaderElection, resolve_election
+from scheduler.config.election import LeaderElection, heartbeat_lease, resolve_election
 from scheduler.config.extenders import leave_resources_to_extenders, resolve_extenders
 from scheduler.config.findings import Findings
 from scheduler.config.locate import locate_configuration
@@ -28,6 +28,8 @@ class Config:
     """None, like `burst`, unless requests are to be throttled."""
     burst: int | None
     leader_election: LeaderElection | None
+    heartbeat_lease: tuple[str, str]
+    """Its namespace and name, for when there is no election."""
     notices: tuple[str, ...]
 
     def with_seed(self, seed: int) -> "Config":
@@ -48,18 +50,13 @@ def load_config(
     document: dict[Any, object] = {"profiles": [{"schedulerName": default_name}]}
     if text is not None:
         document, source = locate_configuration(text, source)
-    return load_document(document, source, catalogue, preset)
-
-
-def load_document(
-    document: object, source: str, catalogue: Catalogue, preset: str | None = None
-) -> Config:
     findings = Findings()
     file = from_document(document, Configuration, "", findings) or Configuration()
     _check_general_fields(file, findings)
     qps, burst = _resolve_throttle(file.client_connection, findings)
     profiles = resolve_profiles(file, find_preset(preset), catalogue.registry_for(file), findings)
-    election = resolve_election(file.leader_election, [each.name for each in profiles], findings)
+    names = [each.name for each in profiles]
+    election = resolve_election(file.leader_election, names, findings)
     extenders = resolve_extenders(file.extenders, findings)
     profiles = leave_resources_to_extenders(profiles, file.extenders, findings)
     findings.raise_mistakes(source)
@@ -80,6 +77,7 @@ def load_document(
         qps=qps,
         burst=burst,
         leader_election=election,
+        heartbeat_lease=heartbeat_lease(file.leader_election, names),
         notices=tuple(map(printable, findings.notices)),
     )
 

@@ -9,9 +9,11 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
+from scheduler.adapters.kube.heartbeat import Heartbeat
 from scheduler.adapters.kube.lease import Lease
 from scheduler.config.election import LeaderElection
 from scheduler.config.load import Config
+from scheduler.config.publication import publish
 from scheduler.engine.engine import Engine
 from scheduler.live.driver import Driver, window_for
 from scheduler.live.lifetime import drain_on_signal, first_of, supervised
@@ -34,9 +36,15 @@ async def serve(config: Config, credentials: Credentials, monitor: Monitor | Non
 class _Term:
     def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
         self._client, self._config, self._signals = client, config, signals
-        self.lease = _lease(client, config.leader_election) if config.leader_election else None
-        if (lease := self.lease) is not None:
+        identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        publication = publish(config, identity)
+        self.lease: Lease | None = None
+        self._heartbeat: Heartbeat | None = None
+        if config.leader_election:
+            self.lease = lease = _lease(client, config.leader_election, identity, publication)
             client.leads = lambda: lease.held
+        elif publication:
+            self._heartbeat = Heartbeat(client, *config.heartbeat_lease, identity, publication)
         engine = Engine(config.settings, window=window_for(config.qps))
         self.driver = Driver(client, engine, "Scheduling", self._leads)
         self._has_taken_over = self._predecessor_settled = False
@@ -66,9 +74,13 @@ class _Term:
     async def _campaign(self) -> None:
         lease, driver = self.lease, self.driver
         holding = [] if lease is None else [self._hold(lease)]
+        if self._heartbeat is not None:
+            holding.append(self._heartbeat.keep())
         try:
             await first_of(drain_on_signal(driver, self._signals), *holding)
         finally:
+            if self._heartbeat is not None:
+                await self._heartbeat.release()
             if lease is not None:
                 await lease.release(
                     settled=self._predecessor_settled and driver.engine.binds_are_settled
@@ -91,13 +103,16 @@ class _Term:
         await asyncio.Future()
 
 
-def _lease(client: ApiClient, election: LeaderElection) -> Lease:
+def _lease(
+    client: ApiClient, election: LeaderElection, identity: str, publication: str | None
+) -> Lease:
     return Lease(
         client,
         namespace=election.namespace,
         name=election.name,
-        identity=f"{socket.gethostname()}_{uuid.uuid4()}",
+        identity=identity,
         duration=election.duration,
         renew_deadline=election.renew_deadline,
         retry_period=election.retry_period,
+        publication=publication,
     )

@@ -8,6 +8,8 @@ import msgspec
 
 FENCE_ANNOTATION = "berth.dev/fence"
 
+PUBLISHED_CONFIGURATION = "berth.dev/configuration"  # on a Lease
+
 NO_ANNOTATIONS: Mapping[str, str] = MappingProxyType({})
 
 # A fence must not look like a change to the pod, and kubectl's copy is the whole object again.

@@ -39,7 +39,9 @@ rules:
   {{- end }}
 {{- include "berth.clusterRoleBinding" (list . "" $name) }}
 {{- end }}
-{{- if include "berth.elects" . }}
+{{- $elects := include "berth.elects" . }}
+{{- /* With no election, Berth publishes its configuration in a Lease of another name. */}}
+{{- if or $elects (and (eq .Values.mode "scheduler") (not .Values.rollback)) }}
 {{- $election := include "berth.election" . | fromJson }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -52,7 +54,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ quote $election.resourceName }}]
+    resourceNames: [{{ print $election.resourceName (empty $elects | ternary "-config" "") | quote }}]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -15,6 +15,7 @@ import msgspec
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.errors import ApiError, OutcomeUnknown, Refused, one_line
 from scheduler.adapters.kube.outage import Outage
+from scheduler.model.annotations import PUBLISHED_CONFIGURATION
 from scheduler.model.errors import BerthError
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ SETTLED = "berth.dev/settled"
 annotations: a bare flag would outlive the term of a kube-scheduler that led in between."""
 
 _LONGEST_PAUSE_SECONDS = 1.0
+_UNPUBLISHED_SECONDS = 60.0
+_OBJECTIONS = (400, 403, 413, 422)  # what admission answers
 
 _Record = dict[str, Any]  # Whole, so that a PUT keeps the fields that Berth does not know.
 
@@ -35,7 +38,8 @@ class LeaseLost(BerthError):
 class Lease:
     """One term of leadership: `acquire`, run `keep` as a task, cancel it, `release`.
 
-    Times are in seconds. `identity` must be unique to this process.
+    Times are in seconds. `identity` must be unique to this process. Renewals carry `publication`,
+    unless they succeed only without it.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class Lease:
         duration: float,
         renew_deadline: float,
         retry_period: float,
+        publication: str | None = None,
     ) -> None:
         if not (identity and duration > renew_deadline > retry_period > 0):
             raise BerthError(
@@ -63,11 +68,13 @@ class Lease:
         self._renew_deadline = renew_deadline
         self._retry_period = retry_period
         self._label = one_line(f"the Lease {namespace}/{name}")
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{quote(namespace, '')}/leases"
+        self._collection = leases_in(namespace)
         self._path = f"{self._collection}/{quote(name, '')}"
         self._record: _Record = {}
         self._changed_at = -math.inf
         self._held_until = -math.inf
+        self._publication = publication
+        self._unpublished_until = -math.inf
 
     @property
     def held(self) -> bool:
@@ -100,8 +107,10 @@ class Lease:
         """Renews until cancelled, or raises LeaseLost."""
         outage = Outage(f"renew {self._label}")
         cause = "this process was paused or starved"
+        pause = 0.0 if self._publication else self._retry_period
         while True:
-            await asyncio.sleep(min(self._retry_period, self._time_left()))
+            await asyncio.sleep(min(pause, self._time_left()))
+            pause = self._retry_period
             if not self.held:
                 raise LeaseLost(
                     f"lost {self._label}: not renewed for {self._renew_deadline:g} s: {cause}"
@@ -120,10 +129,18 @@ class Lease:
         self._held_until = -math.inf
         if _holder(self._record) != self._identity:
             return
-        now = _now()
+        now = timestamp()
         spec = {"holderIdentity": "", "leaseDurationSeconds": 1, "renewTime": now}
+        marks = {SETTLED: now} if settled else {}
+        # It stays, to tell which names have lost their scheduler.
+        if (
+            published := self._record["metadata"]
+            .get("annotations", {})
+            .get(PUBLISHED_CONFIGURATION)
+        ):
+            marks[PUBLISHED_CONFIGURATION] = published
         try:
-            await self._update_own(spec, now if settled else None)
+            await self._update_own(spec, marks)
         except (ApiError, LeaseLost) as error:
             log.warning("could not release %s: %s", self._label, error)
 
@@ -163,7 +180,7 @@ class Lease:
         record = {"metadata": {"name": self.name}, "spec": self._claim(0)}
         await self._call("POST", self._collection, record)
         # Creating and updating are separate permissions; better to find out before leading.
-        await self._put({"renewTime": _now()})
+        await self._put({"renewTime": timestamp()})
         self._held_until = sent_at + self._renew_deadline
         return is_new
 
@@ -174,7 +191,7 @@ class Lease:
         return time.monotonic() < self._expiry()
 
     def _claim(self, transitions: int) -> _Record:
-        now = _now()
+        now = timestamp()
         return {
             "holderIdentity": self._identity,
             "leaseDurationSeconds": math.ceil(self._duration),
@@ -184,15 +201,29 @@ class Lease:
         }
 
     async def _renew(self) -> None:
+        if self._publication is None or time.monotonic() < self._unpublished_until:
+            await self._renew_with({})
+            return
+        try:
+            await self._renew_with({PUBLISHED_CONFIGURATION: self._publication})
+        except ApiError as error:
+            if not self.held:
+                raise
+            await self._renew_with({})
+            if isinstance(error, Refused) and error.code in _OBJECTIONS:
+                self._unpublished_until = time.monotonic() + _UNPUBLISHED_SECONDS
+                log.warning("cannot publish the configuration in %s: %s", self._label, error)
+
+    async def _renew_with(self, marks: dict[str, str]) -> None:
         sent_at = time.monotonic()
-        await self._update_own({"renewTime": _now()})
+        await self._update_own({"renewTime": timestamp()}, marks)
         # A reply that comes after the deadline does not bring the term back.
         if self.held:
             self._held_until = sent_at + self._renew_deadline
 
-    async def _update_own(self, spec: _Record, settled_at: str | None = None) -> None:
+    async def _update_own(self, spec: _Record, marks: dict[str, str]) -> None:
         try:
-            await self._put(spec, settled_at)
+            await self._put(spec, marks)
             return
         except Refused as error:
             # A conflict may be just our own write, whose reply was lost, or a new label.
@@ -204,7 +235,7 @@ class Lease:
             self._held_until = -math.inf
             fate = f"{one_line(holder)} holds it" if holder else "it was deleted or cleared"
             raise LeaseLost(f"lost {self._label}: {fate}")
-        await self._put(spec, settled_at)
+        await self._put(spec, marks)
 
     async def _fetch(self) -> bool:
         """False if there is no such Lease."""
@@ -216,10 +247,11 @@ class Lease:
             return False
         return True
 
-    async def _put(self, spec: _Record, settled_at: str | None = None) -> None:
-        metadata = dict(self._record["metadata"])
-        annotations = {k: v for k, v in metadata.get("annotations", {}).items() if k != SETTLED}
-        metadata["annotations"] = annotations | ({SETTLED: settled_at} if settled_at else {})
+    async def _put(self, spec: _Record, marks: dict[str, str] | None = None) -> None:
+        """`marks` replace Berth's own annotations."""
+        metadata, own = dict(self._record["metadata"]), (SETTLED, PUBLISHED_CONFIGURATION)
+        annotations = {k: v for k, v in metadata.get("annotations", {}).items() if k not in own}
+        metadata["annotations"] = annotations | (marks or {})
         record = self._record | {"metadata": metadata, "spec": self._record["spec"] | spec}
         await self._call("PUT", self._path, record)
 
@@ -254,5 +286,9 @@ def _needs_permission(error: ApiError) -> bool:
     return isinstance(error, Refused) and error.code == 403
 
 
-def _now() -> str:
+def leases_in(namespace: str) -> str:
+    return f"/apis/coordination.k8s.io/v1/namespaces/{quote(namespace, '')}/leases"
+
+
+def timestamp() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

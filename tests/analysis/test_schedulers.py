@@ -1,0 +1,159 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from scheduler.analysis.schedulers import Schedulers
+from scheduler.config.load import load_config
+from scheduler.config.publication import publish
+from scheduler.model.snapshot import Snapshot
+from tests.builders import configuration
+
+NOW, LONG_AGO = 1_800_000_000, 3 * 3600
+DEFAULT = "default-scheduler"
+ASSUMED = "kube-scheduler's default profile, which is assumed"
+
+
+def config(*names, seed=7):
+    document = configuration(profiles=[{"schedulerName": name} for name in names])
+    return load_config(json.dumps(document), preset="binpack").with_seed(seed)
+
+
+def lease(key, *names, age=1, created=9999, holder="me", seed=7, text=None):
+    def ago(seconds):
+        return datetime.fromtimestamp(NOW - seconds, UTC).isoformat()
+
+    namespace, name = key.split("/")
+    meta = {"namespace": namespace, "name": name, "creationTimestamp": ago(created)}
+    if names or text:
+        published = text or publish(config(*names, seed=seed), "me")
+        meta["annotations"] = {"berth.dev/configuration": published}
+    spec = {"holderIdentity": holder, "renewTime": ago(age), "leaseDurationSeconds": 15}
+    return {"kind": "Lease", "metadata": meta, "spec": spec}
+
+
+def snapshot_of(*leases):
+    snapshot = Snapshot(NOW)
+    for each in leases:
+        snapshot.put(each)
+    return snapshot
+
+
+def serving(name, *leases):
+    return Schedulers(snapshot_of(*leases)).serving(name)
+
+
+def test_what_is_published_is_used_and_its_lease_named():
+    found = serving("batch", lease("ops/leader", "berth", "batch"))
+    assert found.profile == config("batch").settings.profiles[0]
+    assert found.source == "the configuration that Berth published in Lease ops/leader"
+    assert (found.is_live, found.evidence) == (True, "Lease ops/leader was renewed 1 s ago")
+    assert found.settings.seed == 7
+
+
+def test_a_given_configuration_wins_but_the_lease_still_tells_who_lives():
+    snapshot = snapshot_of(lease("kube-system/berth", "berth", age=LONG_AGO))
+    schedulers = Schedulers(snapshot, config("a", "berth", seed=1))
+    found = schedulers.serving("berth")
+    assert (found.profile.name, found.settings.seed, found.is_live) == ("berth", 1, False)
+    assert found.evidence == "Lease kube-system/berth was renewed 3 h ago"
+    assert schedulers.serving("other").profile.name == "a"
+
+
+@pytest.mark.parametrize(
+    ("name", "leases", "is_live", "is_assumed"),
+    [
+        (DEFAULT, [], None, True),
+        ("typo", [lease("kube-system/kube-scheduler")], False, True),
+        (DEFAULT, [lease("kube-system/kube-scheduler")], True, True),
+        (DEFAULT, [lease("kube-system/kube-scheduler", age=60)], False, True),
+        (DEFAULT, [lease("shop/kube-scheduler"), lease(f"shop/{DEFAULT}")], None, True),
+        ("volcano", [lease("volcano-system/volcano")], True, True),
+        ("batch", [lease("kube-system/berth-batch")], True, True),
+        ("berth", [lease("kube-system/berth", "berth", holder="")], False, False),
+        ("berth", [lease("kube-system/berth", "berth", age=60)], False, False),
+        ("berth", [lease("kube-system/berth", "renamed")], False, True),
+        # kube-scheduler has taken over: on the same Lease, or beside one that has run out.
+        ("berth", [lease("kube-system/berth", "berth", holder="stock")], True, True),
+        ("batch", [lease("kube-system/berth", "berth", "batch", holder="stock")], None, True),
+        (
+            DEFAULT,
+            [lease("ops/b", DEFAULT, age=60), lease("kube-system/kube-scheduler")],
+            True,
+            True,
+        ),
+        (DEFAULT, [lease("ops/b", DEFAULT, age=60)], None, True),
+        # A tenant's Lease does not outvote a live one in kube-system.
+        (DEFAULT, [lease("shop/b", DEFAULT), lease("kube-system/kube-scheduler")], True, True),
+    ],
+)
+def test_who_lives(name, leases, is_live, is_assumed):
+    found = serving(name, *leases)
+    assert (found.is_live, found.source == ASSUMED) == (is_live, is_assumed)
+
+
+def test_only_a_live_lease_tells_when_some_could_not_be_read():
+    snapshot = snapshot_of(lease("a/live"), lease("a/dead", age=60))
+    snapshot.missing["Lease"] = "forbidden"
+    found = [Schedulers(snapshot).serving(name).is_live for name in ("live", "dead", "other")]
+    assert found == [True, None, None]
+
+
+def test_of_rivals_the_live_then_the_systems_then_the_oldest_wins():
+    ranked = [
+        lease("kube-system/z", "berth", created=10, seed=0),
+        lease("y/old", "berth", created=500, seed=1),
+        lease("x/new", "berth", created=100, seed=2),
+        lease("kube-system/berth", "berth", age=60, seed=3),
+    ]
+    assert [serving("berth", *ranked[at:][::-1]).settings.seed for at in range(4)] == [0, 1, 2, 3]
+    assert serving("berth", *ranked).source.endswith("z (Lease y/old claims the name too)")
+
+
+@pytest.mark.parametrize(
+    ("text", "caveat"),
+    [
+        ('{"version":2,"holder":"me","schedulerNames":["berth"],"new":1}', "is in a newer format"),
+        ('{"version":1,"holder":"me","schedulerNames":["berth"],"configuration":3}', "cannot be"),
+        ("{not JSON", "cannot be read"),
+        ('{"x":' + "[" * 30_000, "cannot be read"),
+    ],
+    ids=["newer", "wrong shape", "garbled", "deep"],
+)
+def test_a_configuration_that_cannot_be_used_gives_a_caveat(text, caveat):
+    found = serving("berth", lease("kube-system/berth", text=text))
+    assert f"{ASSUMED} since the configuration in Lease kube-system/berth {caveat}" in found.source
+    assert found.is_live
+
+
+@pytest.mark.parametrize("spec", [3, {"renewTime": "soon"}, {"leaseDurationSeconds": 10**400}, {}])
+def test_a_malformed_lease_speaks_for_nobody(spec):
+    assert serving("berth", lease("kube-system/berth") | {"spec": spec}).is_live is False
+
+
+def test_it_follows_a_snapshot_that_changes_and_keeps_an_unchanged_profile():
+    snapshot = snapshot_of(lease("kube-system/berth", "berth"))
+    schedulers = Schedulers(snapshot)
+    first = schedulers.serving("berth")
+    assert schedulers.serving("berth") is first
+    snapshot.taken_at += 60
+    assert schedulers.serving("berth").is_live is False
+    text = publish(config("berth"), "successor")
+    snapshot.put(lease("kube-system/berth", text=text, holder="successor", age=-60))
+    assert schedulers.serving("berth").is_live
+    assert schedulers.serving("berth").profile is first.profile
+    snapshot.put(lease("kube-system/berth", "berth", seed=8))
+    assert schedulers.serving("berth").settings.seed == 8
+    snapshot.of("Lease").clear()
+    assert schedulers.serving("berth").source == ASSUMED
+
+
+def test_live_names():
+    snapshot = snapshot_of(
+        lease("kube-system/leader", "berth", "batch"),
+        lease("kube-system/old", "gone", age=60),
+        lease("kube-system/kube-scheduler"),
+        lease("kube-system/kube-controller-manager"),
+        lease("gpu/gpu-scheduler"),
+    )
+    assert Schedulers(snapshot).live_names() == ["batch", "berth", DEFAULT, "gpu-scheduler"]
