@@ -25,7 +25,7 @@ def workload_in(snapshot: Snapshot, kind: str, key: str) -> Workload | None:
     if document is None:
         return None
     if kind == "Pod":
-        return workload_of_pod(document, snapshot)
+        return _like(key, document, snapshot)
     with blaming(f"the {kind} {key}"):
         return build(Source(_read(kind, key, document), _ORIGIN, Admission(snapshot), True))
 
@@ -36,7 +36,10 @@ def workload_of_pod(document: Document, snapshot: Snapshot | None = None) -> Wor
     So the first of a StatefulSet's keeps the name and the volumes. The snapshot has the templates
     from which the others get their claims, and from which any gets its devices.
     """
-    key, snapshot = key_of(document), snapshot or Snapshot(0)
+    return _like(key_of(document), document, snapshot or Snapshot(0))
+
+
+def _like(key: str, document: Document, snapshot: Snapshot) -> Workload:
     with blaming(f"the Pod {key}"):
         pod = _read("Pod", key, document)
         metadata, spec = pod["metadata"], pod["spec"]

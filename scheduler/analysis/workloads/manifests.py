@@ -12,7 +12,7 @@ from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.controllers import Source, build, check_readable
 from scheduler.analysis.workloads.fields import FieldError, blaming, checked
 from scheduler.analysis.workloads.identity import generated, stored
-from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim
+from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim, in_use
 from scheduler.analysis.workloads.rules import check_labels, check_name
 from scheduler.analysis.workloads.workload import Workload
 from scheduler.config.findings import nearest, quote
@@ -48,20 +48,8 @@ def admit(manifests: Iterable[Manifest], snapshot: Snapshot, namespace: str) -> 
     """Leaves the snapshot as it is. Raises a BerthError that names the file and the field."""
     admitted = Admitted([], [], Counter())
     applied = _read_all(manifests, snapshot, namespace, admitted.ignored)
-    others = [each for each in applied if each.document["kind"] not in shapes.WORKLOADS]
-    objects = {(each.document["kind"], key_of(each.document)): each.document for each in others}
-    after = snapshot.copy()
-    for document in objects.values():
-        after.put(document)
-    admission = Admission(after)
-    for _, subject, document in others:
-        if document["kind"] == "PersistentVolumeClaim":
-            with blaming(subject):
-                complete_claim(document, admission, snapshot)
-            if volume := bind_named_volume(document, after):
-                after.put(volume)
-                objects["PersistentVolume", key_of(volume)] = volume
-    admitted.objects += objects.values()
+    admission = Admission(snapshot.copy())
+    admitted.objects += _store_others(applied, admission)
     made = 0
     for origin, subject, document in applied:
         if document["kind"] in shapes.WORKLOADS:
@@ -70,7 +58,27 @@ def admit(manifests: Iterable[Manifest], snapshot: Snapshot, namespace: str) -> 
                 made += workload.count * (1 + workload.mould.claims_each)
                 _check_size(workload, made)
             admitted.workloads.append(workload)
+    _check_pod_names(admitted.workloads)
     return admitted
+
+
+def _store_others(applied: list[_Applied], admission: Admission) -> Iterable[Document]:
+    """Claims come last, since they need their classes and volumes."""
+    after, objects, claims = admission.snapshot, {}, []
+    for _, subject, document in applied:
+        if document["kind"] not in shapes.WORKLOADS:
+            live = in_use(document, after)
+            objects[document["kind"], key_of(document)] = live or document
+            after.put(live or document)
+            if document["kind"] == "PersistentVolumeClaim" and not live:
+                claims.append((subject, document))
+    for subject, claim in claims:
+        with blaming(subject):
+            complete_claim(claim, admission)
+        if volume := bind_named_volume(claim, after):
+            objects["PersistentVolume", key_of(volume)] = volume
+            after.put(volume)
+    return objects.values()
 
 
 def _read_all(
@@ -143,6 +151,19 @@ def _read(kind: str, body: Document, namespace: str, index: int, snapshot: Snaps
     if kind != "Pod":
         check_readable(document)
     return document
+
+
+def _check_pod_names(workloads: list[Workload]) -> None:
+    """Only a StatefulSet's pods have names that a user could also write."""
+    stateful = {each.key: each for each in workloads if each.kind == "StatefulSet"}
+    for pod in (each for each in workloads if each.kind == "Pod"):
+        key, _, ordinal = pod.key.rpartition("-")
+        if (rival := stateful.get(key)) and ordinal.isdecimal():
+            first = int(rival.naming(0)[0].rpartition("-")[2])
+            if first <= int(ordinal) < first + rival.count:
+                problem = f"is that of a pod of the StatefulSet in {rival.origin}"
+                with blaming(f"{pod.origin}: Pod {pod.key.partition('/')[2]}"):
+                    raise FieldError("metadata.name", problem)
 
 
 def _check_size(workload: Workload, made: int) -> None:

@@ -9,6 +9,11 @@ from scheduler.model.snapshot import Document, Snapshot, dig, key_of
 
 _KUBELET_MAX_PODS = "110"
 _BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+_IN_USE = {
+    "PersistentVolumeClaim": ("spec", "volumeName"),
+    "PersistentVolume": ("spec", "claimRef"),
+    "ResourceClaim": ("status", "allocation"),
+}
 
 
 def complete(document: Document) -> None:
@@ -17,21 +22,23 @@ def complete(document: Document) -> None:
         step(document)
 
 
-def complete_claim(claim: Document, admission: Admission, before: Snapshot) -> None:
-    """Applying a claim again leaves it with its volume."""
+def in_use(document: Document, snapshot: Snapshot) -> Document | None:
+    """The stored claim or volume, if it is bound or allocated. Applying it again undoes nothing."""
+    path = _IN_USE.get(document["kind"])
+    live = snapshot.get(document["kind"], key_of(document)) if path else None
+    return live if path and dig(live, *path) else None
+
+
+def complete_claim(claim: Document, admission: Admission) -> None:
     check_claim(claim["spec"], "spec")
-    live = before.get("PersistentVolumeClaim", key_of(claim))
-    if live and dig(live, "spec", "volumeName"):
-        claim.update(live, status={"phase": dig(live, "status", "phase")})
-    else:
-        claim["spec"] = admission.admitted_claim(claim)
-        claim.setdefault("status", {}).setdefault("phase", "Pending")
+    claim["spec"] = admission.admitted_claim(claim)
+    claim.setdefault("status", {}).setdefault("phase", "Pending")
 
 
 def bind_named_volume(claim: Document, after: Snapshot) -> Document | None:
     """As the volume controller does for a claim that names a free volume, which is returned."""
     volume = after.get("PersistentVolume", claim["spec"].get("volumeName", ""))
-    if not volume or claim["status"]["phase"] != "Pending" or not dig(volume, "spec"):
+    if not volume or claim["status"]["phase"] != "Pending" or not dig(volume, "spec", "capacity"):
         return None
     reference = {name: claim["metadata"][name] for name in ("namespace", "name", "uid")}
     if dig(volume, "spec", "claimRef", "name") not in (None, reference["name"]):
