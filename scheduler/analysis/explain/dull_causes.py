@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.world import World
+from scheduler.model.kinds import VOLUME_CLAIM
 from scheduler.model.pod import Pod
 
 # A scheduler that is alive answers a new pod in seconds, even with a backlog.
@@ -14,6 +15,7 @@ _PATIENCE_SECONDS = 300
 _PROVISION_SECONDS = 900
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")
 _NOT_SCALING_UP = ("NotTriggerScaleUp", "FailedScaleUp", "FailedScheduling")
+_NOT_PROVISIONED = ("ProvisioningFailed",)
 
 
 class Dull(NamedTuple):
@@ -29,6 +31,7 @@ def dull_causes(world: World, pod: Pod, events: Events) -> Iterator[Dull]:
         gates = f"scheduling gate{'s' * (len(pod.gates) > 1)} {wording.some(pod.gates)}"
         yield Dull(gates, f"It has the {gates}: no scheduler tries it until that is removed.")
     yield from _autoscaler(world, pod, events)
+    yield from _provisioner(world, pod, events)
 
 
 def _scheduler(world: World, pod: Pod) -> Iterator[Dull]:
@@ -60,3 +63,17 @@ def _autoscaler(world: World, pod: Pod, events: Events) -> Iterator[Dull]:
             text = f"An autoscaler is already at work on it. {quoted}."
             yield Dull("an autoscaler is adding a node", text, blocks=False)
         return
+
+
+def _provisioner(world: World, pod: Pod, events: Events) -> Iterator[Dull]:
+    for use in pod.claimed_volumes:
+        claim = world.cluster.get(VOLUME_CLAIM, use.claim)
+        if claim is None or claim.is_bound:
+            continue
+        failures = events.about("PersistentVolumeClaim", claim.key, claim.uid, _NOT_PROVISIONED)
+        if failures:
+            text = f"Its claim {claim.name} gets no volume. {failures[0].quoted(world.now)}."
+            yield Dull("a volume cannot be provisioned", text, blocks=False)
+        elif claim.selected_node:
+            text = f"Its claim {claim.name} waits for a volume to be made on {claim.selected_node}."
+            yield Dull("a volume is being provisioned", text, blocks=False)

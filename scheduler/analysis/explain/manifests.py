@@ -12,6 +12,7 @@ from scheduler.analysis.explain.workloads import pods_of
 from scheduler.analysis.workloads import Admitted, Replica, Workload
 from scheduler.analysis.world import World
 from scheduler.framework.decider import Held
+from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, key_of
 
@@ -66,9 +67,11 @@ def _explain(world: World, workload: Workload, node: str | None, replaced: int) 
         return Explanation(subject, "absent", ["It would have no pods."])
     verdict = list(found.verdict)
     if len(replicas) > 1:
-        which = "the first" if fitting == len(replicas) else "the first that does not"
-        share = f"{fitting:,} of its {len(replicas):,} pods fit together"
-        verdict.insert(0, f"{share}. This is the answer for {which}.")
+        share = f"All of its {fitting:,} pods fit together. This is the answer for the first."
+        if fitting < len(replicas):
+            share = f"Of its {len(replicas):,} pods, {fitting:,} fit together. "
+            share += "This is the answer for the first that does not."
+        verdict.insert(0, share)
     caveats = list(found.caveats)
     if replaced:
         caveats.append(f"The {counted(replaced, 'pod')} that it has now were taken as gone.")
@@ -93,7 +96,7 @@ def _row_for(world: World, pod: Pod, only: str | None) -> int | None:
                 return row if row in attempt.feasible() else None
             rows = decider.candidates(attempt)
             return attempt.best(rows) if len(rows) else None
-    except Exception:  # the explanation names it
+    except PodError:  # the explanation names it
         return None
 
 

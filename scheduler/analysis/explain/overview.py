@@ -14,6 +14,7 @@ from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, NoRoom, describe_failure
+from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
 
 FITS = "fits now, taken alone"
@@ -49,7 +50,7 @@ def _cause(world: World, pod: Pod, known: dict[Hashable, str]) -> str:
             if shape not in known:
                 known[shape] = _examine(case, attempt)
             return known[shape]
-    except Exception as error:  # whatever a plugin makes of one pod, the others go on
+    except PodError as error:
         return describe_failure(error)
 
 

@@ -14,41 +14,40 @@ from scheduler.analysis.explain.preemption import preemption
 from scheduler.analysis.explain.ranking import rank
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, describe_failure
+from scheduler.framework.plugin import PodError
+from scheduler.plugins.volumes import VolumeZone
 
 
 def placement(case: Case) -> Explanation:
-    """Its subject, and what is known of the pod's scheduler, are left to the caller."""
+    """Its subject, and what is known of the pod's scheduler, are left to the caller.
+
+    A filter that holds the pod is set aside, so that one answer has every cause.
+    """
+    holds: dict[str, None] = {}
+    while isinstance(found := _try(case), Held):
+        is_echo = holds and found.runner and isinstance(found.runner.plugin, VolumeZone)
+        if not is_echo:  # of what VolumeBinding has said more plainly
+            holds[f"No node can take it: {found.hold.text.rstrip('.')}."] = None
+        if found.runner is None:
+            return Explanation("", "blocked", list(holds))
+        profile, holding = case.decider.profile, found.runner.plugin
+        rest = replace_in(profile, filters=tuple(p for p in profile.filters if p is not holding))
+        case = replace_in(case, decider=case.world.decider_of(rest))
+    if holds:
+        verdict = [*holds, f"Apart from that: {' '.join(found.verdict)}"]
+        return replace(
+            found, state="blocked", verdict=verdict, node=None, preemption=None, ranking=[]
+        )
+    needs_fixes = found.preemption is not None and case.document
+    return replace(found, fixes=find_fixes(case)) if needs_fixes else found
+
+
+def _try(case: Case) -> Explanation | Held:
     try:
         with case.attempting() as attempt:
-            found = attempt if isinstance(attempt, Held) else _examine(case, attempt)
-        if isinstance(found, Held):
-            return _held(case, found)
-        needs_fixes = found.state != "fits" and case.document
-        return replace(found, fixes=find_fixes(case)) if needs_fixes else found
-    except Exception as error:  # as in the cycle: whatever a plugin makes of this pod
-        return Explanation("", "blocked", [sentence(describe_failure(error))])
-
-
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
-
-
-def _held(case: Case, held: Held) -> Explanation:
-    """The nodes are still judged by the other filters, so that one answer has every cause."""
-    if held.runner is None:
-        return Explanation("", "blocked", [sentence(held.hold.text)])
-    profile, holding = case.decider.profile, held.runner.plugin
-    rest = replace_in(profile, filters=tuple(p for p in profile.filters if p is not holding))
-    others = placement(replace_in(case, decider=case.world.decider_of(rest), document={}))
-    verdict = [f"No node can take it: {held.hold.text.rstrip('.')}."]
-    for each in others.verdict:
-        if each not in verdict:
-            verdict.append(each if not others.node_count or verdict[1:] else _apart_from_that(each))
-    return replace(others, state="blocked", verdict=verdict, node=None, preemption=None, ranking=[])
-
-
-def _apart_from_that(text: str) -> str:
-    return text if text.startswith("No node can") else f"Apart from that: {text}"
+            return attempt if isinstance(attempt, Held) else _examine(case, attempt)
+    except PodError as error:
+        return Explanation("", "blocked", [f"{describe_failure(error)}."])
 
 
 def _examine(case: Case, attempt: Attempt) -> Explanation:

@@ -75,7 +75,7 @@ def unevaluated(world: World, pod: Pod) -> Iterator[str]:
     if serving.absent_plugins:
         yield (
             f"Not evaluated: {wording.some(serving.absent_plugins, 10)}, which the scheduler runs. "
-            "--plugin loads a plugin's code."
+            "Give its --config and --plugin to evaluate that too."
         )
     for extender in serving.settings.extenders:
         has_a_say = extender.filter_verb or extender.prioritize_verb or extender.preempt_verb
