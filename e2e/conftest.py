@@ -22,7 +22,7 @@ EMPTIED = """
     validatingwebhookconfigurations mutatingwebhookconfigurations
     validatingadmissionpolicybindings validatingadmissionpolicies
     pods nodes poddisruptionbudgets services replicationcontrollers replicasets statefulsets
-    deployments daemonsets jobs persistentvolumeclaims persistentvolumes storageclasses
+    deployments daemonsets jobs cronjobs persistentvolumeclaims persistentvolumes storageclasses
     csinodes csidrivers csistoragecapacities volumeattachments
     resourceclaims resourceclaimtemplates resourceslices deviceclasses
     resourcequotas limitranges runtimeclasses priorityclasses serviceaccounts
