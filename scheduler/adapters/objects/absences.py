@@ -12,9 +12,9 @@ _REAL_NODE = re.compile(rb'"osImage":\s*"[^"]')
 _TEMPLATED = ("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
 
 
-def infer_missing(snapshot: Snapshot, listed: set[str], waiting: list[Json]) -> None:
-    """`listed` has the kinds that the files speak for, and `waiting` the pods without a node."""
-    for kind in _wanted(snapshot, waiting):
+def infer_missing(snapshot: Snapshot, listed: set[str]) -> None:
+    """`listed` has the kinds that the files speak for, even if with an empty list."""
+    for kind in _wanted(snapshot):
         if kind not in listed:
             snapshot.missing.setdefault(kind, NOT_GIVEN)
     namespaces = {key.partition("/")[0] for key in snapshot.of("Pod")}
@@ -24,8 +24,9 @@ def infer_missing(snapshot: Snapshot, listed: set[str], waiting: list[Json]) -> 
         snapshot.missing.setdefault("Pod", why)
 
 
-def _wanted(snapshot: Snapshot, waiting: list[Json]) -> Iterator[str]:
+def _wanted(snapshot: Snapshot) -> Iterator[str]:
     yield from ("Node", "Pod", "Lease")
+    waiting = list(filter(_is_waiting, snapshot.of("Pod").values()))
     unplaced = waiting + [json for kind in _TEMPLATED for json in snapshot.of(kind).values()]
     if _mention(unplaced, "namespaceSelector"):
         yield "Namespace"
@@ -42,6 +43,11 @@ def _wanted(snapshot: Snapshot, waiting: list[Json]) -> Iterator[str]:
         yield from ("ResourceClaim", "ResourceSlice", "DeviceClass")
     if _mention(waiting, "Unschedulable"):
         yield "Event"
+
+
+def _is_waiting(pod: Json) -> bool:
+    """The phase is near the end, which settles most pods without a look at the rest."""
+    return b'"Running"' not in bytes(memoryview(pod)[-512:]) and b'"nodeName"' not in bytes(pod)
 
 
 def _mention(objects: Iterable[Json], word: str) -> bool:

@@ -7,6 +7,8 @@ they mean. `scrubbing.py` narrows those that are marked with a `Part`.
 from enum import Enum, auto
 from typing import Any
 
+from scheduler.model.disks import DiskSources
+
 Fields = dict[Any, Any]  # by name: None to keep it whole, its own Fields, or those in a list
 
 
@@ -54,9 +56,9 @@ _CONDITION = _keep(
     "lastHeartbeatTime"
 )
 _DISKS = dict.fromkeys(
-    ("awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi", "portworxVolume"),
-    _keep("volumeID diskURI pdName iqn readOnly"),
-) | {"rbd": _keep("pool image monitors readOnly")}
+    DiskSources.__struct_encode_fields__,
+    _keep("volumeID diskURI pdName iqn pool image monitors readOnly"),
+)
 _FORMAT = "storageClassName accessModes volumeMode volumeAttributesClassName"
 _CLAIM_SPEC = _keep(f"{_FORMAT} resources selector volumeName")
 _CLAIM_TEMPLATE = _keep(metadata=_METADATA, spec=_CLAIM_SPEC)

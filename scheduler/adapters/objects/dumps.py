@@ -55,7 +55,6 @@ class Dump:
         self._taken_at: list[float] = []  # of each snapshot among the files
         self._ignored: Counter[str] = Counter()
         self._listed: set[str] = set()  # kinds that were asked for, even if there are none
-        self._waiting: list[Json] = []
         self._size = self._count = 0
         for file in files_in(paths, subfolders=True):
             self._read(file)
@@ -63,7 +62,7 @@ class Dump:
             self.snapshot.taken_at = max(self._taken_at)
         else:
             self._refuse_if_empty(paths)
-            infer_missing(self.snapshot, self._listed, self._waiting)
+            infer_missing(self.snapshot, self._listed)
             self.snapshot.taken_at = self._clock.latest()
 
     def _read(self, file: Path) -> None:
@@ -127,8 +126,6 @@ class Dump:
             if bytes(stored[entry.key]) != bytes(entry.json):
                 self.replaced.append(f"{kind} {entry.key}")
         stored[entry.key] = entry.json
-        if kind == "Pod" and not (head.spec and head.spec.node_name):
-            self._waiting.append(entry.json)
         self.snapshot.unserved.discard(kind)
         return kind, entry
 

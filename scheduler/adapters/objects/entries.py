@@ -1,7 +1,6 @@
 """One object of a dump, made fit to keep. One that an API server stored is never decoded whole."""
 
 import uuid
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +18,8 @@ from scheduler.adapters.objects.listings import EVENT_SOURCES, HEARTBEAT_NAMESPA
 from scheduler.model.kind import Json
 from scheduler.model.snapshot import CLUSTER_SCOPED, KINDS, decode, dig
 
+_HEAD_BYTES = 4096
+
 
 class _Meta(Struct, rename="camel", gc=False):
     name: str | None = None
@@ -28,20 +29,13 @@ class _Meta(Struct, rename="camel", gc=False):
     creation_timestamp: str | None = None
 
 
-class _Spec(Struct, rename="camel", gc=False):
-    node_name: str | None = None
-
-
-class Head(Struct, rename="camel", gc=False):
-    kind: str | None = None
-    api_version: str | None = None
-    metadata: _Meta | None = None
-    spec: _Spec | None = None
-
-
 class _Type(Struct, rename="camel", gc=False):
     kind: str | None = None
     api_version: str | None = None
+
+
+class Head(_Type, gc=False):
+    metadata: _Meta | None = None
 
 
 class _NodeStatus(Struct, gc=False):
@@ -52,7 +46,7 @@ class _Node(Struct, gc=False):
     status: _NodeStatus | None = None
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     key: str
     json: Json
     created: str | None
@@ -62,19 +56,28 @@ class Entry(NamedTuple):
 _decode_head = msgspec.json.Decoder(Head).decode
 _decode_type = msgspec.json.Decoder(_Type).decode
 _decode_node = msgspec.json.Decoder(_Node).decode
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def read_head(json: Json, implied: Implied) -> tuple[Identity, Head]:
     check_size(json)
     try:
-        head = _decode_head(json)
+        head = _head_before_spec(json) or _decode_head(json)
     except msgspec.ValidationError:
         other = _decode_type(json)
         if identify(other.kind or implied[0], other.api_version or implied[1]).is_known:
             raise
         head = Head(other.kind, other.api_version)
     return identify(head.kind or implied[0], head.api_version or implied[1]), head
+
+
+def _head_before_spec(json: Json) -> Head | None:
+    """That is where kubectl puts it, and so most of a pod need not be looked at."""
+    start, spec, _ = bytes(memoryview(json)[:_HEAD_BYTES]).partition(b'"spec":')
+    try:
+        head = _decode_head(start + spec + b"0}")
+    except msgspec.DecodeError:
+        return None
+    return head if head.kind and head.api_version and head.metadata else None
 
 
 def read_entry(kind: str, head: Head, json: Json, namespace: str) -> Entry:
@@ -89,7 +92,7 @@ def read_entry(kind: str, head: Head, json: Json, namespace: str) -> Entry:
         json = _completed(json, kind, key, namespace)
     if not (head.kind and head.api_version):
         named = {"apiVersion": KINDS[kind].api_version, "kind": kind}
-        json = msgspec.json.encode(named | _decode_fields(json) | named)
+        json = b"%b,%b" % (memoryview(json)[:-1], msgspec.json.encode(named)[1:])
     return Entry(key, json, meta.creation_timestamp, not (meta.uid or meta.resource_version))
 
 

@@ -53,4 +53,5 @@ class Clock:
 
 
 def seconds_of(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    """An OverflowError if it could not be written again."""
+    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -7,6 +7,7 @@ import msgspec
 
 from scheduler.adapters.objects.batch import Batch, Wrapper
 from scheduler.adapters.objects.identity import in_words
+from scheduler.adapters.objects.moments import seconds_of
 from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import KINDS, Snapshot
 
@@ -38,7 +39,11 @@ def check_version(api_version: str, source: str) -> None:
 def read_header(batch: Batch, source: str) -> Header:
     check_version(batch.wrapper.api_version, source)
     try:
-        header = msgspec.convert(batch.wrapper, Header, from_attributes=True)
+        fields = msgspec.to_builtins(msgspec.structs.replace(batch.wrapper, items=None))
+        header = msgspec.convert(fields, Header)
+        seconds_of(header.taken_at)
+    except OverflowError:
+        raise BerthError(f"{source}: takenAt: out of range") from None
     except msgspec.ValidationError as error:
         raise BerthError(f"{source}: {in_words(error)}") from None
     if header.count is not None and len(batch.objects) < header.count:

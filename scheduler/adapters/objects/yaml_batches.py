@@ -17,7 +17,7 @@ from scheduler.adapters.objects.batch import (
     is_list,
 )
 from scheduler.config.documents import CONTROL_CHARACTER, LINES_BLAMED, blame, line_at_fault
-from scheduler.config.yaml_values import Builder, FlawError, line_of
+from scheduler.config.yaml_values import TOO_DEEP, Builder, FlawError, line_of
 
 MAX_ALIASED_VALUES = 1_000_000
 
@@ -87,6 +87,8 @@ class _Splitter(Builder):
         items = document.get("items") if isinstance(document, dict) else None
         if isinstance(document, dict) and "items" in document and isinstance(items, list | None):
             wrapper = decode_wrapper(msgspec.json.encode(document | {"items": None}))
+            if wrapper.api_version and not wrapper.kind:  # kubectl prints it after the items
+                raise FlawError(line, "this list has no kind, so the file may be cut short")
             if is_list(wrapper):
                 if items and not self._lines:  # they came by an alias
                     items, self._lines = list(map(msgspec.json.encode, items)), [line] * len(items)
@@ -104,6 +106,8 @@ def yaml_batches(data: bytes, on_item: Callable[[int], None] = lambda _: None) -
         first = max(line - LINES_BLAMED, 0)
         lines = [each[:1000].decode(errors="ignore") for each in islice(BytesIO(data), first, line)]
         lines += [""] * (line - first - len(lines))
+        if "nesting depth" in (error.problem or ""):  # newer libyaml has a limit of its own
+            raise FlawError(line, TOO_DEEP) from None
         if lines[-1].lstrip().startswith("{{"):
             raise FlawError(line, _TEMPLATE) from None
         raise blame(error, lines) from None
