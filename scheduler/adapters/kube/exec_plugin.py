@@ -75,6 +75,16 @@ class ExecPlugin:
         raise BerthError(f"{self._label} {fault}: {said}; run it yourself, or log in again")
 
     async def _start(self) -> asyncio.subprocess.Process:
+        """Cancelled in mid-start, asyncio kills only the plugin, and waits for its children."""
+        starting = asyncio.create_task(self._spawn())
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(BerthError):
+                await _stop(await starting)
+            raise
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
         try:
             return await asyncio.create_subprocess_exec(
                 self._command,
@@ -127,14 +137,14 @@ async def _keep_tail(stream: asyncio.StreamReader, tail: bytearray) -> None:
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
     """Plugins are often shell scripts, so their children go too."""
-    if process.returncode is not None:
+    assert process.stdout
+    if process.returncode is not None and process.stdout.at_eof():
         return
     with suppress(ProcessLookupError, PermissionError):
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)
         else:
             process.kill()
-    assert process.stdout
     # The pipes close only once they are read to the end.
     with suppress(TimeoutError):
         async with asyncio.timeout(1):

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -76,21 +78,56 @@ async def test_a_plugin_that_hangs_is_given_up(plugin, monkeypatch):
         await plugin("sleep 600").obtain()
 
 
-async def test_a_plugin_is_stopped_with_its_children(plugin, tmp_path):
-    def is_alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+WITH_CHILD = "sleep 600 & echo $! > new; mv new pid"
 
-    task = asyncio.create_task(plugin("sleep 600 & echo $! > new; mv new pid; wait").obtain())
+
+async def until_the_child_is_dead(tmp_path):
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((tmp_path / "pid").read_text()))
+        try:
+            async with asyncio.timeout(20):
+                while child.status() != psutil.STATUS_ZOMBIE:
+                    await asyncio.sleep(0.01)
+        finally:
+            child.kill()
+
+
+async def test_a_plugin_is_stopped_with_its_children(plugin, tmp_path):
+    task = asyncio.create_task(plugin(f"{WITH_CHILD}; wait").obtain())
     async with asyncio.timeout(60):
         while not (tmp_path / "pid").exists():
             await asyncio.sleep(0.01)
-        task.cancel()
-        await asyncio.wait([task])
-        while is_alive(int((tmp_path / "pid").read_text())):
+    task.cancel()
+    await until_the_child_is_dead(tmp_path)
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
+async def test_a_plugin_is_stopped_with_its_children_while_it_starts(plugin, tmp_path):
+    earlier = set(psutil.Process().children())
+    task = asyncio.create_task(plugin(f"{WITH_CHILD}; wait").obtain())
+    while set(psutil.Process().children()) <= earlier and not task.done():
+        await asyncio.sleep(0)
+    # The loop stands still, so it has yet to connect the pipes.
+    deadline = time.monotonic() + 60
+    while not (tmp_path / "pid").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    task.cancel()
+    await until_the_child_is_dead(tmp_path)
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
+async def test_a_child_that_outlives_the_plugin_and_keeps_it_waiting_is_stopped(plugin, tmp_path):
+    script = "(while kill -0 $$; do sleep 0.01; done; touch alone; exec sleep 600) & echo $! > pid"
+    task = asyncio.create_task(plugin(script).obtain())
+    async with asyncio.timeout(60):
+        while not (tmp_path / "alone").exists():
             await asyncio.sleep(0.01)
+    await asyncio.sleep(0.05)  # for the loop to hear of the exit
+    task.cancel()
+    await until_the_child_is_dead(tmp_path)
+    await asyncio.wait([task])
     assert task.cancelled()
 
 
