@@ -48,11 +48,21 @@ class World:
         self._deciders: dict[str, Decider] = {}
         for kind in DECIDING:
             self.set_served(kind, kind not in snapshot.unserved)
-            for key, json in list(snapshot.of(kind).items()):
-                try:
-                    self.put(kind, self.parse(kind, json), json)
-                except (ValueError, msgspec.DecodeError, RecursionError) as error:
-                    raise BerthError(f"cannot read the {kind} {key}: {error}") from None
+            self._load(kind)
+
+    def _load(self, kind: str) -> None:
+        cluster, stored = self.cluster, self.snapshot.of(kind)
+        parse, listed = KINDS[kind].parser(annotations=self.keeps_annotations), stored.copy()
+        stored.clear()
+        for key, json in listed.items():
+            try:
+                parsed = parse(json)
+            except (ValueError, msgspec.DecodeError, RecursionError) as error:
+                raise BerthError(f"cannot read the {kind} {key}: {error}") from None
+            if isinstance(parsed, Pod) and parsed.node_name and not parsed.finished:
+                cluster.place(parsed, cluster.row_for(parsed.node_name))  # nobody is to be woken
+            else:
+                self.put(kind, parsed, json)
 
     @property
     def now(self) -> float:
