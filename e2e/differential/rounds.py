@@ -51,7 +51,7 @@ def play_round(api, seed, decisions, coverage, *, live=None, tamper=None):
         for _ in range(decisions):
             for _ in range(dice.randint(0, 2)):
                 history.change()
-            pod = _without_unchecked_ports(history.next_pod(), config)
+            pod = without_unchecked_ports(history.next_pod(), config)
             if dice.chance(0.03):
                 referee.compare_gated(pod)
             nominated = not live and dice.chance(0.08)
@@ -61,7 +61,7 @@ def play_round(api, seed, decisions, coverage, *, live=None, tamper=None):
     store.clear()
 
 
-def _without_unchecked_ports(pod, config):
+def without_unchecked_ports(pod, config):
     """When one of two pods with the same host port leaves, kube-scheduler forgets both."""
     if "NodePorts" not in Profile(config, pod["spec"]["schedulerName"]).filters:
         for container in pod["spec"]["containers"] + pod["spec"].get("initContainers", []):

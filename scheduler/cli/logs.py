@@ -30,6 +30,7 @@ class _Json(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "msg": redact(record.getMessage()),
+            **getattr(record, "fields", {}),
         }
         if record.exc_info:
             entry["traceback"] = redact(self.formatException(record.exc_info))

@@ -30,6 +30,13 @@ def run(
     preset: Preset = None,
     plugin: PluginSources = None,
     seed: Seed = 0,
+    shadow: Annotated[
+        bool,
+        typer.Option(
+            "--shadow",
+            help="Write nothing: follow the other schedulers, and log where Berth would differ.",
+        ),
+    ] = False,
     listen: Annotated[
         str | None,
         typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics."),
@@ -47,7 +54,10 @@ def run(
 
     import uvloop
 
-    from scheduler.live.service import serve
+    if shadow:
+        from scheduler.live.shadowing import serve
+    else:
+        from scheduler.live.service import serve
 
     monitor = None
     if exposure is not None:

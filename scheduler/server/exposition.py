@@ -15,6 +15,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from scheduler.adapters.kube.lease import Lease
+from scheduler.analysis.shadow.engine import Shadow
 from scheduler.engine.engine import Engine
 from scheduler.framework.guard.calls import Guarded
 from scheduler.framework.metrics import Histograms
@@ -40,7 +41,10 @@ class Exposition(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        if isinstance(self._driver.engine, Engine):
+        if isinstance(self._driver.engine, Shadow):
+            name, verdicts = "berth_shadow_decisions_total", self._driver.engine.verdicts
+            yield _counter(name, "Other schedulers' decisions.", verdicts, "decision", "verdict")
+        elif isinstance(self._driver.engine, Engine):
             yield from _of_the_scheduler(self._driver.engine)
         if self._lease is not None:
             leads = {self._lease.name: self._lease.held}

@@ -1,0 +1,1 @@
+"""Follows another scheduler's decisions, and judges each by Berth's rules."""
