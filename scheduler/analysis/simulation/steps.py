@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -15,8 +16,10 @@ from scheduler.analysis.simulation.result import Blocked
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Arrival, Scenario
 from scheduler.analysis.workloads import Workload, controllers_of, workload_in
+from scheduler.analysis.workloads.owners import TEMPLATE_HASH
 from scheduler.engine.events import Seen
 from scheduler.model.affinity import parse_affinity
+from scheduler.model.errors import BerthError
 from scheduler.model.kinds import NODE
 from scheduler.model.labels import Selector
 from scheduler.model.node import Node
@@ -25,8 +28,6 @@ from scheduler.model.snapshot import Document, key_of
 from scheduler.model.taints import HARD_EFFECTS, Taint
 
 _UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", "", each) for each in HARD_EFFECTS)
-# Applying one again leaves it with what it was given.
-_ALLOCATED = ("PersistentVolume", "ResourceClaim")
 
 
 def apply_objects(run: Run, objects: Sequence[Document]) -> None:
@@ -34,7 +35,7 @@ def apply_objects(run: Run, objects: Sequence[Document]) -> None:
     store, budgets = run.store, []
     for document in objects:
         kind, key = document["kind"], key_of(document)
-        if kind != "Node" and not (kind in _ALLOCATED and key in store.snapshot.of(kind)):
+        if kind != "Node":
             store.put(document)
         if kind == "PodDisruptionBudget":
             budgets.append(key)
@@ -50,9 +51,7 @@ def add_nodes(run: Run, scenario: Scenario) -> None:
     written = [("", [each]) for each in scenario.objects if each["kind"] == "Node"]
     if not written and not scenario.added:
         return
-    keys = sorted(store.snapshot.of("DaemonSet"))
-    daemons = list(filter(None, (workload_in(store.snapshot, "DaemonSet", key) for key in keys)))
-    nodes = []
+    daemons, nodes = _daemon_sets(run), []
     for model, (document, *companions) in (*written, *scenario.added):
         name = key_of(document)
         node: Node = store.parse("Node", name, msgspec.json.encode(document))
@@ -62,10 +61,11 @@ def add_nodes(run: Run, scenario: Scenario) -> None:
         _set_node(run, replace(node, unschedulable=True), is_in_service=True)
         for each in companions:
             store.put(each)
-        for replica in filter(None, (each.replica_for(node) for each in daemons)) if is_new else ():
-            run.pods.create_replica(replica)
+        for daemon in daemons.values() if is_new else ():
+            if replica := daemon.replica_for(node):
+                run.pods.create_replica(replica)
         for pod in _pods_on(run, model):
-            if comes_with_its_node(pod) and _owner_key(pod) not in store.snapshot.of("DaemonSet"):
+            if comes_with_its_node(pod) and _owner_key(pod) not in daemons:
                 _copy_to(run, pod, name)
     run.settle()
     for node in nodes:
@@ -82,8 +82,8 @@ def apply_workloads(run: Run, workloads: Sequence[Workload]) -> None:
         kind, key = workload.kind, workload.key
         if owned is None or scanned != len(pods.evictions):  # replacements have other names
             owned, scanned = _keys_by_owner(run), len(pods.evictions)
-        namespace = key.partition("/")[0]
-        owners = sorted(controllers_of(store.snapshot, kind, key))
+        namespace, _, name = key.partition("/")
+        owners = sorted({(kind, name), *controllers_of(store.snapshot, kind, key)})
         old = [each for owner in owners for each in owned.pop((namespace, *owner), ())]
         for each in [key] if kind == "Pod" else old:
             if each in pods.waiting:
@@ -164,6 +164,16 @@ def _pods_on(run: Run, name: str) -> Iterator[Pod]:
     return iter(sorted(pods, key=lambda pod: pod.key))
 
 
+def _daemon_sets(run: Run) -> dict[str, Workload]:
+    """Without those whose pods cannot be made from what the snapshot has."""
+    found = {}
+    for key in sorted(run.store.snapshot.of("DaemonSet")):
+        with suppress(BerthError):
+            if workload := workload_in(run.store.snapshot, "DaemonSet", key):
+                found[key] = workload
+    return found
+
+
 def _owner_key(pod: Pod) -> str:
     return f"{pod.namespace}/{pod.owner.name}" if pod.owner else ""
 
@@ -186,5 +196,12 @@ def _keys_by_owner(run: Run) -> dict[tuple[str, ...], list[str]]:
     keys: dict[tuple[str, ...], list[str]] = {}
     for pod in run.pods.expected():
         if pod.owner is not None:
-            keys.setdefault((pod.namespace, pod.owner.kind, pod.owner.name), []).append(pod.key)
+            kind, name = pod.owner.kind, pod.owner.name
+            keys.setdefault((pod.namespace, kind, name), []).append(pod.key)
+            # The snapshot may lack the ReplicaSet that leads from a Deployment to this pod.
+            if kind == "ReplicaSet" and name.endswith(
+                suffix := f"-{pod.labels.get(TEMPLATE_HASH)}"
+            ):
+                deployment = pod.namespace, "Deployment", name.removesuffix(suffix)
+                keys.setdefault(deployment, []).append(pod.key)
     return keys
