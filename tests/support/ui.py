@@ -2,7 +2,9 @@
 
 import json
 import re
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+
+import pytest
 
 from e2e.support.berth import running
 from e2e.support.containers import BERTH
@@ -15,6 +17,14 @@ def serving(*arguments, listen="127.0.0.1:0"):
         berth.url = re.search(r"http://\S+", berth.log)[0]
         yield berth
         assert "Traceback" not in berth.log
+
+
+@pytest.fixture
+def serve(page):
+    """`serving` until the test ends. The page leaves first, or it would find its server gone."""
+    with ExitStack() as servers:
+        yield lambda *arguments: servers.enter_context(serving(*arguments))
+        page.goto("about:blank")
 
 
 def write_list(path, objects):

@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from aiohttp import web
 
+from scheduler.framework.guard.calls import describe_error
 from scheduler.server.errors import RequestError
 from scheduler.server.page import guard
 from scheduler.server.page.assets import asset_routes
@@ -63,7 +64,12 @@ class Site:
             raise RequestError(HTTPStatus.BAD_REQUEST, cause)
         if self._subject.state()[0] == "loading":  # half of a cluster gives wrong answers
             return _reply(request, Rendered.of(None))
-        rendered = await self._views.get((request.path, argument), partial(view, argument))
+        try:
+            rendered = await self._views.get((request.path, argument), partial(view, argument))
+        except RequestError:
+            raise
+        except Exception as error:  # the page asks each second, and each would log a traceback
+            raise RequestError(HTTPStatus.INTERNAL_SERVER_ERROR, describe_error(error)) from None
         return _reply(request, rendered)
 
 

@@ -46,7 +46,7 @@ class Subject:
         return "stale", f"The API server has told nothing of {what} since {since}; still trying."
 
     def caption(self) -> str:
-        if self.onlooker is not None:
+        if self.onlooker is not None or not self.world.now:  # a file may hold no time
             return self.source
         try:
             return f"{self.source}, as of {datetime.fromtimestamp(self.world.now, UTC):%F %R} UTC"

@@ -12,6 +12,7 @@ const VIEWS = { pod: explanationView, node: nodeView };
 
 let shown = null;
 let opener = null;
+let isOpening = false;
 
 function redraw(note) {
   const chosen = selection();
@@ -43,6 +44,8 @@ const feed = new Feed(
   (answer) => {
     shown = answer.unanswered ? null : answer;
     redraw(answer.unanswered);
+    if (isOpening) reveal();
+    isOpening = false;
   },
   (cause) => redraw(`Not updated: ${cause}.`),
 );
@@ -59,6 +62,12 @@ function open() {
   if (!panel.contains(document.activeElement)) opener = document.activeElement;
   panel.scrollTop = 0;
   panel.focus({ preventScroll: true });
+  isOpening = true;
+  reveal();
+}
+
+/** In a narrow window it is above the rest, which the browser holds still as the panel fills. */
+function reveal() {
   if (getComputedStyle(panel).position !== "sticky") panel.scrollIntoView();
 }
 

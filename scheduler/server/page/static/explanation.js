@@ -11,7 +11,7 @@ const STATES = {
   absent: "Not created",
 };
 const MAX_GROUPS = 30;
-const NAMES_AT_FIRST = 4;
+const NAMES_AT_FIRST = { node: 4, pod: 2 };
 
 export function explanationView(answer) {
   const { state, verdict, node, fixes, groups, survivors, preemption, ranking, caveats, judgedBy } = answer;
@@ -19,7 +19,7 @@ export function explanationView(answer) {
     h("div", { key: "verdict", class: `verdict ${state}` },
       h("p", null, badge(STATES[state] ?? state, state), node && [" on ", link("node", node)]),
       verdict.map((sentence) => h("p", null, sentence))),
-    fixes.length > 0 && part("Smallest fixes", h("ol", { class: "fixes" }, fixes.map(fixView))),
+    fixes.length > 0 && part("Smallest fixes: any one will do", h("ul", { class: "fixes" }, fixes.map(fixView))),
     ranking.length > 0 && part("Ranking", rankingView(ranking)),
     groups.length > 0 && part("Nodes that refuse it", groupsView(groups)),
     survivors.length > 0 && part("Nodes left after each filter", survivorsView(survivors, answer.nodeCount)),
@@ -33,9 +33,10 @@ function fixView({ node, steps, changes }) {
   const texts = changes.map(({ action, kind, key, body }) =>
     `${action} ${kind} ${key}${body === null ? "" : `\n${JSON.stringify(body)}`}`);
   return h("li", { "data-nodes": JSON.stringify([node]) },
-    steps.map((step, at) => h("p", null, at > 0 && h("em", null, "and "), step.text)),
     h("details", null,
-      h("summary", null, `It then fits on ${node}`),
+      h("summary", null,
+        h("span", null, steps.map((step, at) => h("p", null, at > 0 && h("em", null, "and "), step.text))),
+        h("span", { class: "quiet" }, `fits on ${node}`)),
       h("pre", null, texts.join("\n\n"))));
 }
 
@@ -51,7 +52,7 @@ function groupView({ nodeCount, nodes, rules }) {
   const key = rules.map((rule) => rule.name).join();
   return h("div", { key, class: "group", "data-nodes": nodes.length === nodeCount && JSON.stringify(nodes) },
     h("span", { class: "count" }, number(nodeCount)),
-    h("div", null, rules.map(ruleView), names("node", nodes, nodeCount)));
+    h("div", null, rules.map(ruleView), names("node", nodes, nodeCount, nodeCount > 1 ? "Nodes:" : "Node:")));
 }
 
 function ruleView({ plugin, name, detail, podsInTheWay }) {
@@ -61,8 +62,8 @@ function ruleView({ plugin, name, detail, podsInTheWay }) {
 }
 
 function names(kind, all, total, label) {
-  const isLong = all.length > NAMES_AT_FIRST;
-  const first = isLong ? NAMES_AT_FIRST - 1 : all.length;
+  const isLong = all.length > NAMES_AT_FIRST[kind];
+  const first = isLong ? NAMES_AT_FIRST[kind] : all.length;
   return h("div", { class: "names" },
     label && h("span", { class: "quiet" }, label),
     links(kind, all.slice(0, first), isLong ? first : total),

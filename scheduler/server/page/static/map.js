@@ -2,7 +2,7 @@
 
 import { draw, h } from "./dom.js";
 import { Feed, route } from "./feed.js";
-import { FILL_STEPS, address, counted, fillLook, number } from "./parts.js";
+import { FILL_STEPS, address, counted, fillLook } from "./parts.js";
 
 const section = document.getElementById("map");
 const tip = document.getElementById("tip");
@@ -51,7 +51,7 @@ function redraw() {
 function zoneView({ name, percent, nodes }, size) {
   const title = name || "No zone";
   const stop = nodes.find(([node]) => node === stops.get(name)) ?? nodes[0];
-  const numbers = `${number(nodes.length)}${percent === null ? "" : ` · ${percent}%`}`;
+  const numbers = `${counted(nodes.length, "node")}${percent === null ? "" : ` · ${percent}%`}`;
   return h("div", { key: name, class: "zone" },
     h("h3", null, h("span", null, title), h("span", { class: "quiet" }, numbers)),
     h("div", { class: "cells", role: "group", "data-zone": name, "aria-label": `${title}; arrow keys move between nodes` },
@@ -81,7 +81,7 @@ function legend() {
   const range = (from, to) => (to ? `${from}–${to - 1}%` : `${from}% or more`);
   return h("ul", { class: "legend", "aria-label": "Legend" },
     FILL_STEPS.map((step, at) => entry(fillLook(step), range(step, FILL_STEPS[at + 1]))),
-    entry("lacks", "has none"),
+    [...byName.values()].some(([, percent]) => percent === null) && entry("lacks", "has none"),
     Object.entries(MARKS).map(([mark, text]) => entry(`fill0 ${mark}`, text)));
 }
 
@@ -105,7 +105,7 @@ section.addEventListener("mouseover", ({ target }) => showTip(target));
 section.addEventListener("focusin", ({ target }) => showTip(target));
 section.addEventListener("mouseleave", () => showTip(null));
 section.addEventListener("focusout", () => showTip(null));
-addEventListener("scroll", () => showTip(tipped), { passive: true });
+addEventListener("scroll", () => showTip(tipped), { capture: true, passive: true });
 
 section.addEventListener("keydown", (event) => {
   if (!event.target.dataset.node || event.altKey || event.ctrlKey || event.metaKey) return;
