@@ -1,7 +1,9 @@
 """The entry point. Commands import their heavy dependencies only when they run."""
 
+import errno
 import os
 import sys
+from pathlib import Path
 
 import typer
 
@@ -52,6 +54,7 @@ def main(name: str = "berth") -> None:
     if words[:1] == [completion.REQUEST]:
         completion.answer(root, words[1:])
         return
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it was closed)
     try:
         line = read_line(root, words)
         refuse_kubectls_flags(line)
@@ -62,6 +65,11 @@ def main(name: str = "berth") -> None:
     except BerthError as error:
         report_error(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        report_error(BerthError(f"cannot write: {error.strerror}"))
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -77,10 +85,9 @@ def kubectl_completion() -> None:
 def _flush() -> None:
     """Python would do it at exit, and print a traceback if the reader had gone."""
     try:
-        if sys.stdout is not None:
-            sys.stdout.flush()
+        sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
-        raise BerthError(f"cannot write to standard output: {error.strerror}") from None
+        raise

@@ -85,14 +85,17 @@ def blame(error: yaml.MarkedYAMLError, last_lines: list[str]) -> FlawError:
     """The parser trips on the line at fault or, having taken it for text, soon after."""
     line = line_at_fault(error)
     for number, content in enumerate(last_lines, line - len(last_lines) + 1):
-        for pattern, cause in _PASTED:
-            if pattern.match(content):
-                return FlawError(number, cause)
+        if cause := pasting_in(content):
+            return FlawError(number, cause)
     column = error.problem_mark.column if error.problem_mark else 0
     # libyaml does not say which character it means.
     if "".join(last_lines[-1:])[column : column + 1] == "\t":
         return FlawError(line, "not valid YAML: it has a tab where only spaces are allowed")
     return FlawError(line, _describe(error))
+
+
+def pasting_in(line: str) -> str | None:
+    return next((cause for pattern, cause in _PASTED if pattern.match(line)), None)
 
 
 def _describe(error: yaml.MarkedYAMLError) -> str:

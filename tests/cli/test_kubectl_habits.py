@@ -1,5 +1,6 @@
 """kubectl's ways of typing a command, and completion."""
 
+import errno
 import json
 import os
 import signal
@@ -67,6 +68,15 @@ def test_a_closed_pipe_ends_it_quietly():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (1, b"")
+
+
+def test_a_full_disk_is_an_error_without_a_traceback(capsys, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("scheduler.adapters.objects.snapshot_format.encode_snapshot", full)
+    assert berth("snapshot", "--from", SAMPLE) == 1
+    assert capsys.readouterr().err == "error: cannot write: No space left on device\n"
 
 
 def test_ctrl_c_ends_it_quietly_and_leaves_no_file(tmp_path):

@@ -54,6 +54,16 @@ def test_standard_output_gets_the_snapshot_alone(capsys, arguments):
     assert err.startswith("note: Missing events (you may not list them)")
 
 
+def test_a_terminals_controls_are_escaped(tmp_path, capsys):
+    labels = {"a": "\x1b[2J \x9b2J é"}
+    node = builders.node("n1", labels=labels)
+    (tmp_path / "a").write_text(json.dumps(node, ensure_ascii=False), encoding="utf-8")
+    assert berth("snapshot", "--from", tmp_path / "a") == 0
+    out = capsys.readouterr().out
+    assert out.replace("\n", "").isprintable()
+    assert json.loads(out)["items"][0]["metadata"]["labels"]["a"] == labels["a"]
+
+
 def test_a_pipe_and_a_link_are_written_through(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     got = []

@@ -3,11 +3,13 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
 from scheduler.adapters.objects.batch import MAX_OBJECT_BYTES, Wrapper
 from scheduler.config.documents import is_too_deep
+from scheduler.config.findings import nearest, quote
 from scheduler.config.yaml_values import TOO_DEEP
 from scheduler.model.kind import Json
 from scheduler.model.snapshot import KINDS, Document
@@ -17,7 +19,7 @@ Implied = tuple[str | None, str | None]
 NESTED_LIST = "a list's items must be a sequence of objects, and not of lists"
 UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 
-_BY_LOWER_CASE = {name.lower(): name for name in KINDS}
+_TYPO_LIKENESS = 0.85
 _PATH = re.compile(r"(.*) - at `\$\.?(.*)`", re.S)
 
 
@@ -39,17 +41,25 @@ class Identity(NamedTuple):
 def identify(kind: str | None, api_version: str | None) -> Identity:
     if not kind:
         raise WrongObjectError("it has no kind, so it is not a Kubernetes object")
-    name = _BY_LOWER_CASE.get(kind.lower())
+    name = kind if kind in KINDS else _meant_by(kind)
     if name is None:
         return Identity(kind, api_version or "", is_known=False)
     ours = KINDS[name]
     api_version = api_version or ours.api_version
     group = api_version.rpartition("/")[0]
-    if "." in group and group != ours.group:  # a custom resource's group always has a dot
-        return Identity(f"{kind}.{group}", api_version, is_known=False)
+    # A custom resource's group always has a dot.
+    if "." in group and group != ours.group:
+        return Identity(f"{kind}.{group}" if kind == name else kind, api_version, is_known=False)
     if kind != name:
-        raise WrongObjectError(f"its kind is {kind}; write {name}")
+        raise WrongObjectError(f"{quote(kind)} is not a kind; did you mean {name}?")
     return Identity(name, api_version, True, api_version != ours.api_version)
+
+
+def _meant_by(kind: str) -> str | None:
+    """A misspelt kind would pass for an unrelated one, and its object would silently be lost."""
+    if kind.endswith("List"):
+        return None
+    return nearest(normalize("NFKC", kind[:100]).strip(), KINDS, _TYPO_LIKENESS)
 
 
 def implied_by(wrapper: Wrapper) -> Implied:

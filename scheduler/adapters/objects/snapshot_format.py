@@ -1,5 +1,6 @@
 """The file that `berth snapshot` writes: one JSON document, with an object on each line."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -13,6 +14,8 @@ from scheduler.model.snapshot import KINDS, Snapshot
 
 API_VERSION = "berth.dev/v1alpha1"
 KIND = "Snapshot"
+
+_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 
 
 class Header(msgspec.Struct, rename="camel"):
@@ -64,10 +67,15 @@ def encode_snapshot(snapshot: Snapshot) -> Iterator[bytes]:
         sorted(snapshot.unserved),
         sum(len(snapshot.of(kind)) for kind in KINDS),
     )
-    yield msgspec.json.encode(header)[:-1] + b',"items":['
+    yield _harmless(msgspec.json.encode(header)[:-1]) + b',"items":['
     separator = b"\n"
     for kind in KINDS:
         for json in snapshot.of(kind).values():
-            yield separator + json
+            yield _harmless(separator + json)
             separator = b",\n"
     yield b"\n]}\n"
+
+
+def _harmless(json: bytes) -> bytes:
+    """JSON would let a terminal's 8-bit controls through."""
+    return json if json.isascii() else _CONTROL.sub(lambda each: b"\\u%04x" % each[1][0], json)

@@ -16,7 +16,13 @@ from scheduler.adapters.objects.batch import (
     decode_wrapper,
     is_list,
 )
-from scheduler.config.documents import CONTROL_CHARACTER, LINES_BLAMED, blame, line_at_fault
+from scheduler.config.documents import (
+    CONTROL_CHARACTER,
+    LINES_BLAMED,
+    blame,
+    line_at_fault,
+    pasting_in,
+)
 from scheduler.config.yaml_values import TOO_DEEP, Builder, FlawError, line_of
 
 MAX_ALIASED_VALUES = 1_000_000
@@ -56,6 +62,8 @@ class _Splitter(Builder):
             else:
                 document = self._field("items", root)
                 document = {"items": document} if isinstance(document, list) else document
+            if isinstance(document, str) and (cause := pasting_in(document)):
+                raise FlawError(line_of(root), cause)
             if document is not None and document != {}:
                 yield self._batch(document, line_of(root))
 
