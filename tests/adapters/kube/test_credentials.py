@@ -60,6 +60,12 @@ def test_with_no_source_the_fix_is_named(listed, tmp_path):
     assert "no file in KUBECONFIG exists" in refusal()
 
 
+def test_a_pods_namespace_is_its_own(in_a_pod):
+    assert load_credentials(None, None).namespace == "default"
+    (credentials.SERVICE_ACCOUNT / "namespace").write_text("shop\n")
+    assert load_credentials(None, None).namespace == "shop"
+
+
 def test_a_pod_without_a_token(in_a_pod):
     (credentials.SERVICE_ACCOUNT / "token").unlink()
     assert "automountServiceAccountToken" in refusal()
