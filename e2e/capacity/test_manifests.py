@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,11 +12,12 @@ from msgspec.structs import asdict
 
 from e2e.support.api import Api, RequestError, wait_until
 from release.helm import helm
-from scheduler.analysis.workloads import admit, workload_in, workload_of_pod
+from scheduler.analysis.workloads import admit, shapes, workload_in, workload_of_pod
+from scheduler.analysis.workloads.fields import FieldError, Record, checked
 from scheduler.cli.sources import read_cluster, read_manifests
 from scheduler.model.node import parse_node
 from scheduler.model.pod import parse_pod
-from scheduler.model.snapshot import DECIDING, Manifest, Snapshot, key_of
+from scheduler.model.snapshot import DECIDING, KINDS, Manifest, Snapshot, key_of
 from scheduler.sandbox.control_plane import ControlPlane
 from tests.analysis.workloads.manifests import VARIED
 from tests.analysis.workloads.mistakes import MISTAKES, pod_with
@@ -167,3 +169,36 @@ def test_the_server_refuses_each_pod_that_berth_refuses(applied):
     assert is_accepted({})
     assert admit([Manifest("", pod_with({}))], Snapshot(0), "default").workloads
     assert [spec for spec, _ in MISTAKES if is_accepted(spec)] == []
+
+
+def disagreements(shape, schema, definitions, path):
+    """The fields that only Berth has, and the server's that Berth would take for mistakes."""
+    schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
+    if isinstance(shape, list):
+        yield from disagreements(shape[0], schema["items"], definitions, path)
+    if not isinstance(shape, Record):
+        return
+    yield from (f"{path}.{name} is not real" for name in shape.fields.keys() - schema["properties"])
+    for name, inner in schema["properties"].items():
+        try:
+            checked({name: None}, replace(shape, required=()), path)
+        except FieldError as error:
+            yield str(error)
+        yield from disagreements(shape.fields.get(name), inner, definitions, f"{path}.{name}")
+
+
+def test_the_shapes_agree_with_the_servers_schema(applied):
+    definitions = applied[0].request("GET", "/openapi/v2")["definitions"]
+    schemas = {
+        (f"{named['group']}/{named['version']}".lstrip("/"), named["kind"]): schema
+        for schema in definitions.values()
+        for named in schema.get("x-kubernetes-group-version-kind", ())
+    }
+    found = [
+        problem
+        for name, kind in KINDS.items()
+        for problem in disagreements(
+            shapes.shape_of(name), schemas[kind.api_version, name], definitions, name
+        )
+    ]
+    assert found == []

@@ -52,7 +52,7 @@ def print_compaction(found: Compaction, caveats: list[str], output: Output) -> N
         print_line(f"No node can be spared: a repack on all {nodes} leaves {pods} without room.")
     if found.lower_bound_resource:
         resource = noun(found.lower_bound_resource)
-        print_line(f"The requests for {resource} alone need {found.lower_bound:,}.")
+        print_line(f"Even the roomiest nodes would take {found.lower_bound:,}, for the {resource} alone.")
     _print_rows(
         ("WHAT STOPS THE SHRINKING", "TRIALS"),
         [(reason, f"{trials:,}") for reason, trials in found.limits.items()],

@@ -114,7 +114,7 @@ class Load:
         return [*self.residents, *(each.pod for each in self.staying.values())]
 
     def _sort_out(self, pods: list[Pod]) -> list[Pod]:
-        """Those that move: first those that go together, then the pickiest, then the largest."""
+        """Those that move, the hardest to place first. So a cell that is too small fails early."""
         cluster = self._world.cluster
         queries = {term.query for pod in pods for term in pod.affinity.attracted}
         wanted = {key for query in queries for key in cluster.matcher.matching(query).keys}
@@ -135,7 +135,8 @@ class Load:
             self.usable |= eligible
             size = max((v / (totals[name] or 1) for name, v in pod.requests.amounts), default=0)
             stage = 1 if pod.affinity.attracted else 0 if pod.key in wanted else 2
-            ranked.append(((stage, choices, -size, pod.key), unplaced))
+            is_sociable = not (pod.affinity.repelled or pod.host_ports or _has_required_spread(pod))
+            ranked.append(((stage, choices, is_sociable, -size, pod.key), unplaced))
         return [pod for _, pod in sorted(ranked, key=lambda each: each[0])]
 
     def _why_nowhere(self, pod: Pod) -> str:

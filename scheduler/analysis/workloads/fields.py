@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from scheduler.config.findings import nearest, quote, suggest
@@ -12,6 +13,7 @@ from scheduler.model.snapshot import Document
 from scheduler.model.text import printable
 
 _TYPO_LIKENESS = 0.8
+_MAX_FIELDS = 100  # of one record; each unknown one is compared with all that are known
 _MILLI = 10**6  # in nanos
 _EXPECTED = {str: "text", bool: "true or false", int: "a whole number"}
 
@@ -98,6 +100,8 @@ def _mapping(value: Any, path: str) -> Document:
 
 
 def _record(given: Document, shape: Record, path: str, strict: bool) -> Document:
+    if strict and len(given) > _MAX_FIELDS:
+        raise FieldError(path or "the object", f"has more than {_MAX_FIELDS} fields")
     kept = {}
     for name, item in given.items():
         inner = shape.fields.get(name)
@@ -118,9 +122,15 @@ def _refuse_if_mistaken(name: str, shape: Record, path: str) -> None:
     if name in shape.misplaced.split():
         raise FieldError(path, "does not belong here; check its indentation")
     if name not in unread:
-        meant = nearest(name, [*shape.fields, *unread], _TYPO_LIKENESS)
+        meant = meant_by(name[:80], (*shape.fields, *unread), _TYPO_LIKENESS)
         if meant in shape.fields:
             raise FieldError(path, f"unknown field; did you mean {meant}?")
+
+
+@lru_cache(maxsize=1024)
+def meant_by(name: str, known: tuple[str, ...], likeness: float) -> str | None:
+    """Cached, since most manifests repeat the same few names that Berth does not list."""
+    return nearest(name, known, likeness)
 
 
 def _scalar(value: Any, expected: type, path: str) -> Any:

@@ -10,12 +10,12 @@ import msgspec
 from scheduler.analysis.workloads import shapes
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.controllers import Source, build, check_readable
-from scheduler.analysis.workloads.fields import FieldError, blaming, checked
+from scheduler.analysis.workloads.fields import FieldError, blaming, checked, meant_by
 from scheduler.analysis.workloads.identity import generated, stored
 from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim, in_use
 from scheduler.analysis.workloads.rules import check_labels, check_name
 from scheduler.analysis.workloads.workload import Workload
-from scheduler.config.findings import nearest, quote
+from scheduler.config.findings import quote
 from scheduler.model.snapshot import (
     CLUSTER_SCOPED,
     KINDS,
@@ -107,7 +107,7 @@ def _kind_of(body: Document) -> str | None:
     if not kind or not isinstance(kind, str):
         raise FieldError("kind", "is required")
     group = version.rpartition("/")[0] if isinstance(version, str) else ""
-    meant = kind if kind in KINDS else nearest(kind, KINDS, 0.9)
+    meant = kind if kind in KINDS else meant_by(kind[:80], tuple(KINDS), 0.9)
     # Only Kubernetes' own groups are without a dot.
     if meant is None or ("." in group and group != KINDS[meant].group):
         return None
@@ -127,9 +127,7 @@ def _is_later_hook(body: Document) -> bool:
 
 
 def _read(kind: str, body: Document, namespace: str, index: int, snapshot: Snapshot) -> Document:
-    document = checked(
-        body, shapes.WORKLOADS.get(kind) or shapes.OTHERS.get(kind, shapes.ANY_OBJECT), ""
-    )
+    document = checked(body, shapes.shape_of(kind), "")
     metadata = document["metadata"]
     if not metadata.get("name"):
         if not metadata.get("generateName"):
@@ -145,7 +143,7 @@ def _read(kind: str, body: Document, namespace: str, index: int, snapshot: Snaps
     document |= stored(kind, metadata, snapshot)
     complete(document)
     try:
-        msgspec.json.encode(document)
+        msgspec.json.encode(document, order="sorted")
     except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise FieldError(f"as a {kind}", f"is not JSON: {error}") from None
     if kind != "Pod":

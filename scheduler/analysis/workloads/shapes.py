@@ -96,7 +96,6 @@ _VOLUME_SPEC = Record(
 )
 _STATUS = MapOf(object)
 
-ANY_OBJECT = _object()
 OTHERS = {
     "Node": _object(
         spec=Record({"taints": [_TAINT], "unschedulable": bool}, unread="podCIDR providerID"),
@@ -126,3 +125,7 @@ OTHERS = {
     ),
     "CSIStorageCapacity": Record({"metadata": METADATA}, ("metadata",), unread="capacity"),
 }
+
+
+def shape_of(kind: str) -> Record:
+    return WORKLOADS.get(kind) or OTHERS.get(kind) or _object()

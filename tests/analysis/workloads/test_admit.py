@@ -60,6 +60,7 @@ def test_a_mistake_in_a_pod_is_named_with_its_file_object_and_field(spec, words)
         (controller() | {"kind": "deployment"}, "did you mean Deployment?"),
         (controller() | {"metadata": {}}, "metadata.name: is required"),
         (controller(name="Web"), "'Web' is not a name"),
+        (pod_with(dict.fromkeys(map(str, range(100)), 0)), "spec: has more than 100 fields"),
         (manifest("Node"), "Node web: status.allocatable: is required"),
         (manifest("ResourceSlice", spec={"devices": 3}), "as a ResourceSlice: cannot be read"),
         (pod_with({"nodeSelector\x1b[2J": {}}), "nodeSelector\\x1b[2J: unknown field"),
