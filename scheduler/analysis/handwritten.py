@@ -9,18 +9,16 @@ from scheduler.analysis.workloads.fields import blaming, checked
 from scheduler.analysis.workloads.objects import complete
 from scheduler.model.snapshot import Document, Snapshot
 
-_SHAPES = {"Pod": shapes.WORKLOADS["Pod"], "Namespace": shapes.ANY_OBJECT} | {
-    kind: shapes.OTHERS[kind] for kind in ("Node", "PersistentVolume", "StorageClass")
-}
+_DEFAULTED = ("Pod", "Node", "Namespace", "PersistentVolume", "StorageClass")
 
 
 def fill_in_defaults(snapshot: Snapshot, origins: Mapping[tuple[str, str], str]) -> None:
     """`origins` is by kind and key. They are a state, so a pod is not put through admission."""
     admission = Admission(snapshot)
     for (kind, key), origin in origins.items():
-        if kind in _SHAPES and (document := snapshot.get(kind, key)):
+        if kind in _DEFAULTED and (document := snapshot.get(kind, key)):
             with blaming(f"{origin}: {kind} {key}"):
-                document = checked(document, _SHAPES[kind], "")
+                document = checked(document, shapes.shape_of(kind), "")
                 if kind == "Pod":
                     _fill_in_pod(document, admission)
                 complete(document)
