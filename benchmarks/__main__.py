@@ -3,26 +3,30 @@
 import argparse
 import compileall
 import sys
+from pathlib import Path
 
 import scheduler
-from benchmarks import extensions, failover, memory, report, threads
+from benchmarks import extensions, failover, memory, replay, report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
 
-_THREADS = "threads"
+_THREADS, _REPLAY = "threads", "replay"
 _OTHERS = {**extensions.PARTS, "failover": failover.measure, "memory": memory.measure}
 
 
 def main() -> None:
-    parts = [*WORKLOADS, *_OTHERS, _THREADS]
+    parts = [*WORKLOADS, *_OTHERS, _REPLAY, _THREADS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
     parser.add_argument("--size", type=int, default=5000, help="nodes, and pods; at least 200")
     parser.add_argument("--repeats", type=int, default=1, help="the report gives medians")
+    parser.add_argument("--openb", type=Path, metavar="FOLDER", help="the traces for `replay`")
     options = parser.parse_args()
+    if options.only is not parts and _REPLAY in options.only and options.openb is None:
+        parser.error("replay needs --openb")
     if options.size < 200 or options.repeats < 1:
         parser.error("--size must be at least 200, and --repeats at least 1")
 
@@ -41,6 +45,8 @@ def main() -> None:
         print(report.ratios(results), end="\n\n", flush=True)
     for name in (each for each in options.only if each in _OTHERS):
         print(_OTHERS[name](options.size, options.repeats), end="\n\n", flush=True)
+    if _REPLAY in options.only and options.openb is not None:
+        print(replay.measure(options.openb, options.repeats), end="\n\n", flush=True)
     if _THREADS in options.only:
         print(report.threads(threads.compare()))
     if any(run.faults for runs in results.values() for run in runs.get(BERTH, ())):
