@@ -42,17 +42,19 @@ def print_compaction(found: Compaction, caveats: list[str], output: Output) -> N
     nodes = counted(found.nodes, "node")
     if found.trials:
         print_line(f"Today's pods would fit on {found.needed:,} of the {nodes}.")
-        print_line(
-            f"That is the 90th percentile of {counted(len(found.trials), 'trial')}, which took"
-            f" from {min(found.trials):,} to {max(found.trials):,}"
-            + (f", each to within {found.precision:,}." if found.precision > 1 else ".")
-        )
+        least, most = min(found.trials), max(found.trials)
+        spread = f"from {least:,} to {most:,}" if least < most else f"{most:,} each"
+        within = f", to within {found.precision:,}" if found.precision > 1 else ""
+        trials = counted(len(found.trials), "trial")
+        print_line(f"That is the 90th percentile of {trials}, which took {spread}{within}.")
     else:
         pods = counted(len(found.unplaced), "pod")
         print_line(f"No node can be spared: a repack on all {nodes} leaves {pods} without room.")
     if found.lower_bound_resource:
         resource = noun(found.lower_bound_resource)
-        print_line(f"Even the roomiest nodes would take {found.lower_bound:,}, for the {resource} alone.")
+        print_line(
+            f"Even the roomiest nodes would take {found.lower_bound:,}, for the {resource} alone."
+        )
     _print_rows(
         ("WHAT STOPS THE SHRINKING", "TRIALS"),
         [(reason, f"{trials:,}") for reason, trials in found.limits.items()],

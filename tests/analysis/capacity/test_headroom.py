@@ -147,7 +147,12 @@ def test_filling_in_rounds_ends_as_deciding_one_by_one_does(seed, monkeypatch):
         world = drawn.world()
         return headroom(world, workload_of_pod(document, world.snapshot))
 
-    plain = [pod("plain", cpu, tolerations=[{"operator": "Exists"}]) for cpu in ("0", "300m")]
+    rules = {}, {"affinity": anti_affinity({"app": "web"})}, {"topologySpreadConstraints": [SPREAD]}
+    plain = [
+        pod("plain", "300m", labels={"app": app}, tolerations=[{"operator": "Exists"}], **rule)
+        for rule in rules
+        for app in ("web", "other")
+    ]
     for document in [*plain, *(drawn.history.next_pod() for _ in range(15))]:
         with monkeypatch.context() as patch:
             patch.setattr(counting, "fill", noted)
