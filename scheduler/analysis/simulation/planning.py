@@ -14,6 +14,8 @@ from scheduler.model.errors import BerthError
 from scheduler.model.labels import Labels, Requirement, Selector
 from scheduler.model.snapshot import Snapshot, decode, dig
 
+MAX_DAEMON_PODS = 1_000_000
+
 _OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 _TERM = re.compile(
     r"\s*(?:(?P<absent>!)\s*)?(?P<key>[^\s,=!()]+)\s*"
@@ -41,6 +43,11 @@ def plan(
         for name, json in (sorted(after.of("Node").items()) if add or lose_zones or drain else ())
     }
     added = _new_nodes(after, nodes, add)
+    new_nodes = len(added) + sum(each["kind"] == "Node" for each in admitted.objects)
+    new_daemons = sum(each.kind == "DaemonSet" for each in admitted.workloads)
+    pairs = len(after.of("DaemonSet")) * new_nodes
+    if pairs + new_daemons * (len(after.of("Node")) + len(added)) > MAX_DAEMON_PODS:
+        raise BerthError(f"DaemonSets could make more than the limit of {MAX_DAEMON_PODS:,} pods")
     return Scenario(
         objects=admitted.objects,
         added=added,

@@ -69,7 +69,7 @@ class Run:
             due = own if engines is None else min(own, engines)
             if due > until or due == math.inf:
                 return
-            store.now = max(store.now, due)
+            store.move_clock(due)
             if own == due:
                 pods.run_next()
             self.settle()

@@ -146,7 +146,7 @@ def replay(run: Run, trace: Sequence[Arrival]) -> None:
     store, start = run.store, run.store.now
     for at, duration, name, shape in trace:
         run.pass_time(start + at)
-        store.now = start + at
+        store.move_clock(start + at)
         pod = unplaced(shape, name, store.next_version(), store.now)
         run.pods.create(Life(pod, Lineage(name, Return.ONCE_GONE, duration, DEFAULT_GRACE)))
         run.settle()

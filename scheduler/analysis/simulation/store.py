@@ -22,6 +22,7 @@ class Store:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self.snapshot = snapshot.copy()
         self.now = self._start = float(math.floor(snapshot.taken_at))
+        self.elapsed = 0.0  # to the millisecond, so that it is the same from any start
         # The sweep only keeps messages fresh, and would try each pending pod for months on end.
         self.engine = Engine(replace(settings, extenders=(), sweep_seconds=math.inf))
         self.cluster = self.engine.cluster
@@ -32,9 +33,9 @@ class Store:
             for key, json in sorted(self.snapshot.of(name).items()) if name != "Pod" else ():
                 self.tell(Seen(kind, self.parse(name, key, json)))
 
-    @property
-    def elapsed(self) -> float:
-        return round(self.now - self._start, 3)
+    def move_clock(self, to: float) -> None:
+        if to > self.now:
+            self.now, self.elapsed = to, round((to - self._start) * 1000) / 1000
 
     def tell(self, event: Event) -> None:
         self.engine.handle(event, self.now)

@@ -55,6 +55,10 @@ def test_dates(first, second):
     assert [at for _, at, _, _ in read(f"arrival,cpu\n{first},1\n{second},1")] == [0, 9000]
 
 
+def test_a_spreadsheets_serial_dates_are_read_once_the_header_says_days():
+    assert read("arrival (days),end (days),cpu\n45750.25,45750.5,1")[0][2] == 6 * 3600
+
+
 def test_the_other_columns_of_a_pod():
     header = (
         "Namespace,priority,num_gpu,gpu_milli,gpu_spec,example.com/fpga,Labels,nodeSelector,qos"
@@ -102,6 +106,7 @@ def test_a_list_of_nodes():
         ("arrival,cpu\n2025-02-03,1\n5,1", "line 3, column 1 (arrival): some arrivals are dates"),
         ("arrival,cpu\n1,1\n,1", "line 3, column 1 (arrival): it is empty"),
         ("arrival,cpu\n1744498800000,1", "put (ms) in the header"),
+        ("arrival,cpu\n45750.4,1\n45752,1", "or a spreadsheet's dates"),
         ("arrival,end,cpu\n5,4,1", "column 2 (end): the pod ends before it arrives"),
         ("duration,cpu\n1:30,1", "could be hours and minutes"),
         ("duration,cpu\n-5,1", "is not a duration"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.analysis.simulation import simulate
+from scheduler.analysis.simulation import planning, simulate
 from scheduler.model.errors import BerthError
 from tests.builders import ZONE, daemon_set, node, pod, priority_class
 from tests.support.objects import running
@@ -237,6 +237,14 @@ def test_a_wrong_name_is_refused_with_near_ones(flags, message):
     with pytest.raises(BerthError) as raised:
         scenario_of(snapshot_of(*POOLS), **flags)
     assert message in str(raised.value)
+
+
+def test_the_pods_of_daemon_sets_are_limited(monkeypatch):
+    monkeypatch.setattr(planning, "MAX_DAEMON_PODS", 4)
+    snapshot = snapshot_of(*POOLS, daemon_set("logs"))
+    assert scenario_of(snapshot, [daemon_set("metrics")]).workloads
+    with pytest.raises(BerthError, match="limit of 4 pods"):
+        scenario_of(snapshot, [daemon_set("metrics")], add=["n1=1"])
 
 
 def test_a_pod_of_a_trace_cannot_take_the_name_of_another():

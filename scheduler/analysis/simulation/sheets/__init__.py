@@ -5,4 +5,4 @@ from scheduler.analysis.simulation.sheets.trace import parse_trace
 
 __all__ = ["MAX_BYTES", "parse_nodes", "parse_trace"]
 
-MAX_BYTES = 128 * 2**20
+MAX_BYTES = 64 * 2**20

@@ -45,8 +45,8 @@ class Column(NamedTuple):
 
 
 RESOURCES = (
-    Field(CPU, ("cpu", "cpus", "vcpu", "vcpus", "cores"), MILLICORES, True),
-    Field(MEMORY, ("memory", "mem", "ram"), BYTES, True),
+    Field(CPU, ("cpu", "cpus", "vcpu", "vcpus", "cores", "cpurequest"), MILLICORES, True),
+    Field(MEMORY, ("memory", "mem", "ram", "memoryrequest"), BYTES, True),
     Field(STORAGE, ("ephemeralstorage",), BYTES, True),
     Field(GPU, ("gpu", "gpus", "numgpu", "numgpus"), {}, True),
 )

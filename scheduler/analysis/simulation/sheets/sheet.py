@@ -88,10 +88,10 @@ class Sheet:
 
     def _find_header(self, top: list[str], fields: tuple[Field, ...]) -> tuple[int, str, list[str]]:
         """The line that names the most columns, a resource among them."""
-        declared = re.fullmatch(r'"?sep=(.)"?\W*', top[0] if top else "", re.IGNORECASE)
+        declared = re.fullmatch(r'"?sep=([^\w "\n])"?\W*', top[0] if top else "", re.IGNORECASE)
         best, most = None, 0
         for number, line in enumerate(top, 1):
-            for separator in declared[1] if declared and declared[1] != '"' else _SEPARATORS:
+            for separator in declared[1] if declared else _SEPARATORS:
                 reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
                 cells = next(reader, []) if len(line) <= _LONGEST_HEADER else []
                 columns = read_header(cells[: MAX_COLUMNS + 1], fields)

@@ -49,6 +49,8 @@ class Times:
         return seconds
 
     def moment(self, unit: str, text: str) -> Moment:
+        if not unit and text.isdecimal() and len(text) < 10:  # the usual, and quick
+            return Moment(float(text), is_date=False)
         if len(text) <= _LONGEST_TEXT and (date := self._date(text.upper())) is not None:
             return Moment(date, is_date=True)
         seconds = self._seconds(unit, text)

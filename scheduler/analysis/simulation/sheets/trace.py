@@ -1,5 +1,6 @@
 """A trace: a pod on each row, with when it arrives and how long it runs."""
 
+import re
 from functools import cache, partial
 
 import msgspec
@@ -24,6 +25,7 @@ from scheduler.model.snapshot import Document
 
 MAX_ROWS = 500_000
 
+_SERIAL_DATES = range(40_000, 55_000)  # days since 1900, from 2009 to 2050
 _FIELDS = (
     Field("name", ("name", "pod", "podname")),
     Field("namespace", ("namespace",)),
@@ -85,6 +87,16 @@ def _read_times(sheet: Sheet, times: Times) -> tuple[list[float], list[float | N
             sheet.refuse_cell(index, "end", "the pod ends before it arrives")
         durations[index] = end.seconds - start.seconds
     first = min(starts).seconds
+    could_be_days = all(int(each.seconds) in _SERIAL_DATES for each in starts)
+    if (
+        could_be_days
+        and not unit("arrival")
+        and re.fullmatch("[0-9., ]+", sheet.texts("arrival")[0])
+    ):
+        problem = (
+            "these could be seconds, or a spreadsheet's dates; put (s) or (days) in the headers"
+        )
+        sheet.refuse_cell(0, "arrival", problem)
     return [each.seconds - first for each in starts], durations
 
 
