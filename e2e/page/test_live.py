@@ -111,6 +111,16 @@ def test_it_says_that_it_is_stale_and_recovers_by_a_new_list(cluster, proxy, pag
     expect(page.locator(".cells .cell")).to_have_text("0")
 
 
+def test_an_outage_is_one_line_in_the_terminal(cluster, proxy, page, serve):
+    ui = serve("--kubeconfig", proxy.kubeconfig)
+    page.goto(ui.url)
+    expect(page.locator("#freshness")).to_have_text("Live")
+    proxy.answer("GET", "", 503, times=None)
+    proxy.cut_connections()
+    expect(page.locator("#notices")).to_contain_text("nothing of the cluster since")
+    assert ui.log.count("WARNING") == 1
+
+
 def test_a_user_with_little_access_is_told_what_is_missing(cluster, page, serve, tmp_path):
     add_node(cluster, "small")
     grant(cluster, "dev", "nodes", ["list"])

@@ -13,6 +13,8 @@ from scheduler.cli.serving import prepare_process
 from scheduler.cli.sources import From, read_cluster
 from scheduler.server.exposure import PAGE_ADDRESS, resolve_loopback
 
+_QUIET_SECONDS = 60.0
+
 
 def ui(
     listen: Annotated[
@@ -34,6 +36,7 @@ def ui(
     """Serve a read-only page of the nodes, the pending pods and why they wait."""
     prepare_process(LogFormat.TEXT)
     logging.root.setLevel(logging.WARNING)
+    logging.getLogger("scheduler.adapters.kube.outage").addFilter(_Seldom())
     exposure = resolve_loopback(listen)
 
     import uvloop
@@ -41,19 +44,33 @@ def ui(
     from scheduler.adapters.kube.credentials import Credentials, load_credentials
     from scheduler.adapters.plugin_sources import find_plugins
     from scheduler.analysis.world import World
+    from scheduler.config.catalogue import NO_PLUGINS
     from scheduler.model.snapshot import Snapshot
     from scheduler.server.page.service import serve
 
     given = read_config(config, plugin, preset=preset) if config or preset else None
+    catalogue = NO_PLUGINS if given else find_plugins(plugin or ())
     source: Credentials | str
     if files:
         snapshot, _ = read_cluster(files, kubeconfig, context, namespace)
         source = ", ".join(file.name or str(file) for file in files)
     else:
         snapshot, source = Snapshot(0.0), load_credentials(kubeconfig, context)
-    world = World(snapshot, given, find_plugins(plugin or ()))
+    world = World(snapshot, given, catalogue)
     gc.freeze()
     uvloop.run(serve(world, source, namespace, exposure, _announce))
+
+
+class _Seldom(logging.Filter):
+    """An outage ends some thirty watches, and one line says enough."""
+
+    _passed_at = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.created - self._passed_at < _QUIET_SECONDS:
+            return False
+        self._passed_at = record.created
+        return True
 
 
 def _announce(url: str) -> None:

@@ -25,7 +25,7 @@ PROGRAMS = (
 )
 # Playwright itself turns off background networking. With these, nothing can leave loopback.
 FLAGS = (
-    *("--disable-gpu", "--disable-lcd-text", "--disable-quic", "--no-proxy-server"),
+    *("--disable-gpu", "--disable-quic", "--no-proxy-server"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE ::1, EXCLUDE localhost",
 )
 PATIENCE_MS = 60_000

@@ -8,7 +8,6 @@ import json
 import tempfile
 import threading
 import time
-from itertools import count
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -45,12 +44,13 @@ async def answer(request, churning):
     plural = request.path.rpartition("/")[2]
     if "watch" in request.query:
         await (stream := web.StreamResponse()).prepare(request)
-        for at in count():
+        for at in range(8 * int(request.query["timeoutSeconds"])):
             await asyncio.sleep(0.1)
             for each in range(CHANGES_PER_SECOND // 10 * (plural == "pods" and churning.is_set())):
                 changed = placed((at * 10 + each) * 7 % PLACED, f"{100 + at % 100}m")
                 event = {"type": "MODIFIED", "object": changed}
                 await stream.write(json.dumps(event).encode() + b"\n")
+        return stream
     start = int(request.query.get("continue", 0))
     total = {"nodes": NODES, "pods": PLACED + PENDING}.get(plural, 0)
     end = min(total, start + 500)

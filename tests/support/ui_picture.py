@@ -87,7 +87,7 @@ def sample_cluster():
 
 
 def main():
-    chromium, size = Chromium(), {"width": 1360, "height": 860}
+    chromium, size = Chromium(), {"width": 1360, "height": 716}
     with (
         tempfile.TemporaryDirectory() as folder,
         serving("--from", write_list(Path(folder, "cluster.json"), sample_cluster())) as ui,
