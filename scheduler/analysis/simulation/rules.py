@@ -20,7 +20,7 @@ class Rules(NamedTuple):
 
 
 class _Spec(Wire, frozen=True):
-    scheduler_name: object = ""
+    scheduler_name: str = ""
 
 
 class _Pod(Wire, frozen=True):
@@ -35,7 +35,7 @@ def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Scheduler
     """A profile for each scheduler that a pod names. They share one queue."""
     decode = msgspec.json.Decoder(_Pod).decode
     specs = (decode(json).spec for json in snapshot.of("Pod").values())
-    named = {str(spec.scheduler_name) for spec in specs if spec}
+    named = {spec.scheduler_name for spec in specs if spec}
     named |= {each.replica(0).pod["spec"].get("schedulerName", "") for each in scenario.workloads}
     named |= {each.shape.scheduler_name for each in scenario.trace}
     names = [DEFAULT_SCHEDULER, *sorted(named - {"", DEFAULT_SCHEDULER})]
