@@ -6,14 +6,19 @@ import sys
 from pathlib import Path
 
 import scheduler
-from benchmarks import extensions, failover, memory, replay, report, threads
+from benchmarks import explaining, extensions, failover, memory, replay, report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
 
 _THREADS, _REPLAY = "threads", "replay"
-_OTHERS = {**extensions.PARTS, "failover": failover.measure, "memory": memory.measure}
+_OTHERS = {
+    **extensions.PARTS,
+    "failover": failover.measure,
+    "memory": memory.measure,
+    "explain": explaining.measure,
+}
 
 
 def main() -> None:

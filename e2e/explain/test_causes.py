@@ -33,7 +33,9 @@ def test_it_judges_by_what_a_running_berth_publishes_and_names_what_it_lacks(clu
         loaded = answer(cluster, "second", "--config", file, "--plugin", TEAM_CAP)
     assert without["judgedBy"].endswith("published in Lease kube-system/berth")
     assert refusal in without["verdict"][1]
-    assert without["caveats"][0].startswith("Not evaluated: TeamCap")
+    assert without["caveats"][0].startswith(
+        "Not evaluated, and may refuse more: the plugin TeamCap"
+    )
     assert (loaded["state"], loaded["caveats"]) == ("blocked", [])
     assert [rule["plugin"] for rule in loaded["groups"][0]["rules"]] == ["TeamCap"]
 

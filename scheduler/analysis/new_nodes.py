@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from scheduler.model.labels import HOSTNAME
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, Snapshot, decode, dig
 
-HOSTNAME = "kubernetes.io/hostname"
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 _AILMENTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")

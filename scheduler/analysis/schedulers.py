@@ -10,6 +10,7 @@ from scheduler.config.publication import Loaded, Publication, UnusableError, loa
 from scheduler.config.schema import BERTH, DEFAULT_SCHEDULER
 from scheduler.framework.profile import Profile, Settings
 from scheduler.model.kind import Json
+from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Snapshot
 
 _ASSUMED = "kube-scheduler's default profile, which is assumed"
@@ -23,6 +24,18 @@ class Serving:
     is_live: bool | None = None  # None where nothing tells
     evidence: str = ""  # for `is_live`, such as "Lease kube-system/berth was renewed 3 h ago"
     absent_plugins: tuple[str, ...] = ()  # the scheduler runs them, and `profile` lacks them
+
+    def unevaluated(self, pod: Pod | None = None) -> list[str]:
+        """A sentence on what has a say and was not asked, about this pod or any."""
+        parts = [f"the plugin {name}" for name in self.absent_plugins]
+        parts += [
+            f"the extender {each.name}"
+            for each in self.settings.extenders
+            if (each.filter_verb or each.prioritize_verb or each.preempt_verb)
+            and (pod is None or each.wants(pod))
+        ]
+        advice = " Give --config and --plugin to run a plugin." * bool(self.absent_plugins)
+        return [f"Not evaluated, and may refuse more: {', '.join(parts)}.{advice}"] * bool(parts)
 
 
 class Schedulers:

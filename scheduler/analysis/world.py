@@ -1,5 +1,6 @@
 """A cluster to ask questions of: the engine's view of it, beside the JSON that it came from."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from scheduler.engine.events import Gone, Seen, Served
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
+from scheduler.framework.policy import Policy
 from scheduler.framework.profile import Profile, Settings
 from scheduler.framework.shards import Shards
 from scheduler.model.errors import BerthError
@@ -33,15 +35,17 @@ class World:
         snapshot: Snapshot,
         given: Config | None = None,
         catalogue: Catalogue = NO_PLUGINS,
-        seed: int = 0,
+        seed: int | None = None,
+        prepare: Callable[[Iterable[Policy]], None] | None = None,
     ) -> None:
+        """With no seed, each scheduler's own. `prepare` is given plugins before their first use."""
         self.snapshot = snapshot
         self.schedulers = Schedulers(snapshot, given, catalogue)
         self.pending: dict[str, Pod] = {}
         self.keeps_annotations = bool(
             catalogue.loaded or catalogue.installed or (given and given.settings.keeps_annotations)
         )
-        self._seed = seed
+        self._seed, self._prepare = seed, prepare
         self._engine = Engine(_ONLOOKER)
         self.cluster = self._engine.cluster
         self._cache = VectorCache(self.cluster, Shards.for_this_machine(1))
@@ -102,11 +106,14 @@ class World:
         return self.schedulers.serving(pod.scheduler_name)
 
     def decider_for(self, pod: Pod) -> Decider:
-        profile = self.serving(pod).profile
-        decider = self._deciders.get(pod.scheduler_name)
-        if decider is None or decider.profile is not profile:
-            decider = self._deciders[pod.scheduler_name] = self.decider_of(profile)
+        serving, name = self.serving(pod), pod.scheduler_name
+        decider = self._deciders.get(name)
+        if decider is None or decider.profile is not serving.profile:
+            if self._prepare:
+                self._prepare(serving.profile.plugins())
+            decider = self._deciders[name] = self.decider_of(serving.profile, serving.settings.seed)
         return decider
 
-    def decider_of(self, profile: Profile) -> Decider:
-        return Decider(profile, self.cluster, self._cache, self._seed, Metrics())
+    def decider_of(self, profile: Profile, seed: int = 0) -> Decider:
+        seed = seed if self._seed is None else self._seed
+        return Decider(profile, self.cluster, self._cache, seed, Metrics())

@@ -1,11 +1,11 @@
 """`berth capacity`."""
 
 import gc
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from scheduler.cli.judging import JudgeBy, open_world
 from scheduler.cli.options import (
     Context,
     Format,
@@ -13,15 +13,10 @@ from scheduler.cli.options import (
     Output,
     PluginSources,
     Preset,
-    read_config,
 )
 from scheduler.cli.progress import progress
 from scheduler.cli.sources import Filenames, From, Namespace, read_cluster, read_manifests
 from scheduler.model.errors import BerthError
-
-if TYPE_CHECKING:
-    from scheduler.analysis.world import World
-    from scheduler.model.snapshot import Snapshot
 
 MAX_COPIES = 1_000_000  # as in the analysis, which is slow to import
 MAX_TRIALS = 1000
@@ -54,9 +49,7 @@ def capacity(
         int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="For those orders, and for ties.")
     ] = 0,
     namespace: Namespace = None,
-    config: Annotated[
-        Path | None, typer.Option(help="Judge by this KubeSchedulerConfiguration.")
-    ] = None,
+    config: JudgeBy = None,
     preset: Preset = None,
     plugin: PluginSources = None,
     files: From = None,
@@ -80,7 +73,7 @@ def capacity(
     manifests = read_manifests(filename) if filename else None
     snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace)
     workload = subject_of(snapshot, target or [], manifests, in_effect) if has_pod else None
-    world = _world(snapshot, config, preset, plugin, seed)
+    world = open_world(snapshot, config, preset, plugin, seed=seed)
     gc.freeze()
     gc.enable()
     if workload:
@@ -91,18 +84,3 @@ def capacity(
         with progress("Repacking") as advance:
             compaction = compact(world, trials, seed, advance)
         print_compaction(compaction, caveats_for(world, compaction.scheduler_names), output)
-
-
-def _world(
-    snapshot: "Snapshot",
-    config: Path | None,
-    preset: str | None,
-    sources: list[str] | None,
-    seed: int,
-) -> "World":
-    from scheduler.adapters.plugin_sources import find_plugins
-    from scheduler.analysis.world import World
-
-    if config or preset:
-        return World(snapshot, read_config(config, sources, preset=preset), seed=seed)
-    return World(snapshot, catalogue=find_plugins(sources or ()), seed=seed)

@@ -1,5 +1,7 @@
 """What `berth capacity` prints."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from scheduler.analysis.amounts import counted, noun
@@ -86,7 +88,7 @@ def _print_pods(title: str, pods: list[Unmoved]) -> None:
     _print_rows((title, "NODE", "WHY"), [(each.pod, each.node, each.reason) for each in pods])
 
 
-def _print_rows(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+def _print_rows(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
     if rows:
         print_line()
         print_table([header, *rows[:_MAX_ROWS]])

@@ -1,11 +1,11 @@
 """`berth explain`."""
 
 import gc
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from scheduler.cli.judging import JudgeBy, open_world
 from scheduler.cli.options import (
     Context,
     Format,
@@ -13,7 +13,6 @@ from scheduler.cli.options import (
     Output,
     PluginSources,
     Preset,
-    read_config,
 )
 from scheduler.cli.sources import (
     Filenames,
@@ -25,10 +24,6 @@ from scheduler.cli.sources import (
 )
 from scheduler.cli.tables import print_json
 from scheduler.model.errors import BerthError
-
-if TYPE_CHECKING:
-    from scheduler.analysis.world import World
-    from scheduler.model.snapshot import Snapshot
 
 
 def explain(
@@ -47,9 +42,7 @@ def explain(
     all_namespaces: Annotated[
         bool, typer.Option("--all-namespaces", "-A", help="The default when no pod is named.")
     ] = False,
-    config: Annotated[
-        Path | None, typer.Option(help="Judge by this KubeSchedulerConfiguration.")
-    ] = None,
+    config: JudgeBy = None,
     preset: Preset = None,
     plugin: PluginSources = None,
     files: From = None,
@@ -79,24 +72,13 @@ def explain(
         admitted = admit(manifests, snapshot, in_effect)
         if not admitted.workloads:
             raise BerthError("the manifests have no pod or workload")
-        items = explain_manifests(_world(snapshot, config, preset, plugin), admitted, node)
+        items = explain_manifests(open_world(snapshot, config, preset, plugin), admitted, node)
         print_json({"items": items}) if is_json else print_explanations(items, node)
     elif target:
         kind, key = find_workload(snapshot, target, in_effect)
-        found = explain_workload(_world(snapshot, config, preset, plugin), kind, key, node)
+        found = explain_workload(open_world(snapshot, config, preset, plugin), kind, key, node)
         print_json(found) if is_json else print_explanations([found], node)
     else:
         scope = None if all_namespaces else namespace
-        causes = overview(_world(snapshot, config, preset, plugin), scope)
+        causes = overview(open_world(snapshot, config, preset, plugin), scope)
         print_json(causes) if is_json else print_overview(causes, scope)
-
-
-def _world(
-    snapshot: "Snapshot", config: Path | None, preset: str | None, sources: list[str] | None
-) -> "World":
-    from scheduler.adapters.plugin_sources import find_plugins
-    from scheduler.analysis.world import World
-
-    if config or preset:
-        return World(snapshot, read_config(config, sources, preset=preset))
-    return World(snapshot, catalogue=find_plugins(sources or ()))

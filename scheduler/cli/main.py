@@ -1,6 +1,7 @@
 """The entry point. Commands import their heavy dependencies only when they run."""
 
 import errno
+import io
 import os
 import sys
 from pathlib import Path
@@ -55,6 +56,8 @@ def main(name: str = "berth") -> None:
         completion.answer(root, words[1:])
         return
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it was closed)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         line = read_line(root, words)
         refuse_kubectls_flags(line)

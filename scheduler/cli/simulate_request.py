@@ -15,11 +15,10 @@ from scheduler.analysis.simulation.result import Comparison, Variant
 from scheduler.analysis.simulation.rules import given_rules, rules_in_force
 from scheduler.analysis.simulation.sheets import MAX_BYTES, parse_nodes, parse_trace
 from scheduler.analysis.workloads import admit
+from scheduler.cli.judging import fetch_once
 from scheduler.cli.options import read_config
 from scheduler.cli.progress import progress
 from scheduler.cli.sources import read_cluster, read_manifests
-from scheduler.framework.guard.calls import describe_error
-from scheduler.framework.profile import Settings
 from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import Snapshot
 
@@ -97,7 +96,7 @@ class Request:
             variants = {_IN_FORCE: rules_in_force(snapshot, scenario, schedulers)}
         comparison = Comparison(seed, [], list(self._caveats))
         for rules in variants.values():
-            _fetch(rules.settings)
+            fetch_once(rules.settings.plugins())
             comparison.caveats += [c for c in rules.caveats if c not in comparison.caveats]
         for name, rules in variants.items():
             with progress(f"Simulating {name}" if self._variants else "Simulating") as advance:
@@ -112,12 +111,3 @@ def _text(path: Path) -> str:
 
 def _names(paths: list[Path] | None) -> str:
     return ", ".join(Path(name_of(path)).name or str(path) for path in paths or ())
-
-
-def _fetch(settings: Settings) -> None:
-    for plugin in (each for each in settings.plugins() if each.fetches):
-        try:
-            plugin.receive(plugin.fetch())
-        except Exception as error:
-            failure = f"fetch() raised {describe_error(error)}"
-            raise BerthError(f"the plugin {plugin.name} has no data: {failure}") from None

@@ -2,13 +2,13 @@
 
 import gc
 import logging
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from scheduler.cli.judging import JudgeBy, open_world
 from scheduler.cli.logs import LogFormat
-from scheduler.cli.options import Context, Kubeconfig, PluginSources, Preset, read_config
+from scheduler.cli.options import Context, Kubeconfig, PluginSources, Preset
 from scheduler.cli.serving import prepare_process
 from scheduler.cli.sources import From, read_cluster
 from scheduler.server.exposure import PAGE_ADDRESS, resolve_loopback
@@ -21,10 +21,7 @@ def ui(
         str, typer.Option(metavar="HOST:PORT", help="Where to serve, on loopback. Port 0 is any.")
     ] = PAGE_ADDRESS,
     files: From = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(help="A KubeSchedulerConfiguration, in place of the one that is published."),
-    ] = None,
+    config: JudgeBy = None,
     preset: Preset = None,
     plugin: PluginSources = None,
     kubeconfig: Kubeconfig = None,
@@ -42,21 +39,16 @@ def ui(
     import uvloop
 
     from scheduler.adapters.kube.credentials import Credentials, load_credentials
-    from scheduler.adapters.plugin_sources import find_plugins
-    from scheduler.analysis.world import World
-    from scheduler.config.catalogue import NO_PLUGINS
     from scheduler.model.snapshot import Snapshot
     from scheduler.server.page.service import serve
 
-    given = read_config(config, plugin, preset=preset) if config or preset else None
-    catalogue = NO_PLUGINS if given else find_plugins(plugin or ())
     source: Credentials | str
     if files:
         snapshot, _ = read_cluster(files, kubeconfig, context, namespace)
         source = ", ".join(file.name or str(file) for file in files)
     else:
         snapshot, source = Snapshot(0.0), load_credentials(kubeconfig, context)
-    world = World(snapshot, given, catalogue)
+    world = open_world(snapshot, config, preset, plugin, is_followed=True)
     gc.freeze()
     uvloop.run(serve(world, source, namespace, exposure, _announce))
 

@@ -11,6 +11,9 @@ from scheduler.model.wire import Strict
 
 Labels = Mapping[str, str]
 
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _DOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
@@ -22,6 +25,10 @@ def parse_labels(json: bytes) -> Labels:
     """Cached, so that the replicas of a workload share one mapping, which none can change."""
     labels: Labels | None = _decode_labels(json)
     return MappingProxyType(labels or {})
+
+
+def zone_of(node_labels: Labels) -> str:
+    return node_labels.get(ZONE) or node_labels.get(_OLD_ZONE, "")
 
 
 def is_label_key(text: str) -> bool:

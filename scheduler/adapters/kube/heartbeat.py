@@ -72,7 +72,7 @@ class Heartbeat:
         return msgspec.json.decode(reply, type=_Stored)
 
     async def _write(self, stored: _Stored | None, holder: str) -> None:
-        metadata = stored.metadata if stored else {"name": self._name}
+        metadata: dict[str, Any] = stored.metadata if stored else {"name": self._name}
         annotations = metadata.get("annotations", {}) | {PUBLISHED_CONFIGURATION: self._publication}
         spec = {
             "holderIdentity": holder,

@@ -55,7 +55,7 @@ _CONDITION = _keep(
     "type status reason message observedGeneration lastTransitionTime lastUpdateTime "
     "lastHeartbeatTime"
 )
-_DISKS = dict.fromkeys(
+_DISKS: dict[str, Any] = dict.fromkeys(
     DiskSources.__struct_encode_fields__,
     _keep("volumeID diskURI pdName iqn pool image monitors readOnly"),
 )

@@ -92,7 +92,7 @@ def read_entry(kind: str, head: Head, json: Json, namespace: str) -> Entry:
         json = _completed(json, kind, key, namespace)
     if not (head.kind and head.api_version):
         named = {"apiVersion": KINDS[kind].api_version, "kind": kind}
-        json = b"%b,%b" % (memoryview(json)[:-1], msgspec.json.encode(named)[1:])
+        json = b",".join((memoryview(json)[:-1], msgspec.json.encode(named)[1:]))
     return Entry(key, json, meta.creation_timestamp, not (meta.uid or meta.resource_version))
 
 

@@ -40,7 +40,8 @@ class Clock:
         self._texts.add(created)
         if kind in ("Node", "Lease", "Event"):
             times = _decode(json)
-            self._texts.update((times.last_timestamp, times.spec and times.spec.renew_time))
+            renewed = times.spec.renew_time if times.spec else None
+            self._texts.update((times.last_timestamp, renewed))
             conditions = times.status.conditions if times.status else None
             self._texts.update(each.last_heartbeat_time for each in conditions or ())
 

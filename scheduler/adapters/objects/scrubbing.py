@@ -28,7 +28,7 @@ class Scrubber:
             Part.DEVICE_CONFIG: _drop_parameters,
         }
         self._structs: dict[int, type] = {}
-        self._decoders = {
+        self._decoders: dict[str, msgspec.json.Decoder[object]] = {
             kind: msgspec.json.Decoder(self._struct(fields)) for kind, fields in ALLOWED.items()
         }
 

@@ -81,7 +81,7 @@ class _Splitter(Builder):
     def _field(self, key: str, first: Any) -> Any:
         if key != "items" or not isinstance(first, yaml.SequenceStartEvent):
             return self.value(first, 1)
-        items = []
+        items: list[object] = []
         while not isinstance(event := self.next_event(), yaml.SequenceEndEvent):
             if len(items) == MAX_OBJECTS:
                 raise FlawError(line_of(event), f"more than {MAX_OBJECTS:,} objects")

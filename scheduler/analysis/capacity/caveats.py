@@ -13,8 +13,5 @@ def caveats_for(world: World, scheduler_names: Iterable[str]) -> list[str]:
         sentences.append(f"Judged by {serving.source}.")
         if serving.is_live is False:
             sentences.append(f'No live scheduler serves "{name}": {serving.evidence}.')
-        unevaluated = [f"the plugin {each}" for each in serving.absent_plugins]
-        unevaluated += [f"the extender {each.name}" for each in serving.settings.extenders]
-        if unevaluated:
-            sentences.append(f"Not evaluated, and may refuse more: {', '.join(unevaluated)}.")
+        sentences += serving.unevaluated()
     return [*dict.fromkeys(sentences), *gaps(world.snapshot)]

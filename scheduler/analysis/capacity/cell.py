@@ -44,7 +44,7 @@ class Cell:
     def decider_for(self, pod: Pod) -> Decider:
         decider = self._deciders.get(pod.scheduler_name)
         if decider is None:
-            profile = self._world.serving(pod).profile
+            profile = self._world.decider_for(pod).profile
             decider = Decider(profile, self.cluster, self._cache, self._seed, Metrics())
             self._deciders[pod.scheduler_name] = decider
         return decider

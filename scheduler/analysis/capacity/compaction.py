@@ -7,8 +7,8 @@ from random import Random
 import msgspec
 
 from scheduler.analysis.capacity.load import Load, Stuck
-from scheduler.analysis.capacity.placing import Progress
 from scheduler.analysis.capacity.shrinking import by_sums, precision, shrink
+from scheduler.analysis.placing import Progress
 from scheduler.analysis.world import World
 from scheduler.state.arrays import Mask
 

@@ -7,18 +7,19 @@ from itertools import count, islice
 import msgspec
 
 from scheduler.analysis.amounts import counted
-from scheduler.analysis.capacity.copies import await_consumers, copies_of, single_node_claims
-from scheduler.analysis.capacity.placing import Progress, place, refusals
+from scheduler.analysis.capacity.copies import copies_of, single_node_claims
+from scheduler.analysis.capacity.refusals import refusals
 from scheduler.analysis.capacity.rounds import fill, is_order_free
+from scheduler.analysis.placing import Progress, await_consumers, place
 from scheduler.analysis.workloads import Workload
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
+from scheduler.model.labels import zone_of
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS
 
 MAX_COPIES = 1_000_000
 MAX_DECIDED = 20_000  # unless more are asked for; each decision counts the copies before it
-ZONE = "topology.kubernetes.io/zone"
 
 
 class Limit(msgspec.Struct, frozen=True, rename="camel"):
@@ -62,7 +63,7 @@ def headroom(
     nodes = world.cluster.nodes
     by_zone: Counter[str] = Counter()
     for row, copies in rows.items():
-        by_zone[node.labels.get(ZONE, "") if (node := nodes.at[row]) else ""] += copies
+        by_zone[zone_of(node.labels) if (node := nodes.at[row]) else ""] += copies
     limits = [
         Limit(text, len(refused), len(refused & rows.keys()))
         for text, refused in (filling.refused or {}).items()
@@ -117,11 +118,7 @@ def _most_first(counts: dict[str, int]) -> dict[str, int]:
 
 
 def _notes(first: Pod, second: Pod, world: World) -> list[str]:
-    notes = [
-        f'Claims of the storage class "{name}" are bound before their pod is placed. The count'
-        " assumes that each volume lands where its pod has room."
-        for name in await_consumers(first, world)
-    ]
+    notes = await_consumers(first, world.cluster)
     notes += [
         f'The copies share the ReadWriteOnce claim "{name}". The scheduler does not mind that, but'
         " only those on one node could start."

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from scheduler.analysis.capacity.cell import Cell
-from scheduler.analysis.capacity.placing import Progress, main_reason, place, refusals
+from scheduler.analysis.capacity.refusals import main_reason, refusals
+from scheduler.analysis.placing import Progress, place
 from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.plugin import PodError
@@ -55,7 +56,7 @@ class Load:
         decider = self._empty.decider_for(pod)
         with suppress(PodError), decider.attempting(pod, self._world.now) as attempt:
             if isinstance(attempt, Attempt):
-                return attempt.filtering.feasible()[self._rows]
+                return np.take(attempt.filtering.feasible(), self._rows)
         return np.zeros(len(self.nodes), np.bool_)
 
     def keep_in_place(self, stuck: list[Stuck]) -> None:

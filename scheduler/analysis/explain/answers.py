@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 MAX_NAMED = 20
-"""Lists of nodes and of pods in the way stop here."""
+"""A list of pods in the way stops here."""
 
 
 class Part(msgspec.Struct, rename="camel", frozen=True):

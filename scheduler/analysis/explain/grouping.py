@@ -49,7 +49,7 @@ def describe(alike: Alike, names: list[str]) -> Group:
     for each in alike.obstacles:
         text, pods = each.detail(alike.rows)
         rules.append(Rule(each.plugin, each.name, text, list(islice(pods, MAX_NAMED))))
-    return Group(len(alike.rows), [names[row] for row in alike.rows[:MAX_NAMED]], rules)
+    return Group(len(alike.rows), [names[row] for row in alike.rows.tolist()], rules)
 
 
 def survivors(attempt: Attempt, asked: Mask) -> list[Survivors]:

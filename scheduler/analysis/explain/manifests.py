@@ -9,32 +9,23 @@ from scheduler.analysis.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.pods import explain, require_node
 from scheduler.analysis.explain.workloads import pods_of
+from scheduler.analysis.placing import await_consumers, place
 from scheduler.analysis.workloads import Admitted, Replica, Workload
 from scheduler.analysis.world import World
-from scheduler.framework.decider import Held
-from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
-from scheduler.model.snapshot import Document, key_of
-
-_KEEP_THEIR_STATUS = ("PersistentVolumeClaim", "PersistentVolume", "ResourceClaim", "Node")
+from scheduler.model.snapshot import key_of
 
 
 def explain_manifests(world: World, admitted: Admitted, node: str | None) -> list[Explanation]:
     """The world ends with the pods that fit in it, so each workload meets the earlier ones."""
     for document in admitted.objects:
-        _apply(world, document)
+        world.add(document)
     require_node(world, node)
     replaced = [_withdraw(world, each) for each in admitted.workloads]
     return [
         _explain(world, workload, node, count)
         for workload, count in zip(admitted.workloads, replaced, strict=True)
     ]
-
-
-def _apply(world: World, document: Document) -> None:
-    kind = document["kind"]
-    if kind not in _KEEP_THEIR_STATUS or key_of(document) not in world.snapshot.of(kind):
-        world.add(document)
 
 
 def _withdraw(world: World, workload: Workload) -> int:
@@ -49,19 +40,23 @@ def _explain(world: World, workload: Workload, node: str | None, replaced: int) 
     subject = f"{workload.kind.lower()} {workload.key}"
     for document in workload.owners:
         world.add(document)
-    found, fitting = None, 0
+    found: Explanation | None = None
+    fitting, notes = 0, list[str]()
     replicas = list(_replicas(world, workload, node))
     for earlier, replica in enumerate(replicas):
         for claim in replica.claims:
-            _apply(world, claim)
+            if key_of(claim) not in world.snapshot.of(claim["kind"]):  # a StatefulSet keeps its own
+                world.add(claim)
         pod: Pod = world.parse("Pod", msgspec.json.encode(replica.pod))
-        row = _row_for(world, pod, node)
-        if found is None or (row is None and fitting == earlier):
-            found = explain(world, pod, replica.pod, node)
-        if row is not None:
-            _place(world, pod, row)
+        world.remove("Pod", pod.key)
+        notes += await_consumers(pod, world.cluster)
+        found = found or explain(world, pod, replica.pod, node)
+        if place(pod, world.decider_for(pod), world.now, node) is not None:
             fitting += 1
-        elif workload.kind != "DaemonSet":  # the rest are alike
+            continue
+        if 0 < fitting == earlier:
+            found = explain(world, pod, replica.pod, node)
+        if workload.kind != "DaemonSet":  # the rest are alike
             break
     if found is None:
         return Explanation(subject, "absent", ["It would have no pods."])
@@ -72,7 +67,7 @@ def _explain(world: World, workload: Workload, node: str | None, replaced: int) 
             share = f"Of its {len(replicas):,} pods, {fitting:,} fit together. "
             share += "This is the answer for the first that does not."
         verdict.insert(0, share)
-    caveats = list(found.caveats)
+    caveats = found.caveats + notes
     if replaced:
         caveats.append(f"The {counted(replaced, 'pod')} that it has now were taken as gone.")
     return replace(found, subject=subject, verdict=verdict, caveats=caveats)
@@ -83,27 +78,3 @@ def _replicas(world: World, workload: Workload, only: str | None) -> Iterator[Re
         return map(workload.replica, range(workload.count))
     nodes = [each for each in world.cluster.nodes.at if each and only in (None, each.name)]
     return filter(None, map(workload.replica_for, nodes))
-
-
-def _row_for(world: World, pod: Pod, only: str | None) -> int | None:
-    decider = world.decider_for(pod)
-    try:
-        with decider.attempting(pod, world.now) as attempt:
-            if isinstance(attempt, Held):
-                return None
-            if only is not None:
-                row = world.cluster.nodes.row_of[only]
-                return row if row in attempt.feasible() else None
-            rows = decider.candidates(attempt)
-            return attempt.best(rows) if len(rows) else None
-    except PodError:  # the explanation names it
-        return None
-
-
-def _place(world: World, pod: Pod, row: int) -> None:
-    cluster = world.cluster
-    world.remove("Pod", pod.key)
-    for _, reservation in world.decider_for(pod).reserve(pod, row):
-        for edit in reservation.edits:
-            cluster.set_object(edit.kind, edit.after.key, edit.after)
-    cluster.place(pod, row)

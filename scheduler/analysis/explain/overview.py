@@ -9,7 +9,6 @@ from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.grouping import group
 from scheduler.analysis.explain.obstacles import find_obstacles
-from scheduler.analysis.explain.pods import unevaluated
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
@@ -24,7 +23,7 @@ _CLAIM_NAME = re.compile(r'((?:persistentvolumeclaim|resourceclaim) )"[^"]*"')
 
 def overview(world: World, namespace: str | None = None) -> Overview:
     pods = [pod for pod in world.pending.values() if namespace in (None, pod.namespace)]
-    caveats = dict.fromkeys(text for pod in pods for text in unevaluated(world, pod))
+    caveats = dict.fromkeys(text for pod in pods for text in world.serving(pod).unevaluated(pod))
     return Overview(by_cause(world, pods), [*caveats, *gaps(world.snapshot)])
 
 

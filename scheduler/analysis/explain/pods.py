@@ -1,11 +1,8 @@
 """The whole answer for one pod."""
 
-from collections.abc import Iterator
-
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
@@ -58,7 +55,7 @@ def explain(
         state="blocked" if is_blocked else found.state,
         verdict=verdict,
         judged_by=world.serving(pod).source,
-        caveats=[*unevaluated(world, pod), *gaps(world.snapshot)],
+        caveats=[*world.serving(pod).unevaluated(pod), *gaps(world.snapshot)],
     )
 
 
@@ -68,16 +65,3 @@ def require_node(world: World, node: str | None) -> None:
         raise BerthError(
             f"there is no node {quote(node)}" + (f"; did you mean {like}?" if like else "")
         )
-
-
-def unevaluated(world: World, pod: Pod) -> Iterator[str]:
-    serving = world.serving(pod)
-    if serving.absent_plugins:
-        yield (
-            f"Not evaluated: {wording.some(serving.absent_plugins, 10)}, which the scheduler runs. "
-            "Give its --config and --plugin to evaluate that too."
-        )
-    for extender in serving.settings.extenders:
-        has_a_say = extender.filter_verb or extender.prioritize_verb or extender.preempt_verb
-        if has_a_say and extender.wants(pod):
-            yield f"Not evaluated: the extender {extender.name}, which is asked about this pod."

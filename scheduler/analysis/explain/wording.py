@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from scheduler.model.affinity import PodQuery
-from scheduler.model.labels import Requirement, Selector
+from scheduler.model.labels import HOSTNAME, ZONE, Requirement, Selector
 from scheduler.model.node_affinity import NodeTerm, NodeTerms
 
 _DOMAINS = {
-    "kubernetes.io/hostname": "node",
-    "topology.kubernetes.io/zone": "zone",
+    HOSTNAME: "node",
+    ZONE: "zone",
     "topology.kubernetes.io/region": "region",
 }
 _SPANS = (("d", 86_400), ("h", 3_600), ("min", 60))

@@ -77,7 +77,8 @@ class Meter:
     def samples(self) -> Samples:
         width = len(self.resources)
         table = np.array(self._samples).reshape(-1, 3 + 2 * width)
-        return Samples(*table[:, :3].T, table[:, 3 : 3 + width], table[:, 3 + width :])
+        seconds, pending, nodes_used = table[:, :3].T
+        return Samples(seconds, pending, nodes_used, table[:, 3 : 3 + width], table[:, 3 + width :])
 
     def free_at(self, sample: int, cluster: Cluster) -> list[Room]:
         """What each node then in service had free of what it has, worked back from now."""

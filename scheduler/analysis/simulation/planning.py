@@ -7,16 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, islice
 
 from scheduler.analysis.new_nodes import nodes_like
-from scheduler.analysis.simulation.scenario import MAX_NODES, ZONE, NewNode, Scenario
+from scheduler.analysis.simulation.scenario import MAX_NODES, NewNode, Scenario
 from scheduler.analysis.workloads import Admitted
 from scheduler.config.findings import quote
 from scheduler.model.errors import BerthError
-from scheduler.model.labels import Labels, Requirement, Selector
+from scheduler.model.labels import ZONE, Labels, Requirement, Selector, zone_of
 from scheduler.model.snapshot import Snapshot, decode, dig
 
 MAX_DAEMON_PODS = 1_000_000
 
-_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 _TERM = re.compile(
     r"\s*(?:(?P<absent>!)\s*)?(?P<key>[^\s,=!()]+)\s*"
     r"(?:(?P<sign>==?|!=)\s*(?P<value>[^\s,=!()]*)|\s(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?"
@@ -74,7 +73,7 @@ def _new_nodes(after: Snapshot, nodes: Mapping[str, Labels], texts: Sequence[str
 
 
 def _in_zone(nodes: Mapping[str, Labels], zone: str) -> list[str]:
-    zones = {name: labels.get(ZONE) or labels.get(_OLD_ZONE) for name, labels in nodes.items()}
+    zones = {name: zone_of(labels) for name, labels in nodes.items()}
     if not any(zones.values()):
         raise BerthError(f"there is no zone {quote(zone)}: no node has the label {ZONE}")
     zone = _known("zone", zone.strip(), set(filter(None, zones.values())))

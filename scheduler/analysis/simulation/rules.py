@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from scheduler.analysis.schedulers import Schedulers
+from scheduler.analysis.schedulers import Schedulers, Serving
 from scheduler.analysis.simulation.scenario import Scenario
 from scheduler.config.schema import DEFAULT_SCHEDULER
 from scheduler.framework.profile import Settings
@@ -28,7 +28,7 @@ class _Pod(Wire, frozen=True):
 
 
 def given_rules(settings: Settings) -> Rules:
-    return Rules(settings, _about_extenders(settings))
+    return Rules(settings, Serving(settings, settings.profiles[0], "").unevaluated())
 
 
 def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Schedulers) -> Rules:
@@ -42,10 +42,7 @@ def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Scheduler
     serving = {name: schedulers.serving(name) for name in names}
     caveats = []
     for name, each in ((name, each) for name, each in serving.items() if name in named):
-        caveats += _about_extenders(each.settings)
-        if each.absent_plugins:
-            absent = ", ".join(each.absent_plugins)
-            caveats.append(f"The scheduler {name} also runs {absent}, which --plugin must load.")
+        caveats += each.unevaluated()
         if each.is_live is False:
             why = f" ({each.evidence})" if each.evidence else ""
             caveats.append(
@@ -55,8 +52,3 @@ def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Scheduler
     leading = next((s for s in every if not isinstance(s.queue_order, PrioritySort)), every[-1])
     profiles = tuple(replace(each.profile, name=name) for name, each in serving.items())
     return Rules(replace(leading, profiles=profiles), list(dict.fromkeys(caveats)))
-
-
-def _about_extenders(settings: Settings) -> list[str]:
-    names = ", ".join(each.name for each in settings.extenders)
-    return [f"Extenders are not called, and may choose otherwise: {names}."] if names else []

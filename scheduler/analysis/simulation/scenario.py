@@ -8,7 +8,6 @@ from scheduler.analysis.workloads import Workload
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document
 
-ZONE = "topology.kubernetes.io/zone"
 MAX_NODES = 50_000  # that a list may hold, or a scenario add
 
 

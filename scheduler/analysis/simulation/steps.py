@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.new_nodes import HOSTNAME, comes_with_its_node
+from scheduler.analysis.new_nodes import comes_with_its_node
 from scheduler.analysis.simulation.budgets import Budget
 from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
 from scheduler.analysis.simulation.pods import DEFAULT_GRACE
@@ -21,7 +21,7 @@ from scheduler.engine.events import Seen
 from scheduler.model.affinity import parse_affinity
 from scheduler.model.errors import BerthError
 from scheduler.model.kinds import NODE
-from scheduler.model.labels import Selector
+from scheduler.model.labels import HOSTNAME, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, key_of

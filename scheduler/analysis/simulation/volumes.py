@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import count
 
-from scheduler.analysis.simulation.scenario import ZONE
 from scheduler.analysis.simulation.store import Store
 from scheduler.model.disks import SUCCESSORS
 from scheduler.model.kinds import PERSISTENT_VOLUME, STORAGE_CLASS, VOLUME_CLAIM
+from scheduler.model.labels import ZONE
 from scheduler.model.node import Node
 from scheduler.model.snapshot import Document, dig
 from scheduler.model.storage import StorageClass, Volume, VolumeClaim

@@ -169,4 +169,5 @@ def _found(value: Any) -> str:
         return f"the text {quote(value)}"
     if isinstance(value, int | float):
         return str(value).lower() if abs(value) < 2**64 or value != value else "so large a number"
-    return {dict: "a mapping", list: "a list"}.get(type(value), "a value of another type")
+    names: dict[type, str] = {dict: "a mapping", list: "a list"}
+    return names.get(type(value), "a value of another type")

@@ -67,7 +67,7 @@ class Mould:
         self.claims_each = len(self._lasting) + len(self._owned)
 
     def cast(self, name: str, own_labels: dict[str, str] | None = None) -> Replica:
-        metadata = self._metadata | {"name": name, "uid": uid_of(self._lineage, name)}
+        metadata: Document = self._metadata | {"name": name, "uid": uid_of(self._lineage, name)}
         spec = self._spec
         if own_labels:
             metadata["labels"] = self._labels | own_labels

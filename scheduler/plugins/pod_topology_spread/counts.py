@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from scheduler.framework.plugin import MAX_SCORE
+from scheduler.model.labels import HOSTNAME
 from scheduler.model.taints import HARD_EFFECTS
 from scheduler.plugins.pod_topology_spread.constraints import Constraint, Counting
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.node_matching import match_required, untolerated_taints
 from scheduler.state.rows import Rows
-
-HOSTNAME = "kubernetes.io/hostname"
 
 
 def counted_rows(cluster: Cluster, counting: Counting) -> Mask:

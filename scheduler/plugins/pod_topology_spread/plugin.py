@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reason, Shortfall
 from scheduler.model.kinds import SERVICE
-from scheduler.model.labels import is_label_key
+from scheduler.model.labels import HOSTNAME, ZONE, is_label_key
 from scheduler.model.pod import Pod
 from scheduler.model.spread import Spread, TopologySpreadConstraint, compile_spread
 from scheduler.plugins.pod_topology_spread.constraints import (
@@ -16,7 +16,7 @@ from scheduler.plugins.pod_topology_spread.constraints import (
     own_selector,
     resolve,
 )
-from scheduler.plugins.pod_topology_spread.counts import HOSTNAME, excess_by_domain, spread_scores
+from scheduler.plugins.pod_topology_spread.counts import excess_by_domain, spread_scores
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.rows import Rows
@@ -28,7 +28,7 @@ UNLABELLED = Reason(
 
 _SYSTEM_DEFAULTS = (
     TopologySpreadConstraint(3, HOSTNAME, "ScheduleAnyway"),
-    TopologySpreadConstraint(5, "topology.kubernetes.io/zone", "ScheduleAnyway"),
+    TopologySpreadConstraint(5, ZONE, "ScheduleAnyway"),
 )
 
 

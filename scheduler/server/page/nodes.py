@@ -7,6 +7,7 @@ from heapq import nlargest
 
 from scheduler.analysis.amounts import noun, rounded
 from scheduler.analysis.world import World
+from scheduler.model.labels import zone_of
 from scheduler.model.node import Node
 from scheduler.model.requests import CPU, MEMORY, PODS
 
@@ -14,7 +15,6 @@ MAX_RESOURCES = 50
 MAX_LISTED = 300
 
 _ALWAYS = (CPU, MEMORY, PODS)
-_ZONE, _OLD_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 _NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 _rounded = lru_cache(maxsize=8192)(rounded)
@@ -30,7 +30,7 @@ def node_map(world: World, resource: str) -> dict[str, object]:
     requested: dict[str, int] = defaultdict(int)
     allocatable: dict[str, int] = defaultdict(int)
     for node in nodes:
-        row, zone = cluster.nodes.row_of[node.name], _zone(node)
+        row, zone = cluster.nodes.row_of[node.name], zone_of(node.labels)
         used, room = cluster.requested.amount(row, resource), node.allocatable.get(resource, 0)
         requested[zone] += used if room else 0
         allocatable[zone] += room
@@ -61,7 +61,7 @@ def node_detail(world: World, name: str) -> dict[str, object]:
     by_name = sorted(pods, key=lambda pod: pod.key)
     largest = nlargest(MAX_LISTED, by_name, key=lambda pod: (pod.request(CPU), pod.request(MEMORY)))
     return {
-        "zone": _zone(node),
+        "zone": zone_of(node.labels),
         "isCordoned": node.unschedulable,
         "isReady": _is_ready(node),
         "fills": [
@@ -98,10 +98,6 @@ def _fill(resource: str, used: int, room: int) -> dict[str, object]:
 def _percent(used: int, room: int) -> int | None:
     """Rounded down, so that 100 means full."""
     return min(999, 100 * used // room) if room > 0 else None
-
-
-def _zone(node: Node) -> str:
-    return node.labels.get(_ZONE) or node.labels.get(_OLD_ZONE, "")
 
 
 def _is_ready(node: Node) -> bool:

@@ -8,7 +8,6 @@ from heapq import nsmallest
 
 from scheduler.analysis.explain import explain_pod
 from scheduler.analysis.explain.overview import by_cause
-from scheduler.analysis.explain.pods import unevaluated
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
 from scheduler.model.pod import Pod
@@ -36,7 +35,9 @@ def pending_pods(world: World, namespace: str | None) -> Generator[None, None, d
         del waiting[:size]
         for each in by_cause(world, pods.values()):
             found[each.cause] += (pods[key] for key in each.pods)
-        caveats |= {text: None for pod in pods.values() for text in unevaluated(world, pod)}
+        caveats |= {
+            text: None for pod in pods.values() for text in world.serving(pod).unevaluated(pod)
+        }
         is_quick = time.monotonic() - started < SLICE_SECONDS
         size = min(2 * size, _LARGEST_SLICE) if is_quick else max(1, size // 2)
         yield

@@ -33,12 +33,12 @@ def test_without_one_each_pod_is_judged_by_its_own_scheduler():
     rules = rules_in_force(snapshot, scenario, Published(snapshot))
     result = simulate(snapshot, scenario, rules.settings)
     assert (placed(result), pending(result)) == ({"lax": "a"}, ["other"])
-    assert "also runs TeamCap" in rules.caveats[0]
+    assert "may refuse more: the plugin TeamCap" in rules.caveats[0]
     assert "No live scheduler serves other" in rules.caveats[1]
 
 
 def test_extenders_are_named_and_not_called():
     extender = {"urlPrefix": "http://127.0.0.1:1/vendor", "filterVerb": "filter"}
     rules = given_rules(settings_of(configuration(extenders=[extender])))
-    assert "Extenders are not called" in rules.caveats[0]
+    assert "may refuse more: the extender http://127.0.0.1:1/vendor" in rules.caveats[0]
     assert placed(rehearse(node("a"), apply=[pod("p")], settings=rules.settings)) == {"p": "a"}

@@ -9,25 +9,16 @@ import msgspec
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.remedy import Draft, Remedy
 from scheduler.analysis.new_nodes import comes_with_its_node
-from scheduler.framework.decider import Held
-from scheduler.framework.plugin import PodError
+from scheduler.analysis.placing import choose
 from scheduler.model.snapshot import DECIDING, Document
 from scheduler.state.trial import Trial
 
 
 def fits_on(case: Case, remedies: list[Remedy]) -> str | None:
     """The node that the engine chooses after these remedies, with no eviction."""
-    with rehearsing(case, remedies) as changed, changed.attempting() as attempt:
-        if isinstance(attempt, Held):
-            return None
-        nodes = attempt.cluster.nodes
-        try:
-            if case.only is not None:
-                return case.only if nodes.row_of[case.only] in attempt.feasible() else None
-            rows = case.decider.candidates(attempt)
-            return nodes.names[attempt.best(rows)] if len(rows) else None
-        except PodError:
-            return None
+    with rehearsing(case, remedies) as changed:
+        row = choose(changed.pod, case.decider, case.world.now, case.only)
+        return None if row is None else case.world.cluster.nodes.names[row]
 
 
 @contextmanager

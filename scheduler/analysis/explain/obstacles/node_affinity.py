@@ -15,6 +15,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.analysis.explain.remedy import Draft, Remedy, discard, part
+from scheduler.analysis.workloads.pod_shapes import REQUIRED
 from scheduler.model.labels import Requirement
 from scheduler.model.node_affinity import NodeTerm, NodeTerms
 from scheduler.model.snapshot import dig
@@ -22,7 +23,6 @@ from scheduler.state.arrays import Ints, Mask
 from scheduler.state.node_matching import match_any_term, match_names, match_term
 from scheduler.state.rows import Rows
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # The kubelet or the cloud sets these, to say what a node is. Changing one would be a lie.
 _FACTS = ("kubernetes.io", "k8s.io")
 
@@ -139,9 +139,9 @@ class _Terms:
 
 def _relax(at: int, failed: Requirement, also: str | None, draft: Draft) -> None:
     affinity = dig(draft.pod, "spec", "affinity", "nodeAffinity")
-    if not dig(affinity, _REQUIRED):
+    if not dig(affinity, REQUIRED):
         return
-    term = affinity[_REQUIRED]["nodeSelectorTerms"][at]
+    term = affinity[REQUIRED]["nodeSelectorTerms"][at]
 
     def is_failed(written: dict[str, object]) -> bool:
         found = written["key"], written["operator"], written.get("values") or []
@@ -153,7 +153,7 @@ def _relax(at: int, failed: Requirement, also: str | None, draft: Draft) -> None
         return
     discard(term, "matchExpressions", is_failed)
     if not any(term.values()):  # an empty term would match no node, where all are meant
-        del affinity[_REQUIRED]
+        del affinity[REQUIRED]
 
 
 def _failing(requirement: Requirement, rows: Rows) -> Mask:

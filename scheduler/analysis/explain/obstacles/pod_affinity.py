@@ -13,15 +13,15 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.analysis.explain.remedy import Draft, Remedy, append, discard
-from scheduler.analysis.new_nodes import HOSTNAME
+from scheduler.analysis.workloads.pod_shapes import REQUIRED
 from scheduler.model.affinity import PodTerm
+from scheduler.model.labels import HOSTNAME
 from scheduler.model.snapshot import Document, dig
 from scheduler.plugins.inter_pod_affinity.placed_terms import PlacedTerm, PlacedTerms
 from scheduler.plugins.inter_pod_affinity.plugin import Key
 from scheduler.state.arrays import Ints
 from scheduler.state.rows import Rows
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _NO_RULES = Key(None, (), (), frozenset(), frozenset())
 
@@ -113,7 +113,7 @@ def _unwelcome(refusing: Refusing, topology_key: str, terms: list[PlacedTerm]) -
 
 
 def _softening(refusing: Refusing, field: str, at: int, term: PodTerm) -> Remedy:
-    written = dig(refusing.case.document, "spec", "affinity", field, _REQUIRED)[at]
+    written = dig(refusing.case.document, "spec", "affinity", field, REQUIRED)[at]
     rule = "affinity" if field == "podAffinity" else "anti-affinity"
     text = (
         f"make its {rule} to {wording.pods(term.query)} per {wording.domain(term.topology_key)} "
@@ -124,5 +124,5 @@ def _softening(refusing: Refusing, field: str, at: int, term: PodTerm) -> Remedy
 
 def _soften(field: str, written: Document, draft: Draft) -> None:
     terms = draft.pod["spec"]["affinity"][field]
-    discard(terms, _REQUIRED, lambda each: each == written)
+    discard(terms, REQUIRED, lambda each: each == written)
     append(terms, _PREFERRED, {"weight": 100, "podAffinityTerm": written})

@@ -14,7 +14,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.analysis.explain.remedy import Draft, Remedy, discard
-from scheduler.analysis.new_nodes import HOSTNAME
+from scheduler.model.labels import HOSTNAME
 from scheduler.model.snapshot import Document
 from scheduler.plugins.pod_topology_spread.constraints import Constraint
 from scheduler.plugins.pod_topology_spread.counts import (

@@ -3,7 +3,7 @@
 from functools import partial
 
 from scheduler.analysis.amounts import quantity
-from scheduler.analysis.simulation.scenario import MAX_NODES, ZONE
+from scheduler.analysis.simulation.scenario import MAX_NODES
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, Field
 from scheduler.analysis.simulation.sheets.names import (
     parse_label_value,
@@ -14,6 +14,7 @@ from scheduler.analysis.simulation.sheets.names import (
 from scheduler.analysis.simulation.sheets.quantities import Numbers
 from scheduler.analysis.simulation.sheets.sheet import Sheet
 from scheduler.model.errors import BerthError
+from scheduler.model.labels import ZONE
 from scheduler.model.requests import PODS
 from scheduler.model.snapshot import Snapshot
 

@@ -11,6 +11,8 @@ const STATES = {
   absent: "Not created",
 };
 const MAX_GROUPS = 30;
+const MAX_LINKED = 100;
+const MAX_OUTLINED = 500;
 const NAMES_AT_FIRST = { node: 4, pod: 2 };
 
 export function explanationView(answer) {
@@ -50,9 +52,9 @@ function groupsView(groups) {
 
 function groupView({ nodeCount, nodes, rules }) {
   const key = rules.map((rule) => rule.name).join();
-  return h("div", { key, class: "group", "data-nodes": nodes.length === nodeCount && JSON.stringify(nodes) },
+  return h("div", { key, class: "group", "data-nodes": nodeCount <= MAX_OUTLINED && JSON.stringify(nodes) },
     h("span", { class: "count" }, number(nodeCount)),
-    h("div", null, rules.map(ruleView), names("node", nodes, nodeCount, nodeCount > 1 ? "Nodes:" : "Node:")));
+    h("div", null, rules.map(ruleView), names("node", nodes.slice(0, MAX_LINKED), nodeCount, nodeCount > 1 ? "Nodes:" : "Node:")));
 }
 
 function ruleView({ plugin, name, detail, podsInTheWay }) {

@@ -1,30 +1,10 @@
-"""A decision of the engine's that evicts nothing, and takes effect at once."""
+"""Why a copy or a repacked pod found no node."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from scheduler.framework.decider import Decider, Held, describe_failure
 from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
-
-Progress = Callable[[int, int], None]  # is told how much is done, and of how much
-
-
-def place(pod: Pod, decider: Decider, now: float) -> int | None:
-    """Its row, where it also takes its volumes and devices. None if it has to wait."""
-    try:
-        with decider.attempting(pod, now) as attempt:
-            if isinstance(attempt, Held) or not len(rows := decider.candidates(attempt)):
-                return None
-            row = attempt.best(rows)
-        reserved = decider.reserve(pod, row)
-    except PodError:
-        return None
-    for _, reservation in reserved:
-        for edit in reservation.edits:
-            decider.cluster.set_object(edit.kind, edit.after.key, edit.after)
-    decider.cluster.place(pod, row)
-    return row
 
 
 def refusals(pod: Pod, decider: Decider, now: float) -> dict[str, set[int]]:
