@@ -82,3 +82,4 @@ def explain(
         scope = None if all_namespaces else namespace
         causes = overview(open_world(snapshot, config, preset, plugin), scope)
         print_json(causes) if is_json else print_overview(causes, scope)
+    gc.freeze()  # or Python would take them apart one by one before it exits

@@ -27,7 +27,7 @@ def volumes_of(pod: WirePod) -> tuple[tuple[VolumeUse, ...], tuple[Disk, ...]]:
             uses[f"{pod.metadata.key}-{volume.name}"] = True
         elif disk := volume.disk():
             disks.append(disk)
-    return tuple(map(VolumeUse._make, uses.items())), tuple(disks)
+    return tuple(map(VolumeUse._make, uses.items())) if uses else (), tuple(disks)
 
 
 def devices_of(pod: WirePod) -> tuple[DeviceUse, ...]:

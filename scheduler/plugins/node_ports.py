@@ -3,7 +3,8 @@ from dataclasses import dataclass
 
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import Plugin, Reason, Shortfall
-from scheduler.model.pod import ANY_ADDRESS, HostPort, Pod
+from scheduler.model.pod import Pod
+from scheduler.model.pod_template import ANY_ADDRESS, HostPort
 from scheduler.state.arrays import Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.podset import PodSet

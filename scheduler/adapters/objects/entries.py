@@ -61,7 +61,7 @@ _decode_node = msgspec.json.Decoder(_Node).decode
 def read_head(json: Json, implied: Implied) -> tuple[Identity, Head]:
     check_size(json)
     try:
-        head = _head_before_spec(json) or _decode_head(json)
+        head = (len(json) > _HEAD_BYTES and _head_before_spec(json)) or _decode_head(json)
     except msgspec.ValidationError:
         other = _decode_type(json)
         if identify(other.kind or implied[0], other.api_version or implied[1]).is_known:

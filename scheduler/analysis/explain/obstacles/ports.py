@@ -11,7 +11,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.analysis.explain.remedy import Draft, Remedy
-from scheduler.model.pod import HostPort
+from scheduler.model.pod_template import HostPort
 from scheduler.plugins.node_ports import PortUsers
 from scheduler.state.arrays import Ints
 from scheduler.state.rows import Rows
