@@ -4,29 +4,7 @@ import json
 from collections import deque
 
 from scheduler.engine.events import Gone, Listed, Listing, Seen
-from scheduler.model import kinds
-
-KINDS = {
-    "Pod": kinds.POD,
-    "Node": kinds.NODE,
-    "Namespace": kinds.NAMESPACE,
-    "Service": kinds.SERVICE,
-    "ReplicationController": kinds.REPLICATION_CONTROLLER,
-    "ReplicaSet": kinds.REPLICA_SET,
-    "StatefulSet": kinds.STATEFUL_SET,
-    "DaemonSet": kinds.DAEMON_SET,
-    "PodDisruptionBudget": kinds.DISRUPTION_BUDGET,
-    "PersistentVolume": kinds.PERSISTENT_VOLUME,
-    "PersistentVolumeClaim": kinds.VOLUME_CLAIM,
-    "StorageClass": kinds.STORAGE_CLASS,
-    "CSINode": kinds.CSI_NODE,
-    "CSIDriver": kinds.CSI_DRIVER,
-    "CSIStorageCapacity": kinds.STORAGE_CAPACITY,
-    "VolumeAttachment": kinds.VOLUME_ATTACHMENT,
-    "DeviceClass": kinds.DEVICE_CLASS,
-    "ResourceSlice": kinds.RESOURCE_SLICE,
-    "ResourceClaim": kinds.RESOURCE_CLAIM,
-}
+from scheduler.model.snapshot import DECIDING as KINDS
 
 
 def parse(obj):
