@@ -111,6 +111,7 @@ _FIELDS = {
     "ResourceClaimTemplate": {"spec": {"metadata": _METADATA, "spec": _DEVICES}},
     "PriorityClass": {"value": 1, "description": C},
     "RuntimeClass": {"handler": "runc"},
+    "ResourceQuota": {"spec": {"hard": {"configmaps": "100"}}},
     "LimitRange": {"spec": {"limits": [{"type": "Container"}]}},
     "Lease": {},
     "Event": {

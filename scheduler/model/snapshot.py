@@ -58,6 +58,7 @@ SURROUNDING: dict[str, Kind[Any]] = {
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", parse_stub),
     "RuntimeClass": Kind("node.k8s.io/v1", "runtimeclasses", parse_stub),
     "LimitRange": Kind("v1", "limitranges", parse_stub),
+    "ResourceQuota": Kind("v1", "resourcequotas", parse_stub),
     "ResourceClaimTemplate": Kind(
         "resource.k8s.io/v1", "resourceclaimtemplates", parse_stub, optional=True
     ),

@@ -166,6 +166,7 @@ _BESIDE_METADATA: dict[str, Fields] = {
     "PriorityClass": _keep("value globalDefault preemptionPolicy"),
     "RuntimeClass": _keep("handler overhead scheduling"),
     "LimitRange": _keep(spec=_keep("limits")),
+    "ResourceQuota": _keep(spec=_keep("hard scopes scopeSelector"), status=_keep("hard used")),
     "Lease": _keep(
         spec=_keep("holderIdentity leaseDurationSeconds acquireTime renewTime leaseTransitions")
     ),
