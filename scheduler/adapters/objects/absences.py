@@ -9,6 +9,10 @@ from scheduler.model.snapshot import Snapshot
 NOT_GIVEN = "none in the files"
 
 _REAL_NODE = re.compile(rb'"osImage":\s*"[^"]')
+_OWNERS = {
+    "ReplicaSet": re.compile(rb'"kind":\s*"ReplicaSet"'),
+    "DaemonSet": re.compile(rb'"kind":\s*"DaemonSet"'),
+}
 _TEMPLATED = ("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
 
 
@@ -26,6 +30,9 @@ def infer_missing(snapshot: Snapshot, listed: set[str]) -> None:
 
 def _wanted(snapshot: Snapshot) -> Iterator[str]:
     yield from ("Node", "Pod", "Lease")
+    for kind, named in _OWNERS.items():
+        if not snapshot.of(kind) and any(map(named.search, snapshot.of("Pod").values())):
+            yield kind
     waiting = list(filter(_is_waiting, snapshot.of("Pod").values()))
     unplaced = waiting + [json for kind in _TEMPLATED for json in snapshot.of(kind).values()]
     if _mention(unplaced, "namespaceSelector"):

@@ -4,8 +4,8 @@ from scheduler.analysis.workloads.existing import workload_in, workload_of_pod
 from scheduler.analysis.workloads.manifests import Admitted, admit
 from scheduler.analysis.workloads.mould import Replica
 from scheduler.analysis.workloads.names import find_workload
-from scheduler.analysis.workloads.owners import controllers_of
-from scheduler.analysis.workloads.workload import Workload
+from scheduler.analysis.workloads.owners import controllers_of, pods_of
+from scheduler.analysis.workloads.workload import Workload, why_not_on
 
 __all__ = [
     "Admitted",
@@ -14,6 +14,8 @@ __all__ = [
     "admit",
     "controllers_of",
     "find_workload",
+    "pods_of",
+    "why_not_on",
     "workload_in",
     "workload_of_pod",
 ]
