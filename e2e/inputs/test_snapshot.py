@@ -32,6 +32,14 @@ def create(cluster, kind, name, namespace=None, api_version=None, **fields):
     return cluster.create(head | {"metadata": metadata, **fields})
 
 
+def test_the_time_is_the_clusters_whatever_the_local_clock_says(cluster, monkeypatch):
+    true_time = time.time
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: true_time() + 3600)
+        snapshot, _ = read(cluster.kubeconfig)
+    assert snapshot.taken_at == pytest.approx(time.time(), abs=600)
+
+
 @pytest.mark.newest
 def test_no_canary_reaches_a_snapshot_and_every_source_gives_the_same(cluster, tmp_path):
     planted = plant(cluster)

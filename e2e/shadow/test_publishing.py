@@ -39,7 +39,7 @@ def test_the_configuration_is_that_of_whoever_schedules(cluster, config, lease):
             assert (found.profile, found.is_live) == (binpack, True)
             assert found.source.endswith(f"published in Lease kube-system/{lease}")
         found = serving(cluster)
-        assert (found.profile, found.is_live) == (binpack, False)
+        assert found.profile == binpack and not found.is_live
         assert "was released" in found.evidence
         with running([*command, "--seed=2"], "Scheduling for"):
             assert wait_for_seed(cluster, 2).profile == load_config(None).settings.profiles[0]

@@ -1,9 +1,10 @@
 """What a Lease says of a scheduler."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -16,6 +17,7 @@ from scheduler.model.wire import Wire
 
 _SYSTEM_NAMESPACE = UPSTREAM_LEASE[0]
 _SLACK_SECONDS = 5.0  # for clocks that differ, and for a standby to take over
+_DOUBT_SECONDS = 30.0  # a holder whose clock is this slow is not yet taken for dead
 _UNITS = (("days", 86400), ("h", 3600), ("min", 60))
 
 
@@ -77,11 +79,32 @@ class LeaseRecord:
             return False
         return now <= self.renewed + self.duration + _SLACK_SECONDS
 
+    @property
+    def surely_over(self) -> float:
+        """After this, neither a slow clock nor a change of leader explains the silence."""
+        if self.renewed is None:
+            return -math.inf
+        return self.renewed + (self.duration + _DOUBT_SECONDS if self.holder else _SLACK_SECONDS)
+
     def evidence(self, now: float) -> str:
         if self.renewed is None:
             return f"Lease {self.key} was never renewed"
         verb = "renewed" if self.holder else "released"
         return f"Lease {self.key} was {verb} {_span(max(0, now - self.renewed))} ago"
+
+
+class ReadAt(NamedTuple):
+    """When the Leases were read, which may be well before the rest: they tell it themselves."""
+
+    earliest: float
+    likely: float
+
+
+def read_at(leases: Collection[LeaseRecord], taken_at: float) -> ReadAt:
+    newest = min(taken_at, max((each.renewed or 0.0 for each in leases), default=0.0))
+    # One Lease alone would vouch for itself, however long ago it was renewed.
+    is_shared = sum(each.is_live(newest) for each in leases) > 1
+    return ReadAt(newest, newest if is_shared else taken_at)
 
 
 def read_lease(key: str, json: Json) -> LeaseRecord | None:

@@ -1,8 +1,10 @@
 """Which scheduler serves a `schedulerName`, whether it is alive, and by what rules."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from scheduler.analysis.leases import LeaseRecord, read_lease
+from scheduler.analysis.leases import LeaseRecord, ReadAt, read_at, read_lease
+from scheduler.analysis.sightings import Sightings, sightings_in
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.election import UPSTREAM_LEASE
 from scheduler.config.load import Config, load_config
@@ -14,6 +16,10 @@ from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Snapshot
 
 _ASSUMED = "kube-scheduler's default profile, which is assumed"
+_NO_TRACE = (
+    "no Lease has that name, and no pod with it has been tried "
+    "(though an unused profile of another scheduler would look the same)"
+)
 
 
 @dataclass(frozen=True)
@@ -21,9 +27,10 @@ class Serving:
     settings: Settings
     profile: Profile
     source: str  # follows "Judged by", such as "the configuration that Berth published"
-    is_live: bool | None = None  # None where nothing tells
+    is_live: bool | None = None  # None where nothing tells for sure
     evidence: str = ""  # for `is_live`, such as "Lease kube-system/berth was renewed 3 h ago"
     absent_plugins: tuple[str, ...] = ()  # the scheduler runs them, and `profile` lacks them
+    is_overdue: bool = False  # its Lease looks lapsed, but that is not enough for `is_live`
 
     def unevaluated(self, pod: Pod | None = None) -> list[str]:
         """A sentence on what has a say and was not asked, about this pod or any."""
@@ -38,16 +45,31 @@ class Serving:
         return [f"Not evaluated, and may refuse more: {', '.join(parts)}.{advice}"] * bool(parts)
 
 
+class _Liveness(NamedTuple):
+    is_live: bool | None
+    evidence: str = ""
+    is_overdue: bool = False
+
+
 class Schedulers:
     def __init__(
-        self, snapshot: Snapshot, given: Config | None = None, catalogue: Catalogue = NO_PLUGINS
+        self,
+        snapshot: Snapshot,
+        given: Config | None = None,
+        catalogue: Catalogue = NO_PLUGINS,
+        sightings: Sightings | None = None,
     ) -> None:
-        """`given` beats what is published. It reads the snapshot as it is at each call."""
+        """`given` beats what is published. It reads the snapshot as it is at each call.
+
+        `sightings` stand for the snapshot's pods, which are otherwise searched when need be.
+        """
+        self._sightings = sightings
         self._snapshot, self._given, self._catalogue = snapshot, given, catalogue
         self._fallback = (given or load_config(None)).settings
         self._json: dict[str, Json] = {}
         self._leases: dict[str, LeaseRecord] = {}
-        self._moment: tuple[float, bool] | None = None
+        self._moment: tuple[float, set[str]] | None = None
+        self._read_at = ReadAt(0.0, 0.0)
         self._answers: dict[str, Serving] = {}
         self._loaded: dict[object, Loaded | str] = {}  # or why not
 
@@ -65,7 +87,7 @@ class Schedulers:
             {DEFAULT_SCHEDULER} if self.serving(DEFAULT_SCHEDULER).is_live is not False else set()
         )
         for lease in self._leases.values():
-            if not lease.is_live(self._snapshot.taken_at):
+            if not lease.is_live(self._read_at.likely):
                 continue
             if published := lease.own_publication:
                 names.update(published.scheduler_names)
@@ -75,32 +97,35 @@ class Schedulers:
 
     def _refresh(self) -> None:
         snapshot = self._snapshot
-        current, moment = snapshot.of("Lease"), (snapshot.taken_at, "Lease" in snapshot.missing)
-        if moment != self._moment:
-            self._moment = moment
-            self._answers.clear()
-        if current == self._json:
+        current, moment = snapshot.of("Lease"), (snapshot.taken_at, set(snapshot.missing))
+        if current != self._json:
+            self._read_leases(current)
+        elif moment == self._moment:
             return
+        self._moment, self._read_at = moment, read_at(self._leases.values(), snapshot.taken_at)
+        self._answers.clear()
+
+    def _read_leases(self, current: dict[str, Json]) -> None:
         leases = (
             self._leases.get(key) if self._json.get(key) is json else read_lease(key, json)
             for key, json in current.items()
         )
         self._leases = {lease.key: lease for lease in leases if lease}
         self._json = dict(current)
-        self._answers.clear()
         in_use = {_content(each.publication) for each in self._leases.values() if each.publication}
         self._loaded = {key: each for key, each in self._loaded.items() if key in in_use}
 
     def _work_out(self, name: str) -> Serving:
         leases = self._speaking_for(name)
-        is_live, evidence = self._liveness(name, leases[0] if leases else None)
+        is_live, evidence, is_overdue = self._liveness(name, leases[0] if leases else None)
         source = _ASSUMED if self._given is None else "the configuration that was given"
-        serving = Serving(self._fallback, _profile(self._fallback, name), source, is_live, evidence)
+        profile = _profile(self._fallback, name)
+        serving = Serving(self._fallback, profile, source, is_live, evidence, is_overdue=is_overdue)
         return self._as_published(name, leases, serving) if leases and not self._given else serving
 
     def _speaking_for(self, name: str) -> list[LeaseRecord]:
         """The most credible first. Anyone may write a Lease, but few in kube-system."""
-        now = self._snapshot.taken_at
+        now = self._read_at.likely
         leases = [each for each in self._leases.values() if each.speaks_for(name)]
         if name == DEFAULT_SCHEDULER:  # a kube-scheduler whose Lease is hidden may have it now
             leases = [each for each in leases if each.is_live(now) or each.is_named_for(name)]
@@ -118,17 +143,26 @@ class Schedulers:
 
         return sorted(leases, key=rank)
 
-    def _liveness(self, name: str, lease: LeaseRecord | None) -> tuple[bool | None, str]:
-        now, is_whole = self._snapshot.taken_at, "Lease" not in self._snapshot.missing
+    def _liveness(self, name: str, lease: LeaseRecord | None) -> _Liveness:
+        missing = self._snapshot.missing
         if lease is None:
-            if is_whole and name != DEFAULT_SCHEDULER:
-                return False, "no Lease has that name, and no Berth publishes it"
-            return None, ""
-        if not lease.is_live(now):
-            return False if is_whole else None, lease.evidence(now)
-        if lease.own_publication or lease.is_named_for(name):
-            return True, lease.evidence(now)
-        return None, f"another scheduler has taken Lease {lease.key} over from Berth"
+            is_hidden = name == DEFAULT_SCHEDULER or "Lease" in missing or "Pod" in missing
+            if is_hidden or self._sightings_of(name).has_worked(name):
+                return _Liveness(None)
+            return _Liveness(False, _NO_TRACE)
+        evidence = lease.evidence(self._snapshot.taken_at)
+        if lease.is_live(self._read_at.likely):
+            if lease.own_publication or lease.is_named_for(name):
+                return _Liveness(True, evidence)
+            return _Liveness(None, f"another scheduler has taken Lease {lease.key} over from Berth")
+        if self._sightings_of(name).has_refused_since(name, lease.surely_over):
+            return _Liveness(None)  # the Lease is a predecessor's
+        if "Lease" in missing or self._read_at.earliest <= lease.surely_over:
+            return _Liveness(None, evidence, is_overdue=True)
+        return _Liveness(False, evidence)
+
+    def _sightings_of(self, name: str) -> Sightings:
+        return self._sightings or sightings_in(self._snapshot, name)
 
     def _as_published(self, name: str, leases: list[LeaseRecord], assumed: Serving) -> Serving:
         lease, *others = leases
@@ -140,7 +174,7 @@ class Schedulers:
             source = f"{_ASSUMED} since the configuration in Lease {lease.key} {loaded}"
             return replace(assumed, source=source)
         source = f"the configuration that Berth published in Lease {lease.key}"
-        now = self._snapshot.taken_at
+        now = self._read_at.likely
         if rival := next((e for e in others if e.own_publication and e.is_live(now)), None):
             source += f" (Lease {rival.key} claims the name too)"
         return replace(

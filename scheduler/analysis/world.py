@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from scheduler.analysis.schedulers import Schedulers, Serving
+from scheduler.analysis.sightings import Sightings
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.load import Config
 from scheduler.engine.engine import Engine
@@ -40,7 +41,8 @@ class World:
     ) -> None:
         """With no seed, each scheduler's own. `prepare` is given plugins before their first use."""
         self.snapshot = snapshot
-        self.schedulers = Schedulers(snapshot, given, catalogue)
+        self._sightings = Sightings()
+        self.schedulers = Schedulers(snapshot, given, catalogue, self._sightings)
         self.pending: dict[str, Pod] = {}
         self.keeps_annotations = bool(
             catalogue.loaded or catalogue.installed or (given and given.settings.keeps_annotations)
@@ -65,6 +67,7 @@ class World:
                 raise BerthError(f"cannot read the {kind} {key}: {error}") from None
             if isinstance(parsed, Pod) and parsed.node_name and not parsed.finished:
                 cluster.place(parsed, cluster.row_for(parsed.node_name))  # nobody is to be woken
+                self._sightings.note(parsed, json)
             else:
                 self.put(kind, parsed, json)
 
@@ -79,6 +82,7 @@ class World:
         stored = self.snapshot.of(kind)
         stored[parsed.key] = json
         if isinstance(parsed, Pod):
+            self._sightings.note(parsed, json)
             if parsed.node_name or parsed.finished or parsed.terminating:
                 del stored[parsed.key]
                 self.pending.pop(parsed.key, None)

@@ -127,6 +127,6 @@ class Onlooker:
                 for follower in self._followers.values():
                     follower.reconnect()
             elif not any(m.down_since for m in self._mirrors.values() if m.kind == "Lease"):
-                self._world.snapshot.taken_at = now
+                self._world.snapshot.taken_at = self._client.now()
             last = now
             await asyncio.sleep(_TICK_SECONDS)

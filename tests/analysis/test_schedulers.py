@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.analysis.schedulers import Schedulers
+from scheduler.analysis.world import World
 from scheduler.config.load import load_config
 from scheduler.config.publication import publish
 from scheduler.model.snapshot import Snapshot
-from tests.builders import configuration
+from tests.builders import configuration, pod
 
 NOW, LONG_AGO = 1_800_000_000, 3 * 3600
 DEFAULT = "default-scheduler"
@@ -19,10 +20,11 @@ def config(*names, seed=7):
     return load_config(json.dumps(document), preset="binpack").with_seed(seed)
 
 
-def lease(key, *names, age=1, created=9999, holder="me", seed=7, text=None):
-    def ago(seconds):
-        return datetime.fromtimestamp(NOW - seconds, UTC).isoformat()
+def ago(seconds):
+    return datetime.fromtimestamp(NOW - seconds, UTC).isoformat()
 
+
+def lease(key, *names, age=1, created=9999, holder="me", seed=7, text=None):
     namespace, name = key.split("/")
     meta = {"namespace": namespace, "name": name, "creationTimestamp": ago(created)}
     if names or text:
@@ -32,9 +34,9 @@ def lease(key, *names, age=1, created=9999, holder="me", seed=7, text=None):
     return {"kind": "Lease", "metadata": meta, "spec": spec}
 
 
-def snapshot_of(*leases):
+def snapshot_of(*objects):
     snapshot = Snapshot(NOW)
-    for each in leases:
+    for each in (lease("kube-system/kube-controller-manager", age=0), *objects):
         snapshot.put(each)
     return snapshot
 
@@ -70,7 +72,10 @@ def test_a_given_configuration_wins_but_the_lease_still_tells_who_lives():
         (DEFAULT, [lease("shop/kube-scheduler"), lease(f"shop/{DEFAULT}")], None, True),
         ("volcano", [lease("volcano-system/volcano")], True, True),
         ("batch", [lease("kube-system/berth-batch")], True, True),
-        ("berth", [lease("kube-system/berth", "berth", holder="")], False, False),
+        ("berth", [lease("kube-system/berth", "berth", holder="", age=6)], False, False),
+        # A standby may be about to take over, or the holder's clock may be slow.
+        ("berth", [lease("kube-system/berth", "berth", holder="")], None, False),
+        ("berth", [lease("kube-system/berth", "berth", age=40)], None, False),
         ("berth", [lease("kube-system/berth", "berth", age=60)], False, False),
         ("berth", [lease("kube-system/berth", "renamed")], False, True),
         # kube-scheduler has taken over: on the same Lease, or beside one that has run out.
@@ -97,6 +102,75 @@ def test_only_a_live_lease_tells_when_some_could_not_be_read():
     snapshot.missing["Lease"] = "forbidden"
     found = [Schedulers(snapshot).serving(name).is_live for name in ("live", "dead", "other")]
     assert found == [True, None, None]
+
+
+def tried(name, reason="Unschedulable", age=9999):
+    made = pod("p", schedulerName=name)
+    made["metadata"]["creationTimestamp"] = ago(age)
+    refusal = {"type": "PodScheduled", "status": "False", "reason": reason}
+    return made | {"status": {"conditions": [refusal]}}
+
+
+SCHEDULED = {"conditions": [{"type": "PodScheduled", "status": "True"}]}
+PINNED = pod("p", schedulerName="packer", nodeName="a")
+BOUND = PINNED | {"status": SCHEDULED}
+LAPSED = lease("kube-system/packer", age=600)
+
+
+@pytest.mark.parametrize("through", [Schedulers, lambda snapshot: World(snapshot).schedulers])
+@pytest.mark.parametrize(
+    ("objects", "is_live"),
+    [
+        ([BOUND], None),
+        ([BOUND | {"status": SCHEDULED | {"phase": "Succeeded"}}], None),
+        ([PINNED], False),
+        ([tried("packer")], None),
+        ([tried("packer", "SchedulingGated")], False),
+        ([pod("p", schedulerName="packer")], False),
+        ([pod("packer", schedulerName="other", nodeName="a") | {"status": SCHEDULED}], False),
+        ([LAPSED, BOUND], False),
+        ([LAPSED, tried("packer")], False),
+        ([LAPSED, tried("packer", age=60)], None),
+    ],
+)
+def test_pods_speak_for_a_scheduler_with_no_lease(through, objects, is_live):
+    assert through(snapshot_of(*objects)).serving("packer").is_live is is_live
+
+
+def test_pods_that_could_not_be_read_might_speak_for_it():
+    snapshot = snapshot_of()
+    snapshot.missing["Pod"] = "forbidden"
+    assert Schedulers(snapshot).serving("packer").is_live is None
+
+
+def test_a_world_that_changes_remembers_who_bound_a_pod():
+    world = World(snapshot_of())
+    assert world.schedulers.serving("packer").is_live is False
+    world.add(BOUND)
+    world.remove("Pod", "default/p")
+    world.snapshot.taken_at += 1
+    assert world.schedulers.serving("packer").is_live is None
+
+
+@pytest.mark.parametrize("later", [30, 60, LONG_AGO])
+def test_leases_are_judged_as_of_when_they_were_read(later):
+    snapshot = snapshot_of(lease("a/live", age=2), lease("a/dead", age=60))
+    snapshot.taken_at += later
+    assert [Schedulers(snapshot).serving(name).is_live for name in ("live", "dead")] == [
+        True,
+        False,
+    ]
+
+
+def test_one_lease_alone_does_not_tell_when_it_was_read():
+    snapshot = Snapshot(NOW)
+    snapshot.put(lease("a/alone", age=LONG_AGO))
+    found = Schedulers(snapshot).serving("alone")
+    assert (found.is_live, found.is_overdue) == (None, True)
+
+
+def test_a_lease_from_the_future_does_not_age_the_others():
+    assert serving("berth", lease("a/berth"), lease("a/fast", age=-LONG_AGO)).is_live
 
 
 def test_of_rivals_the_live_then_the_systems_then_the_oldest_wins():
@@ -137,6 +211,7 @@ def test_it_follows_a_snapshot_that_changes_and_keeps_an_unchanged_profile():
     first = schedulers.serving("berth")
     assert schedulers.serving("berth") is first
     snapshot.taken_at += 60
+    snapshot.put(lease("kube-system/kube-controller-manager", age=-60))
     assert schedulers.serving("berth").is_live is False
     text = publish(config("berth"), "successor")
     snapshot.put(lease("kube-system/berth", text=text, holder="successor", age=-60))

@@ -27,6 +27,7 @@ from scheduler.framework.metrics import Histograms
 
 MAX_REPEATS = 10
 MAX_RETRY_AFTER_SECONDS = 60.0
+_DATE_LAG_SECONDS = 2.0  # a Date header is cut to the second, and takes time to come
 _JSON = "application/json"
 _BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)  # client-go's
 
@@ -54,6 +55,18 @@ class ApiClient:
     async def __aexit__(self, *_: object) -> None:
         await self._renewal.close()
         await self._transport.close()
+
+    def now(self) -> float:
+        """The time by the server's clock, once a reply has told it. A laptop's may be far off."""
+        local = time.time()
+        if self._transport.last_date is None:
+            return local
+        date, heard_at = self._transport.last_date
+        try:
+            told = parsedate_to_datetime(date).timestamp() + time.monotonic() - heard_at
+        except (ValueError, OverflowError):
+            return local
+        return local if 0 <= local - told < _DATE_LAG_SECONDS else told
 
     async def request(
         self,

@@ -42,6 +42,7 @@ class Transport:
     def __init__(self, credentials: Credentials) -> None:
         self._pool = Pool(credentials)
         self._server = credentials.server
+        self.last_date: tuple[str, float] | None = None  # a Date header, and time.monotonic() then
         url = URL(credentials.server)
         self._prefix = url.raw_path.rstrip("/")
         headers = [("Host", url.host_port_subcomponent), ("User-Agent", "berth")]
@@ -64,6 +65,8 @@ class Transport:
         link = self._pool.reuse(proof.tls) or await self._pool.connect(proof.tls)
         try:
             message, payload = await _exchange(link, request, REPLY_SECONDS)
+            if method == "GET":
+                self._note_date(message)
             content = await _read_all(link, payload)
         except BaseException as error:
             self._abandon(link, error, method, path)
@@ -89,6 +92,7 @@ class Transport:
         link = self._pool.reuse(proof.tls) or await self._pool.connect(proof.tls)
         try:
             message, payload = await _exchange(link, request, silence)
+            self._note_date(message)
             content = None if message.code < 300 else await _read_all(link, payload)
         except BaseException as error:
             self._abandon(link, error, "GET", path)
@@ -100,6 +104,10 @@ class Transport:
                 self._pool.release(link)
             else:
                 self._pool.discard(link)
+
+    def _note_date(self, message: RawResponseMessage) -> None:
+        if date := message.headers.get("Date"):
+            self.last_date = date, time.monotonic()
 
     def _encode(
         self, proof: Proof, method: str, path: str, accept: str, content_type: str, body: bytes

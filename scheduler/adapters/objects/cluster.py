@@ -63,9 +63,9 @@ class _Reading:
     async def run(self) -> Snapshot:
         # Leases go first and alone: their age is judged against this moment, however long the rest
         # takes, and wrong credentials fail once.
-        snapshot = self._snapshot
-        snapshot.taken_at = round(time.time(), 3)
+        snapshot, started = self._snapshot, time.monotonic()
         await self._read("Lease")
+        snapshot.taken_at = round(self._client.now() - (time.monotonic() - started), 3)
         tasks = [asyncio.create_task(self._read(kind)) for kind in KINDS if kind != "Lease"]
         try:
             await asyncio.gather(*tasks)

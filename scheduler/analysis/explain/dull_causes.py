@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.sightings import was_refused
 from scheduler.analysis.world import World
 from scheduler.model.kinds import VOLUME_CLAIM
 from scheduler.model.pod import Pod
@@ -19,7 +20,7 @@ _NOT_PROVISIONED = ("ProvisioningFailed",)
 
 
 class Dull(NamedTuple):
-    cause: str  # shared by all pods that wait for the same reason
+    cause: str  # shared by all pods that wait for the same reason; empty for a mere remark
     sentence: str
     blocks: bool = True  # whatever room there is
 
@@ -36,18 +37,21 @@ def dull_causes(world: World, pod: Pod, events: Events) -> Iterator[Dull]:
 
 def _scheduler(world: World, pod: Pod) -> Iterator[Dull]:
     serving, name = world.serving(pod), pod.scheduler_name
-    was_tried = pod.unscheduled is not None and pod.unscheduled.reason != "SchedulingGated"
-    cause, waited = f'no live scheduler serves "{name}"', world.now - pod.created
+    was_tried, waited = was_refused(pod), world.now - pod.created
     if serving.is_live is False and was_tried:
         text = f'A scheduler has tried it, but none is known to serve "{name}" now'
-        yield Dull(cause, f"{text}: {serving.evidence}.", blocks=False)
+        yield Dull("", f"{text}: {serving.evidence}.", blocks=False)
     elif serving.is_live is False:
         live = wording.some((f'"{each}"' for each in world.schedulers.live_names()), 5)
         others = f" Live schedulers serve {live}." if live else ""
-        yield Dull(cause, f'No live scheduler serves "{name}": {serving.evidence}.{others}')
+        text = f'No live scheduler serves "{name}": {serving.evidence}.{others}'
+        yield Dull(f'no live scheduler serves "{name}"', text)
     elif serving.is_live is None and not (was_tried or pod.gates) and waited > _PATIENCE_SECONDS:
         text = f"No scheduler has reported on it in {wording.span(waited)}"
-        yield Dull(cause, f'{text}, so probably none serves "{name}".')
+        doubt = f'probably no scheduler serves "{name}"'
+        yield Dull(doubt, f'{text}, so probably none serves "{name}".')
+    elif serving.is_overdue:
+        yield Dull("", f'The scheduler "{name}" may be down: {serving.evidence}.', blocks=False)
 
 
 def _autoscaler(world: World, pod: Pod, events: Events) -> Iterator[Dull]:

@@ -57,6 +57,25 @@ def answered_with(kubeconfig):
 
 
 @pytest.mark.parametrize(
+    ("headers", "expected"),
+    [
+        ([f"Date: {formatdate(NOW - 30, usegmt=True)}"], NOW - 30),
+        ([f"Date: {formatdate(NOW + 30, usegmt=True)}"], NOW + 30),
+        ([f"Date: {formatdate(NOW - 1, usegmt=True)}"], NOW),
+        (["Date: soon"], NOW),
+        ([], NOW),
+    ],
+)
+@pytest.mark.usefixtures("waits")
+async def test_the_time_is_the_servers(answered_with, monkeypatch, headers, expected):
+    async with answered_with(reply(200, *headers)) as client:
+        await client.request("GET", "/")
+        heard = client._transport.last_date
+        monkeypatch.setattr(client_module.time, "monotonic", lambda: heard[1])
+        assert client.now() == expected
+
+
+@pytest.mark.parametrize(
     ("header", "expected"),
     [
         ("Retry-After: 7", [7]),

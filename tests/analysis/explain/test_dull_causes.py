@@ -50,10 +50,27 @@ def test_a_name_that_no_scheduler_serves_comes_first():
     assert (found.state, found.verdict[1]) == ("blocked", "It fits on 1 of 1 node; a ranks first.")
 
 
-@pytest.mark.parametrize(("renewed", "state"), [(1, "fits"), (3600, "blocked")])
-def test_a_scheduler_lives_while_it_renews_its_lease(renewed, state):
+@pytest.mark.parametrize(
+    ("renewed", "state", "start"),
+    [
+        (1, "fits", "It fits"),
+        (30, "fits", 'The scheduler "default-scheduler" may be down: Lease kube-system/kube-sch'),
+        (3600, "blocked", 'No live scheduler serves "default-scheduler"'),
+    ],
+)
+def test_a_scheduler_lives_while_it_renews_its_lease(renewed, state, start):
     waiting = pod("p", schedulerName="default-scheduler")
-    assert explained(node("a"), lease("kube-scheduler", renewed), waiting).state == state
+    found = explained(node("a"), lease("kube-scheduler", renewed), lease("other", 1), waiting)
+    assert found.state == state and found.verdict[0].startswith(start)
+
+
+@pytest.mark.parametrize("leases", [[], [lease("packer", 3600)]], ids=["no Lease", "lapsed"])
+def test_a_pod_that_was_tried_keeps_its_cause(leases):
+    refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    big = pod("p", "2", schedulerName="packer") | {"status": {"conditions": [refusal]}}
+    objects = node("a"), pod("running", "3", nodeName="a"), lease("other", 1), *leases, big
+    assert [each.cause for each in overview(world_of(*objects)).causes] == ["not enough free CPU"]
+    assert explained(*objects).verdict[0].startswith("A scheduler has tried it") == bool(leases)
 
 
 @pytest.mark.parametrize(("age", "is_blamed"), [(5, False), (7200, True)])

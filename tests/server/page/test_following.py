@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 from aiohttp.test_utils import make_mocked_request
 from msgspec import Raw
@@ -15,12 +16,14 @@ from scheduler.server.page.pods import pending_pods
 from scheduler.server.page.subject import Subject
 from tests.builders import node, pod
 
+SERVER_TIME = 1234.5
 LEASE = {"kind": "Lease", "metadata": {"name": "berth", "namespace": "kube-system"}}
 
 
 def following():
     subject = Subject(World(Snapshot(0.0)), "a cluster")
-    subject.onlooker = Onlooker(None, subject.world, "default", subject.changed)
+    client = SimpleNamespace(now=lambda: SERVER_TIME)
+    subject.onlooker = Onlooker(client, subject.world, "default", subject.changed)
     return subject, {each.kind: each for each in subject.onlooker.mirrors}
 
 
@@ -99,7 +102,7 @@ async def test_time_stands_still_while_leases_are_not_heard_of():
     mirrors["Lease"].interrupted(None)
     assert await now() == 0
     mirrors["Lease"].resumed(None)
-    assert await now() > 0
+    assert await now() == SERVER_TIME
 
 
 def test_slices_add_up_to_the_overview_though_pods_leave_between_them():
