@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, NoReturn
 from urllib.parse import quote
 
@@ -38,13 +39,14 @@ class Heartbeat:
         self._collection = leases_in(namespace)
         self._path = f"{self._collection}/{quote(name, '')}"
         self._has_written = False
+        self._displaced: _Stored | None = None  # the last that another replica wrote
 
     async def keep(self) -> NoReturn:
         is_failing = False
         while True:
             try:
                 async with asyncio.timeout(PERIOD_SECONDS):
-                    await self._write(await self._fetch(), self._identity)
+                    await self._beat()
             except _FAILURES as error:
                 if not is_failing:
                     cause = str(error) or "no reply in time"
@@ -55,12 +57,26 @@ class Heartbeat:
             await asyncio.sleep(PERIOD_SECONDS)
 
     async def release(self) -> None:
-        """Unless a successor has written since."""
+        """Unless a successor has written since. Another replica that may still run gets it back."""
         with suppress(*_FAILURES):
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 stored = await self._fetch() if self._has_written else None
                 if stored and stored.spec.get("holderIdentity") == self._identity:
-                    await self._write(stored, "")
+                    await self._write(stored, *self._parting_words())
+
+    async def _beat(self) -> None:
+        stored = await self._fetch()
+        if stored and stored.spec.get("holderIdentity") not in (None, "", self._identity):
+            self._displaced = stored
+        await self._write(stored, _renewed_by(self._identity), self._publication)
+
+    def _parting_words(self) -> tuple[dict[str, Any], str]:
+        if other := self._displaced:
+            with suppress(KeyError, TypeError, ValueError):
+                renewed = datetime.fromisoformat(other.spec["renewTime"]).timestamp()
+                if self._client.now() < renewed + _DURATION_SECONDS:
+                    return other.spec, other.metadata["annotations"][PUBLISHED_CONFIGURATION]
+        return _renewed_by(""), self._publication
 
     async def _fetch(self) -> _Stored | None:
         try:
@@ -71,14 +87,17 @@ class Heartbeat:
             return None
         return msgspec.json.decode(reply, type=_Stored)
 
-    async def _write(self, stored: _Stored | None, holder: str) -> None:
+    async def _write(self, stored: _Stored | None, spec: dict[str, Any], publication: str) -> None:
         metadata: dict[str, Any] = stored.metadata if stored else {"name": self._name}
-        annotations = metadata.get("annotations", {}) | {PUBLISHED_CONFIGURATION: self._publication}
-        spec = {
-            "holderIdentity": holder,
-            "leaseDurationSeconds": _DURATION_SECONDS,
-            "renewTime": timestamp(),
-        }
+        annotations = metadata.get("annotations", {}) | {PUBLISHED_CONFIGURATION: publication}
         body = msgspec.json.encode(_Stored(metadata | {"annotations": annotations}, spec))
         method, path = ("PUT", self._path) if stored else ("POST", self._collection)
         await self._client.request(method, path, body, throttled=False)
+
+
+def _renewed_by(holder: str) -> dict[str, Any]:
+    return {
+        "holderIdentity": holder,
+        "leaseDurationSeconds": _DURATION_SECONDS,
+        "renewTime": timestamp(),
+    }
