@@ -1,6 +1,7 @@
 """A workload as a user names it on the command line."""
 
 import difflib
+from typing import NamedTuple
 
 from scheduler.analysis.workloads.shapes import WORKLOADS
 from scheduler.config.findings import quote, suggest
@@ -26,35 +27,89 @@ _MAX_LISTED = 3
 _MAX_COMPARED = 5000
 
 
+class _Reading(NamedTuple):
+    namespace: str
+    kind: str | None
+    name: str
+
+    @property
+    def kinds(self) -> list[str]:
+        return [self.kind] if self.kind else list(WORKLOADS)
+
+
 def find_workload(snapshot: Snapshot, words: list[str], namespace: str) -> tuple[str, str]:
     """The kind and key meant by `web`, `deploy/web` or `deployment web`, as kubectl reads them.
 
+    So too `shop/web`, `deployment shop/web` and `shop/deploy/web`, which name their namespace.
     A bare name is a pod's or else a workload's. Raises a BerthError with near names.
     """
     parts = [part for word in words for part in word.strip().split("/")]
-    if len(parts) not in (1, 2) or not all(parts):
-        raise BerthError(f"expected NAME, TYPE/NAME or TYPE NAME, not {quote(' '.join(words))}")
-    kinds = [_kind(parts[0])] if len(parts) == 2 else list(WORKLOADS)
-    name = parts[-1].lower()
-    for key in (f"{namespace}/{parts[-1]}", f"{namespace}/{name}"):
-        found = [kind for kind in kinds if key in snapshot.of(kind)]
+    if len(parts) not in (1, 2, 3) or not all(parts):
+        expected = "NAME, TYPE/NAME, NAMESPACE/NAME or TYPE NAMESPACE/NAME"
+        raise BerthError(f"expected {expected}, not {quote(' '.join(words))}")
+    readings = _readings(parts, namespace)
+    for reading in readings:
+        if found := _find(snapshot, reading, namespace):
+            return found
+    is_untyped = len(parts) > 1 and not any(each.kind for each in readings)
+    if is_untyped and (len(parts) == 3 or not _has_namespace(snapshot, parts[0].lower())):
+        advice = suggest(parts[0].lower().partition(".")[0], [kind.lower() for kind in WORKLOADS])
+        nor = ", nor a namespace" * (len(parts) == 2)
+        problem = f"{quote(parts[0])} is not a type of workload that Berth knows{nor}"
+        raise BerthError(f"{problem}; {advice}")
+    raise BerthError(printable(_why_not_found(snapshot, readings[0])))
+
+
+def _readings(parts: list[str], namespace: str) -> list[_Reading]:
+    """The likeliest first. A namespace may be called `jobs`."""
+    *front, name = parts
+    if not front:
+        return [_Reading(namespace, None, name)]
+    if len(front) == 1:
+        typed = [_Reading(namespace, kind, name)] if (kind := _kind(front[0])) else []
+        return [*typed, _Reading(front[0].lower(), None, name)]
+    orders = ((_kind(word), place.lower()) for word, place in (front, front[::-1]))
+    return [_Reading(place, kind, name) for kind, place in orders if kind]
+
+
+def _find(snapshot: Snapshot, reading: _Reading, in_effect: str) -> tuple[str, str] | None:
+    name = reading.name.lower()
+    for key in (f"{reading.namespace}/{reading.name}", f"{reading.namespace}/{name}"):
+        found = [kind for kind in reading.kinds if key in snapshot.of(kind)]
         if len(found) > 1 and found[0] != "Pod":
-            choices = " or ".join(f"{kind.lower()}/{name}" for kind in found)
+            rest = f"/{name}" if reading.namespace == in_effect else f" {key}"
+            choices = " or ".join(kind.lower() + rest for kind in found)
             raise BerthError(printable(f"several workloads are named {name}; say {choices}"))
         if found:
             return found[0], key
-    what = kinds[0] if len(parts) == 2 else "pod or workload"
-    sentence = f"there is no {what} {quote(parts[-1])} in the namespace {namespace}"
-    raise BerthError(printable("; ".join([sentence, *_hints(snapshot, kinds, namespace, name)])))
+    return None
 
 
-def _kind(word: str) -> str:
+def _kind(word: str) -> str | None:
     spelling, _, suffix = word.lower().partition(".")
     kind = _SPELLINGS.get(spelling)
-    if kind is None or suffix not in ("", "v1", KINDS[kind].group, f"v1.{KINDS[kind].group}"):
-        advice = suggest(spelling, [kind.lower() for kind in WORKLOADS])
-        raise BerthError(f"{quote(word)} is not a type of workload that Berth knows; {advice}")
-    return kind
+    if kind and suffix in ("", "v1", KINDS[kind].group, f"v1.{KINDS[kind].group}"):
+        return kind
+    return None
+
+
+def _has_namespace(snapshot: Snapshot, namespace: str) -> bool:
+    """A file may have objects in a namespace that it does not list."""
+    return namespace in snapshot.of("Namespace") or any(
+        key.startswith(f"{namespace}/") for kind in WORKLOADS for key in snapshot.of(kind)
+    )
+
+
+def _why_not_found(snapshot: Snapshot, reading: _Reading) -> str:
+    namespace, listed = reading.namespace, snapshot.of("Namespace")
+    what = f"{reading.kind or 'pod or workload'} {quote(reading.name)}"
+    sentence = f"there is no {what} in the namespace {namespace}"
+    hints = _hints(snapshot, reading.kinds, namespace, reading.name.lower())
+    if listed and "Namespace" not in snapshot.missing and not _has_namespace(snapshot, namespace):
+        sentence = f"there is no namespace {quote(namespace)}, and so no {what} in it"
+        near = difflib.get_close_matches(namespace[:253], list(listed)[:_MAX_COMPARED], 1, 0.7)
+        hints = hints or [f"did you mean {each}?" for each in near]
+    return "; ".join([sentence, *hints])
 
 
 def _hints(snapshot: Snapshot, kinds: list[str], namespace: str, name: str) -> list[str]:

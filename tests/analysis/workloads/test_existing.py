@@ -44,13 +44,41 @@ def test_a_bare_name_is_a_pods_or_the_one_workloads():
         ("far", r"there is one in shop \(add -n shop\)"),
         ("deploymnt/web", "did you mean deployment"),
         ("job.volcano.sh/web", "not a type of workload"),
-        ("a/b/c", "expected NAME"),
+        ("a/b/c/d", "expected NAME"),
+        ("a/b/c", "not a type of workload"),
+        ("shpo/far", "not a type of workload that Berth knows, nor a namespace"),
+        ("shop/near", "there is no pod or workload .near. in the namespace shop"),
         ("deploy/", "expected NAME"),
     ],
 )
 def test_a_wrong_name_gets_a_hint(words, hint):
     with pytest.raises(BerthError, match=hint):
         find_workload(CLUSTER, words.split(), "default")
+
+
+@pytest.mark.parametrize("words", ["shop/far", "pod shop/far", "shop/po/far", "Pod/shop/far"])
+def test_a_name_may_bring_its_namespace(words):
+    assert find_workload(CLUSTER, words.split(), "default") == ("Pod", "shop/far")
+
+
+def test_a_namespace_may_be_called_like_a_type():
+    cluster = cluster_with(controller("Job", "web"))
+    for name in ("web", "other"):
+        cluster.put(pod(name, namespace="jobs"))
+    assert find_workload(cluster, ["jobs/web"], "default") == ("Job", "default/web")
+    assert find_workload(cluster, ["jobs/other"], "default") == ("Pod", "jobs/other")
+    assert find_workload(cluster, ["pod", "jobs/web"], "default") == ("Pod", "jobs/web")
+
+
+def test_a_namespace_that_does_not_exist_is_named_if_they_were_read():
+    cluster = snapshot_of()
+    with pytest.raises(BerthError, match="in the namespace shpo"):
+        find_workload(cluster, ["web"], "shpo")
+    cluster.put({"kind": "Namespace", "metadata": {"name": "shop"}})
+    with pytest.raises(BerthError, match=r"there is no namespace .shpo.*did you mean shop"):
+        find_workload(cluster, ["web"], "shpo")
+    with pytest.raises(BerthError, match="in the namespace shop"):
+        find_workload(cluster, ["web"], "shop")
 
 
 def test_a_kind_that_could_not_be_read_is_named():
