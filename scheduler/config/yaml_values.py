@@ -15,7 +15,8 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 _CHARACTERS_PER_VALUE = 64  # so that a long text cannot be repeated for nothing
 _TAG = "tag:yaml.org,2002:"
-_COLLECTION_TAGS = (None, "!", _TAG + "map", _TAG + "seq")
+_MERGE = _TAG + "merge"
+_COLLECTION_TAGS = {_TAG + name for name in ("map", "seq", "set", "omap", "pairs")}
 # What Kubernetes' parser reads as a float and PyYAML as text, such as 1e3.
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+$")
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}  # times stay text
@@ -32,6 +33,17 @@ class FlawError(Exception):
 
 def line_of(event: Any) -> int:
     return int(event.start_mark.line) + 1
+
+
+def check_tag(start: Any) -> None:
+    """Of the event that opens a mapping or a list."""
+    if start.tag in (None, "!"):
+        return
+    own, what = ("map", "mapping") if type(start) is MappingStartEvent else ("seq", "list")
+    if start.tag not in _COLLECTION_TAGS:
+        raise FlawError(line_of(start), _UNKNOWN_TAG)
+    if (name := start.tag.removeprefix(_TAG)) != own:
+        raise FlawError(line_of(start), f"a {what} cannot have the tag !!{name}; remove the tag")
 
 
 class Builder:
@@ -63,9 +75,8 @@ class Builder:
             raise FlawError(line_of(event), "not valid YAML: found duplicate anchor")
         if form is ScalarEvent:
             value = _scalar(event)
-        elif event.tag not in _COLLECTION_TAGS:
-            raise FlawError(line_of(event), _UNKNOWN_TAG)
         else:
+            check_tag(event)
             if anchor:
                 self._anchors[anchor] = _UNFINISHED
             value = self.mapping(depth) if form is MappingStartEvent else self.sequence(depth)
@@ -82,19 +93,26 @@ class Builder:
     def mapping(self, depth: int, build: Callable[[Any, Any], Any] | None = None) -> dict[Any, Any]:
         """`build` makes each value in place of `value`, from its key and its first event."""
         values: dict[Any, Any] = {}
-        events: dict[Any, Any] = {}
+        events: dict[Any, Any] = {}  # by key and by its text, since JSON takes 1 for "1"
         merged: dict[Any, Any] = {}
         while type(event := self.next_event()) is not MappingEndEvent:
-            key = self.key(event, depth + 1)
+            is_scalar = type(event) is ScalarEvent
+            is_merge = is_scalar and (
+                event.tag == _MERGE or (event.value == "<<" and event.implicit[0])
+            )
+            key = "<<" if is_merge else self.key(event, depth + 1)
             first = self.next_event()
             value = build(key, first) if build else self.value(first, depth + 1)
-            if key == "<<" and type(event) is ScalarEvent and event.implicit[0]:
+            if is_merge:
                 merged |= _to_merge(value, event)
                 continue
-            if key in values and not (self.allows_repeats and values[key] == value):
-                earlier = line_of(events[key])
-                raise FlawError(line_of(event), f"duplicate key, first given on line {earlier}")
-            values[key], events[key] = value, event
+            text = event.value if is_scalar else str(key)
+            earlier = events.get(key) or events.get(text)
+            if earlier and not (self.allows_repeats and key in values and values[key] == value):
+                problem = f"duplicate key, first given on line {line_of(earlier)}"
+                raise FlawError(line_of(event), problem)
+            values[key] = value
+            events[key] = events[text] = event
         return merged | values if merged else values
 
     def key(self, event: Any, depth: int) -> Any:

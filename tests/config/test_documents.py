@@ -15,6 +15,8 @@ from scheduler.model.errors import BerthError
             [{"a": ["2024-01-01", "10:30", "=", 1e3, "1e3"]}],
         ),
         ("a: &x {b: 1}\nc: {<<: *x, b: 2}", [{"a": {"b": 1}, "c": {"b": 2}}]),
+        ("{!!merge <<: {a: 1}, '<<': 2}", [{"a": 1, "<<": 2}]),
+        ("!!map {a: !!seq [1]}", [{"a": [1]}]),
     ],
 )
 def test_values(text, documents):
@@ -30,6 +32,14 @@ def doubling_aliases(levels):
     [
         ("s3cret: 1\nb: 2\ns3cret: 3", "line 3: duplicate key, first given on line 1"),
         ('{\n\t"s3cret": 1,\n\t"s3cret": 3}', "line 3: duplicate key"),
+        ("1: s3cret\n'1': b", "line 2: duplicate key, first given on line 1"),
+        ("'true': s3cret\ntrue: b", "line 2: duplicate key"),
+        ("a: &x 1\n*x : s3cret\n'1': b", "line 3: duplicate key"),
+        ("a: !!map [s3cret]", "line 1: a list cannot have the tag !!map"),
+        ("a: !!seq {s3cret: 1}", "line 1: a mapping cannot have the tag !!seq"),
+        ("a: !!set {s3cret}", "line 1: a mapping cannot have the tag !!set; remove"),
+        ("a: !!omap [s3cret: 1]", "line 1: a list cannot have the tag !!omap; remove"),
+        ("a: !s3cret [1]", "line 1: .*tag"),
         ("a:\n\tb: s3cret", "line 2: .* tab"),
         ("a: 1\ntoken: s3cret: x", "line 2: not valid YAML"),
         ('token: "s3cret', "line 1: not valid YAML"),

@@ -23,7 +23,7 @@ from scheduler.config.documents import (
     line_at_fault,
     pasting_in,
 )
-from scheduler.config.yaml_values import TOO_DEEP, Builder, FlawError, line_of
+from scheduler.config.yaml_values import TOO_DEEP, Builder, FlawError, check_tag, line_of
 
 MAX_ALIASED_VALUES = 1_000_000
 
@@ -58,6 +58,7 @@ class _Splitter(Builder):
             self._begin(root)
             self._lines = []
             if isinstance(root, yaml.MappingStartEvent):
+                check_tag(root)
                 document = self.mapping(0, self._field)
             else:
                 document = self._field("items", root)
@@ -81,6 +82,7 @@ class _Splitter(Builder):
     def _field(self, key: str, first: Any) -> Any:
         if key != "items" or not isinstance(first, yaml.SequenceStartEvent):
             return self.value(first, 1)
+        check_tag(first)
         items: list[object] = []
         while not isinstance(event := self.next_event(), yaml.SequenceEndEvent):
             if len(items) == MAX_OBJECTS:

@@ -92,7 +92,7 @@ FORMS = {
         other("Job", "batch.volcano.sh/v1alpha1", "a"),
         {"kind": "Widget", "metadata": 5, "items": [1]},
         other("Nodes", "example.com/v1", "a"),
-        *(other(kind, "v1", "a") for kind in ("Secret", "ServiceAccount", "ResourceQuota")),
+        *(other(kind, "v1", "a") for kind in ("Secret", "ServiceAccount", "Endpoints")),
         other("VolumeAttributesClass", "storage.k8s.io/v1", "a"),
         POD,
     ),
@@ -190,6 +190,12 @@ def test_heartbeats_and_idle_events_tell_the_time_and_are_dropped(read):
     assert dump.snapshot.taken_at == 10.5
     assert read(listed(early)).snapshot.taken_at == 5
     assert read(listed(POD)).snapshot.taken_at == 0
+
+
+@pytest.mark.parametrize("text", ["!!seq {kind: Pod}", "kind: List\nitems: !!map []", "!!map []"])
+def test_a_tag_must_suit_a_document_and_its_items(read, text):
+    with pytest.raises(BerthError, match="cannot have the tag"):
+        read(text)
 
 
 def waiting(**spec):
