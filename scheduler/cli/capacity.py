@@ -68,18 +68,20 @@ def capacity(
     from scheduler.analysis.capacity import compact, headroom
     from scheduler.analysis.capacity.caveats import caveats_for
     from scheduler.analysis.capacity.subject import subject_of
+    from scheduler.analysis.completeness import require_nodes
     from scheduler.cli.capacity_output import print_compaction, print_headroom
 
     manifests = read_manifests(filename) if filename else None
     snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace)
-    workload = subject_of(snapshot, target or [], manifests, in_effect) if has_pod else None
+    require_nodes(snapshot)
+    subject = subject_of(snapshot, target or [], manifests, in_effect) if has_pod else None
     world = open_world(snapshot, config, preset, plugin, seed=seed)
     gc.freeze()
     gc.enable()
-    if workload:
+    if subject:
         with progress("Placing copies") as advance:
-            room = headroom(world, workload, most, advance)
-        print_headroom(room, caveats_for(world, [room.scheduler_name]), output)
+            room = headroom(world, subject.workload, most, advance, subject.quotas)
+        print_headroom(room, caveats_for(world, [room.scheduler_name], subject.caveats), output)
     else:
         with progress("Repacking") as advance:
             compaction = compact(world, trials, seed, advance)

@@ -7,6 +7,7 @@ import msgspec
 from scheduler.analysis.amounts import counted, noun
 from scheduler.analysis.capacity.compaction import Compaction, Unmoved
 from scheduler.analysis.capacity.headroom import Headroom
+from scheduler.analysis.completeness import split_warning
 from scheduler.cli.options import Output
 from scheduler.cli.tables import print_json, print_line, print_table
 
@@ -17,6 +18,7 @@ def print_headroom(room: Headroom, caveats: list[str], output: Output) -> None:
     if output is Output.JSON:
         print_json(msgspec.to_builtins(room) | {"caveats": caveats})
         return
+    caveats = _print_warning(caveats)
     subject = f"like {room.name}" if room.kind == "Pod" else f"of the {room.kind} {room.name}"
     if room.copies:
         pods, nodes = counted(room.copies, "more pod"), counted(len(room.by_node), "node")
@@ -41,6 +43,7 @@ def print_compaction(found: Compaction, caveats: list[str], output: Output) -> N
     if output is Output.JSON:
         print_json(msgspec.to_builtins(found) | {"caveats": caveats})
         return
+    caveats = _print_warning(caveats)
     nodes = counted(found.nodes, "node")
     if found.trials:
         print_line(f"Today's pods would fit on {found.needed:,} of the {nodes}.")
@@ -64,6 +67,15 @@ def print_compaction(found: Compaction, caveats: list[str], output: Output) -> N
     _print_pods("POD WITHOUT ROOM", found.unplaced)
     _print_pods("POD THAT STAYS", found.staying)
     _print_paragraph([*_accounts(found), *caveats])
+
+
+def _print_warning(caveats: list[str]) -> list[str]:
+    """Gives the other caveats."""
+    warning, others = split_warning(caveats)
+    for text in warning:
+        print_line(text)
+        print_line()
+    return others
 
 
 def _accounts(found: Compaction) -> list[str]:

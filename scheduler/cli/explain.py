@@ -71,7 +71,7 @@ def explain(
     if filename:
         admitted = admit(manifests, snapshot, in_effect)
         if not admitted.workloads:
-            raise BerthError("the manifests have no pod or workload")
+            raise admitted.lacking("no pod or workload")
         items = explain_manifests(open_world(snapshot, config, preset, plugin), admitted, node)
         print_json({"items": items}) if is_json else print_explanations(items, node)
     elif target:

@@ -5,6 +5,7 @@ import textwrap
 import msgspec
 
 from scheduler.analysis.amounts import counted
+from scheduler.analysis.completeness import split_warning
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.simulation.result import Comparison, Result
 from scheduler.cli.simulate_wording import duration, figures, lost, verdict, why_blocked
@@ -16,11 +17,11 @@ _SHOWN = 8  # of the reasons, and of the budgets
 
 
 def print_as_json(comparison: Comparison) -> None:
-    """Without the timelines, which are for plots."""
+    """Without the timelines, which are for plots, and the notes, which are among the caveats."""
     whole = msgspec.to_builtins(comparison)
     for variant in whole["variants"]:
         variant.update(variant.pop("result"))
-        del variant["timeline"]
+        del variant["timeline"], variant["notes"]
     print_json(whole)
 
 
@@ -33,14 +34,18 @@ def print_comparison(comparison: Comparison) -> None:
         rows += [[heading, *blanks], *([f"  {label}", *cells] for label, *cells in section)]
     if variants[0].result.timeline.is_timed:
         rows.append(["Simulated time", *(duration(each.result.seconds) for each in variants)])
+    warning, caveats = split_warning(comparison.caveats)
+    for text in warning:
+        _paragraph(text, "")
+        print_line()
     print_table(rows)
     for each in variants:
         print_line()
         print_line(f"{each.name}: " * is_comparing + verdict(each.result))
         _print_details(each.result)
-    if comparison.caveats:
+    if caveats:
         print_line()
-    for text in comparison.caveats:
+    for text in caveats:
         _paragraph(text, "")
 
 

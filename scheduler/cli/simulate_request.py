@@ -7,7 +7,7 @@ from pathlib import Path
 from scheduler.adapters.files import name_of, read_utf8
 from scheduler.adapters.plugin_sources import find_plugins
 from scheduler.analysis.amounts import counted
-from scheduler.analysis.gaps import gaps
+from scheduler.analysis.completeness import require_nodes, with_gaps
 from scheduler.analysis.schedulers import Schedulers
 from scheduler.analysis.simulation import Scenario, simulate
 from scheduler.analysis.simulation.planning import plan
@@ -19,7 +19,6 @@ from scheduler.cli.judging import fetch_once
 from scheduler.cli.options import read_config
 from scheduler.cli.progress import progress
 from scheduler.cli.sources import read_cluster, read_manifests
-from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import Snapshot
 
 _IN_FORCE = "current"
@@ -52,9 +51,11 @@ class Request:
     ) -> None:
         if nodes is None:
             self._snapshot, self._namespace = read_cluster(files, kubeconfig, context, namespace)
-            self._caveats += gaps(self._snapshot)
+            require_nodes(self._snapshot)
+            self._caveats = with_gaps(self._snapshot, [])
         else:
             self._snapshot, self._caveats = parse_nodes(_text(nodes), name_of(nodes))
+            self._snapshot.missing["Lease"] = "there is no cluster"  # so no scheduler seems dead
             self._namespace = namespace or self._namespace
         sizes = (counted(len(self._snapshot.of(kind)), kind.lower()) for kind in ("Node", "Pod"))
         self.description.append(f"Start from {' and '.join(sizes)}")
@@ -69,7 +70,8 @@ class Request:
     ) -> None:
         admitted = admit(read_manifests(manifests), self._snapshot, self._namespace)
         if manifests and not admitted.workloads and not admitted.objects:
-            raise BerthError("the manifests have nothing that bears on scheduling")
+            raise admitted.lacking("nothing that bears on scheduling")
+        self._caveats += admitted.caveats
         scenario = plan(self._snapshot, admitted, add=add, lose_zones=zones, drain=drain)
         if trace is not None:
             arrivals, notes = parse_trace(_text(trace), name_of(trace), self._namespace)
@@ -100,7 +102,9 @@ class Request:
             comparison.caveats += [c for c in rules.caveats if c not in comparison.caveats]
         for name, rules in variants.items():
             with progress(f"Simulating {name}" if self._variants else "Simulating") as advance:
-                result = simulate(snapshot, scenario, rules.settings, seed, advance)
+                own = replace(scenario, unserved=rules.unserved)
+                result = simulate(snapshot, own, rules.settings, seed, advance)
+            comparison.caveats = list(dict.fromkeys([*comparison.caveats, *result.notes]))
             comparison.variants.append(Variant(name, result))
         return comparison
 

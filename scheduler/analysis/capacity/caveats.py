@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 
-from scheduler.analysis.gaps import gaps
+from scheduler.analysis.completeness import with_gaps
 from scheduler.analysis.world import World
 
 
-def caveats_for(world: World, scheduler_names: Iterable[str]) -> list[str]:
-    sentences = []
+def caveats_for(
+    world: World, scheduler_names: Iterable[str], others: Iterable[str] = ()
+) -> list[str]:
+    sentences = list(others)
     for name in scheduler_names:
         serving = world.schedulers.serving(name)
         sentences.append(f"Judged by {serving.source}.")
         if serving.is_live is False:
             sentences.append(f'No live scheduler serves "{name}": {serving.evidence}.')
         sentences += serving.unevaluated()
-    return [*dict.fromkeys(sentences), *gaps(world.snapshot)]
+    return with_gaps(world.snapshot, list(dict.fromkeys(sentences)))

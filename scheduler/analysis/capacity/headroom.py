@@ -11,7 +11,7 @@ from scheduler.analysis.capacity.copies import copies_of, single_node_claims
 from scheduler.analysis.capacity.refusals import refusals
 from scheduler.analysis.capacity.rounds import fill, is_order_free
 from scheduler.analysis.placing import Progress, await_consumers, place
-from scheduler.analysis.workloads import Workload
+from scheduler.analysis.workloads import Quotas, Workload
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
 from scheduler.model.labels import zone_of
@@ -41,7 +41,11 @@ class Headroom(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def headroom(
-    world: World, workload: Workload, most: int | None = None, progress: Progress | None = None
+    world: World,
+    workload: Workload,
+    most: int | None = None,
+    progress: Progress | None = None,
+    quotas: Quotas | None = None,
 ) -> Headroom:
     """The copies stay in the world."""
     if workload.kind == "DaemonSet":
@@ -55,12 +59,17 @@ def headroom(
     notes = _notes(filling.first, filling.second, world)
     rows: Counter[int] = Counter()
     steps = filling.steps()
-    for done, row in enumerate(islice(steps, most or MAX_COPIES)):
+    allowance = quotas.allowance(workload.replica(0).pod) if quotas else None
+    bound = min(most or MAX_COPIES, allowance.pods if allowance else MAX_COPIES)
+    for done, row in enumerate(islice(steps, bound)):
         rows[row] += 1
         if progress and done % 64 == 0:
             progress(done, filling.bound)
     is_cut_short = next(steps, None) is not None or filling.refused is None
     nodes = world.cluster.nodes
+    if allowance and rows.total() == allowance.pods:  # the next is refused before any node is tried
+        everywhere = set(nodes.present.nonzero()[0].tolist())
+        is_cut_short, filling.refused = False, {allowance.why: everywhere}
     by_zone: Counter[str] = Counter()
     for row, copies in rows.items():
         by_zone[zone_of(node.labels) if (node := nodes.at[row]) else ""] += copies

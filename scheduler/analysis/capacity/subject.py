@@ -1,29 +1,54 @@
 """The workload whose copies a user asks about."""
 
-from scheduler.analysis.workloads import Workload, admit, find_workload, workload_in
+from typing import NamedTuple
+
+from scheduler.analysis.workloads import (
+    Admitted,
+    Quotas,
+    Workload,
+    admit,
+    find_workload,
+    workload_in,
+)
 from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import Manifest, Snapshot
 
 _MAX_LISTED = 10
 
 
+class Subject(NamedTuple):
+    workload: Workload
+    quotas: Quotas
+    caveats: list[str]
+
+
 def subject_of(
     snapshot: Snapshot, words: list[str], manifests: list[Manifest] | None, namespace: str
-) -> Workload:
+) -> Subject:
     """The manifests' other objects, such as classes and claims, are put in the snapshot."""
     if manifests is None:
         found = workload_in(snapshot, *find_workload(snapshot, words, namespace))
         assert found is not None
-        return found
-    admitted = admit(manifests, snapshot, namespace)
-    for document in admitted.objects:
-        snapshot.put(document)
+        quotas, caveats = Quotas(snapshot), []
+    else:
+        admitted = admit(manifests, snapshot, namespace)
+        for document in admitted.objects:
+            snapshot.put(document)
+        found, quotas, caveats = (
+            _chosen(admitted, words, namespace),
+            admitted.quotas,
+            admitted.caveats,
+        )
+    return Subject(found, quotas, caveats + quotas.unevaluated(found.key))
+
+
+def _chosen(admitted: Admitted, words: list[str], namespace: str) -> Workload:
+    if not admitted.workloads:
+        raise admitted.lacking("no pod or workload")
     if words:
         return _named(admitted.workloads, words, namespace)
     choices = [each for each in admitted.workloads if each.kind != "DaemonSet"]
     choices = choices or admitted.workloads
-    if not choices:
-        raise BerthError("the manifests have no pod or workload")
     if len(choices) > 1:
         names = [f"{each.kind.lower()}/{each.key.partition('/')[2]}" for each in choices]
         listed = ", ".join(names[:_MAX_LISTED]) + (", ..." if len(names) > _MAX_LISTED else "")

@@ -46,6 +46,8 @@ class Life:
     is_created: bool = True
     errors: int = 0
     set_aside: str = ""  # why the engine is no longer shown it
+    preface: str = ""  # to the reason for which it is pending
+    why_not_replaced: str = ""
     is_followed: bool = False  # by another, once it has gone
     timer: int = -1  # the one entry of the agenda that counts
 

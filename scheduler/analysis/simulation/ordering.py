@@ -1,5 +1,6 @@
 """An ordered StatefulSet makes a pod only while all those before it run."""
 
+from collections.abc import Iterable
 from heapq import heappop, heappush
 
 from scheduler.analysis.simulation.life import Life
@@ -25,9 +26,12 @@ class Ordering:
         self._snapshot = store.snapshot
         self._sets: dict[str, _Set | None] = {}
 
-    def forget(self, key: str) -> None:
-        """The StatefulSet is replaced."""
-        self._sets.pop(key, None)
+    def restart(self, key: str, waiting: Iterable[Pod]) -> None:
+        """The StatefulSet is applied again. Only those of its pods that still wait are down."""
+        old = self._sets.pop(key, None)
+        for pod in waiting if old else ():
+            if pod.owner and f"{pod.namespace}/{pod.owner.name}" == key:
+                self.went_down(pod)
 
     def went_down(self, pod: Pod) -> None:
         if found := self._find(pod):

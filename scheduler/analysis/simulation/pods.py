@@ -62,10 +62,14 @@ class Pods:
         self.ordering.went_down(pod)
         self._show(life)
 
-    def create_replica(self, replica: Replica) -> None:
+    def create_replica(self, replica: Replica, *, refusal: str = "", unserved: str = "") -> Life:
+        """With a `refusal` it is never created, and if it is `unserved` no scheduler tries it."""
         pod = self._stored(replica)
-        lineage = Lineage(pod.name, Return.of(pod), grace=_grace_of(replica.pod))
-        self.create(Life(pod, lineage, replica.claims))
+        life = Life(pod, Lineage(pod.name, Return.of(pod), grace=_grace_of(replica.pod)))
+        life.claims, life.set_aside = replica.claims, "" if pod.node_name else unserved
+        self._budgets.count(pod, expected=+1)
+        self._ask_for(life, refusal)
+        return life
 
     def create(self, life: Life) -> None:
         self._budgets.count(life.pod, expected=+1)
@@ -99,7 +103,7 @@ class Pods:
         self.set_timer(life, grace)
         life.is_followed = lineage.returns is Return.ONCE_GONE
         if lineage.returns is Return.AT_ONCE:
-            self._ask_for(self._successor(life))
+            self._ask_for(self._successor(life), life.why_not_replaced)
         elif lineage.returns is Return.NEVER:
             self._budgets.count(pod, expected=-1)
 
@@ -118,7 +122,7 @@ class Pods:
         self._store.tell(Gone(POD, pod))
         self._claims.release(pod)
         if life.is_followed:
-            self._ask_for(self._successor(life))
+            self._ask_for(self._successor(life), life.why_not_replaced)
 
     def set_aside(self, life: Life, why: str) -> None:
         """It stays pending, but the engine forgets it until its timer, if it has one."""
@@ -144,14 +148,16 @@ class Pods:
         else:
             self.delete(life)
 
-    def _ask_for(self, life: Life) -> None:
+    def _ask_for(self, life: Life, refusal: str = "") -> None:
         key = life.pod.key
         if key in self.waiting or key in self._placed:
             raise BerthError(f"there would be two pods named {key}")
         self.waiting[key], life.is_created = life, False
         life.placement = Placement(key, self._store.elapsed)
         self.placements.append(life.placement)
-        if (first := self.ordering.asked_for(life)) and self._make(first):
+        if refusal:
+            life.set_aside = f"Not created: {refusal}."
+        elif (first := self.ordering.asked_for(life)) and self._make(first):
             self.start(first, first.pod.node_name)
 
     def _make(self, life: Life) -> bool:
@@ -171,6 +177,8 @@ class Pods:
         return False
 
     def _show(self, life: Life) -> None:
+        if life.set_aside:
+            return
         engine = self._store.engine
         if life.pod.scheduler_name not in engine.deciders:
             life.pod = replace(life.pod, scheduler_name=engine.settings.profiles[0].name)

@@ -93,6 +93,7 @@ class Result(Part):
     evictions: list[Eviction]
     placements: list[Placement]
     timeline: Timeline
+    notes: list[str] = []  # for the caveats
 
 
 class Variant(Part):

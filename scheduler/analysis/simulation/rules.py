@@ -17,6 +17,7 @@ from scheduler.plugins.priority_sort import PrioritySort
 class Rules(NamedTuple):
     settings: Settings
     caveats: list[str]
+    unserved: dict[str, str]  # for a scenario
 
 
 class _Spec(Wire, frozen=True):
@@ -28,7 +29,7 @@ class _Pod(Wire, frozen=True):
 
 
 def given_rules(settings: Settings) -> Rules:
-    return Rules(settings, Serving(settings, settings.profiles[0], "").unevaluated())
+    return Rules(settings, Serving(settings, settings.profiles[0], "").unevaluated(), {})
 
 
 def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Schedulers) -> Rules:
@@ -40,15 +41,17 @@ def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Scheduler
     named |= {each.shape.scheduler_name for each in scenario.trace}
     names = [DEFAULT_SCHEDULER, *sorted(named - {"", DEFAULT_SCHEDULER})]
     serving = {name: schedulers.serving(name) for name in names}
-    caveats = []
+    caveats, unserved = [], {}
     for name, each in ((name, each) for name, each in serving.items() if name in named):
         caveats += each.unevaluated()
         if each.is_live is False:
             why = f" ({each.evidence})" if each.evidence else ""
+            unserved[name] = f"No live scheduler serves {name}{why}."
             caveats.append(
-                f"No live scheduler serves {name}{why}; its pods are placed all the same."
+                f"No live scheduler serves {name}: its pods from -f stay pending, and any others "
+                "are placed all the same."
             )
     every = [each.settings for each in serving.values()]
     leading = next((s for s in every if not isinstance(s.queue_order, PrioritySort)), every[-1])
     profiles = tuple(replace(each.profile, name=name) for name, each in serving.items())
-    return Rules(replace(leading, profiles=profiles), list(dict.fromkeys(caveats)))
+    return Rules(replace(leading, profiles=profiles), list(dict.fromkeys(caveats)), unserved)

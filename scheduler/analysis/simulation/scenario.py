@@ -1,7 +1,7 @@
 """What is to happen to a cluster."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scheduler.analysis.workloads import Workload
@@ -33,3 +33,4 @@ class Scenario:
     lost: Collection[str] = ()  # names of nodes
     drained: Collection[str] = ()
     trace: Sequence[Arrival] = ()  # in order of arrival
+    unserved: Mapping[str, str] = field(default_factory=dict)  # why, by a scheduler's name

@@ -15,8 +15,7 @@ from scheduler.analysis.simulation.pods import DEFAULT_GRACE
 from scheduler.analysis.simulation.result import Blocked
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Arrival, Scenario
-from scheduler.analysis.workloads import Workload, controllers_of, workload_in
-from scheduler.analysis.workloads.owners import TEMPLATE_HASH
+from scheduler.analysis.workloads import Quotas, Workload, workload_in
 from scheduler.engine.events import Seen
 from scheduler.model.affinity import parse_affinity
 from scheduler.model.errors import BerthError
@@ -45,7 +44,7 @@ def apply_objects(run: Run, objects: Sequence[Document]) -> None:
         run.rest()
 
 
-def add_nodes(run: Run, scenario: Scenario) -> None:
+def add_nodes(run: Run, scenario: Scenario, quotas: Quotas) -> None:
     """They are cordoned until their DaemonSets' pods have had their turn."""
     store, cluster = run.store, run.cluster
     written = [("", [each]) for each in scenario.objects if each["kind"] == "Node"]
@@ -63,7 +62,7 @@ def add_nodes(run: Run, scenario: Scenario) -> None:
             store.put(each)
         for daemon in daemons.values() if is_new else ():
             if replica := daemon.replica_for(node):
-                run.pods.create_replica(replica)
+                run.pods.create_replica(replica, refusal=quotas.charge(replica.pod))
         for pod in _pods_on(run, model):
             if comes_with_its_node(pod) and _owner_key(pod) not in daemons:
                 _copy_to(run, pod, name)
@@ -71,35 +70,6 @@ def add_nodes(run: Run, scenario: Scenario) -> None:
     for node in nodes:
         store.tell(Seen(NODE, node))
     run.rest()
-
-
-def apply_workloads(run: Run, workloads: Sequence[Workload]) -> None:
-    """One after the other. The pods of one that exists make way for its new ones."""
-    store, pods = run.store, run.pods
-    owned: dict[tuple[str, ...], list[str]] | None = None
-    scanned = 0
-    for workload in workloads:
-        kind, key = workload.kind, workload.key
-        if owned is None or scanned != len(pods.evictions):  # replacements have other names
-            owned, scanned = _keys_by_owner(run), len(pods.evictions)
-        namespace, _, name = key.partition("/")
-        owners = sorted({(kind, name), *controllers_of(store.snapshot, kind, key)})
-        old = [each for owner in owners for each in owned.pop((namespace, *owner), ())]
-        for each in [key] if kind == "Pod" else old:
-            if each in pods.waiting:
-                pods.delete(pods.waiting[each])
-            elif placed := run.cluster.pods.by_key.get(each):
-                pods.delete(pods.life_of(placed))
-        if kind == "StatefulSet":
-            pods.ordering.forget(key)
-        for owner_document in workload.owners:
-            store.put(owner_document)
-        nodes = [node for node in run.cluster.nodes.at if node] if kind == "DaemonSet" else []
-        for replica in filter(None, map(workload.replica_for, nodes)):
-            pods.create_replica(replica)
-        for index in range(workload.count):
-            pods.create_replica(workload.replica(index))
-        run.rest()
 
 
 def lose_nodes(run: Run, names: Collection[str]) -> None:
@@ -111,9 +81,24 @@ def lose_nodes(run: Run, names: Collection[str]) -> None:
         if comes_with_its_node(pod):
             run.pods.delete(run.pods.life_of(pod))
         else:
-            run.pods.evict(run.pods.life_of(pod), "zoneLost")
+            life = run.pods.life_of(pod)
+            life.why_not_replaced = _why_it_lingers(pod)
+            run.pods.evict(life, "zoneLost")
     if names:
         run.rest()
+
+
+def _why_it_lingers(pod: Pod) -> str:
+    """No kubelet confirms that it has ended, and some controllers wait for that."""
+    until = "until its node is deleted or tainted node.kubernetes.io/out-of-service"
+    tolerating = [each for each in pod.tolerations if each.tolerates(_UNREACHABLE[-1])]
+    if tolerating and tolerating[0].toleration_seconds is None:
+        return "the pod in the lost zone tolerates an unreachable node for ever, and is not evicted"
+    if pod.owner is not None and pod.owner.kind == "StatefulSet":
+        return (
+            f"a StatefulSet's pod in the lost zone stays Terminating, and is not replaced {until}"
+        )
+    return ""
 
 
 def drain(run: Run, names: Collection[str]) -> list[Blocked]:
@@ -190,18 +175,3 @@ def _copy_to(run: Run, pod: Pod, node: str) -> None:
         device_claims=(),
     )
     run.pods.create(Life(copy, Lineage(name, Return.of(pod))))
-
-
-def _keys_by_owner(run: Run) -> dict[tuple[str, ...], list[str]]:
-    keys: dict[tuple[str, ...], list[str]] = {}
-    for pod in run.pods.expected():
-        if pod.owner is not None:
-            kind, name = pod.owner.kind, pod.owner.name
-            keys.setdefault((pod.namespace, kind, name), []).append(pod.key)
-            # The snapshot may lack the ReplicaSet that leads from a Deployment to this pod.
-            if kind == "ReplicaSet" and name.endswith(
-                suffix := f"-{pod.labels.get(TEMPLATE_HASH)}"
-            ):
-                deployment = pod.namespace, "Deployment", name.removesuffix(suffix)
-                keys.setdefault(deployment, []).append(pod.key)
-    return keys

@@ -28,7 +28,7 @@ POINTS = 200  # of a timeline
 _PLACES = 4
 
 
-def summarise(run: Run, scenario: Scenario, blocked: list[Blocked]) -> Result:
+def summarise(run: Run, scenario: Scenario, blocked: list[Blocked], notes: list[str]) -> Result:
     pods, meter, samples = run.pods, run.meter, run.meter.samples()
     shares = samples.requested / np.maximum(samples.allocatable, 1)
     pending = _pending(run)
@@ -45,6 +45,7 @@ def summarise(run: Run, scenario: Scenario, blocked: list[Blocked]) -> Result:
         evictions=pods.evictions,
         placements=pods.placements,
         timeline=_timeline(meter.resources, samples, shares, is_timed),
+        notes=notes,
     )
 
 
@@ -73,7 +74,7 @@ def _waits(placements: list[Placement]) -> Waits:
 def _pending(run: Run) -> list[PendingGroup]:
     groups: dict[str, PendingGroup] = {}
     for key, life in run.pods.waiting.items():
-        reason = _reason(run, life)
+        reason = f"{life.preface} {_reason(run, life)}".lstrip()
         group = groups.setdefault(reason, PendingGroup(reason, [], []))
         (group.pending_before if life.lineage.was_pending else group.pods).append(key)
     return sorted(groups.values(), key=lambda g: (-len(g.pods), -len(g.pending_before), g.reason))
@@ -82,10 +83,10 @@ def _pending(run: Run) -> list[PendingGroup]:
 def _reason(run: Run, life: Life) -> str:
     """The engine is asked again, since its last word may be from long ago."""
     pod, engine = life.pod, run.store.engine
-    if not life.is_created:
-        return "Not created: it waits for an earlier pod of its StatefulSet."
     if life.set_aside:
         return life.set_aside
+    if not life.is_created:
+        return "Not created: it waits for an earlier pod of its StatefulSet."
     try:
         if engine.deciders[pod.scheduler_name].is_gated(pod):
             return f"Held by scheduling gates: {', '.join(pod.gates) or 'those of a plugin'}."

@@ -5,11 +5,16 @@ from scheduler.analysis.workloads.manifests import Admitted, admit
 from scheduler.analysis.workloads.mould import Replica
 from scheduler.analysis.workloads.names import find_workload
 from scheduler.analysis.workloads.owners import controllers_of, pods_of
+from scheduler.analysis.workloads.quotas import Quotas
+from scheduler.analysis.workloads.rollouts import LivePods, Rollout
 from scheduler.analysis.workloads.workload import Workload, why_not_on
 
 __all__ = [
     "Admitted",
+    "LivePods",
+    "Quotas",
     "Replica",
+    "Rollout",
     "Workload",
     "admit",
     "controllers_of",

@@ -34,6 +34,7 @@ class Source:
     origin: str
     admission: Admission
     is_stored: bool  # so a server has validated it, and its status is true
+    unchanged: Document | None = None  # the stored one, if its template is the same
 
     @property
     def name(self) -> str:
@@ -45,7 +46,7 @@ class Source:
         return spec
 
     def status(self, field: str) -> object:
-        return dig(self.document, "status", field) if self.is_stored else None
+        return dig(self.document if self.is_stored else self.unchanged, "status", field)
 
 
 def build(source: Source) -> Workload:
@@ -153,7 +154,8 @@ def _replica_set(source: Source) -> Workload:
 
 def _deployment(source: Source) -> Workload:
     spec, count = source.spec, source.spec.get("replicas", 1)
-    known = current_hash(source.admission.snapshot, source.document) if source.is_stored else None
+    is_current = source.is_stored or source.unchanged is not None
+    known = current_hash(source.admission.snapshot, source.document) if is_current else None
     hashed = {TEMPLATE_HASH: known or hash_of(spec["template"])}
     selector = spec.get("selector", {})
     selector = selector | {"matchLabels": selector.get("matchLabels", {}) | hashed}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
@@ -13,9 +13,12 @@ from scheduler.analysis.workloads.controllers import Source, build, check_readab
 from scheduler.analysis.workloads.fields import FieldError, blaming, checked, meant_by
 from scheduler.analysis.workloads.identity import generated, stored
 from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim, in_use
+from scheduler.analysis.workloads.quotas import Quotas
 from scheduler.analysis.workloads.rules import check_labels, check_name
+from scheduler.analysis.workloads.templates import has_same_template
 from scheduler.analysis.workloads.workload import Workload
 from scheduler.config.findings import quote
+from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import (
     CLUSTER_SCOPED,
     KINDS,
@@ -25,10 +28,13 @@ from scheduler.model.snapshot import (
     dig,
     key_of,
 )
+from scheduler.model.text import printable
 
 MAX_REPLICAS = 150_000  # of one workload
 MAX_MADE = 500_000  # pods and their claims, of all workloads
 _INSTALL_HOOKS = {"pre-install", "post-install"}
+_SCALED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_MAX_NAMED = 5
 
 
 @dataclass
@@ -36,36 +42,77 @@ class Admitted:
     workloads: list[Workload]
     objects: list[Document]  # the other kinds that a snapshot holds, defaulted, nodes included
     ignored: Counter[str]  # by kind, or as "Helm hook"
+    caveats: list[str]  # on what was ignored, and would have made pods
+    quotas: Quotas  # with the manifests' own, and before any pod comes or goes
+
+    def lacking(self, what: str) -> BerthError:
+        return BerthError(printable(". ".join([f"the manifests have {what}", *self.caveats])))
 
 
 class _Applied(NamedTuple):
     origin: str
     subject: str  # of messages
     document: Document
+    is_count_unknown: bool
 
 
 def admit(manifests: Iterable[Manifest], snapshot: Snapshot, namespace: str) -> Admitted:
     """Leaves the snapshot as it is. Raises a BerthError that names the file and the field."""
-    admitted = Admitted([], [], Counter())
-    applied = _read_all(manifests, snapshot, namespace, admitted.ignored)
+    manifests, ignored = list(manifests), Counter[str]()
+    applied = _read_all(manifests, snapshot, namespace, ignored)
     admission = Admission(snapshot.copy())
-    admitted.objects += _store_others(applied, admission)
+    objects = list(_store_others(applied, admission))
+    admitted = Admitted([], objects, ignored, _on_ignored(manifests), Quotas(admission.snapshot))
     made = 0
-    for origin, subject, document in applied:
+    for origin, subject, document, is_count_unknown in applied:
         if document["kind"] in shapes.WORKLOADS:
             with blaming(subject):
-                workload = build(Source(document, origin, admission, is_stored=False))
+                workload = _build(document, origin, admission)
                 made += workload.count * (1 + workload.mould.claims_each)
                 _check_size(workload, made)
-            admitted.workloads.append(workload)
+            admitted.workloads.append(replace(workload, is_count_unknown=is_count_unknown))
     _check_pod_names(admitted.workloads)
     return admitted
+
+
+def _build(document: Document, origin: str, admission: Admission) -> Workload:
+    kind = document["kind"]
+    live = admission.snapshot.get(kind, key_of(document)) if kind != "Pod" else None
+    is_unchanged = None if live is None else has_same_template(document, live)
+    source = Source(document, origin, admission, False, live if is_unchanged else None)
+    return replace(build(source), is_unchanged=is_unchanged)
+
+
+def _on_ignored(manifests: list[Manifest]) -> list[str]:
+    names = [
+        f"the {body['kind'][:80]} {str(dig(body, 'metadata', 'name') or '')[:253]} ({origin})"
+        for origin, body in manifests
+        if _kind_of(body) is None and not _is_later_hook(body) and _has_pod_template(body)
+    ]
+    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+    listed = ", ".join(names[:_MAX_NAMED]) + more
+    return [f"Left out, as Berth does not know what pods such a kind makes: {listed}."] * bool(
+        names
+    )
+
+
+def _has_pod_template(body: Document) -> bool:
+    parts: list[object] = [body]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, dict):
+            if isinstance(dig(part, "spec", "containers"), list):
+                return True
+            parts += part.values()
+        elif isinstance(part, list):
+            parts += part
+    return False
 
 
 def _store_others(applied: list[_Applied], admission: Admission) -> Iterable[Document]:
     """Claims come last, since they need their classes and volumes."""
     after, objects, claims = admission.snapshot, {}, []
-    for _, subject, document in applied:
+    for _, subject, document, _ in applied:
         if document["kind"] not in shapes.WORKLOADS:
             live = in_use(document, after)
             objects[document["kind"], key_of(document)] = live or document
@@ -97,7 +144,12 @@ def _read_all(
             document = _read(kind, body, namespace, index, snapshot)
             if earlier := applied.get((kind, key_of(document))):
                 raise FieldError("metadata.name", f"is given twice; the first is {earlier.origin}")
-        applied[kind, key_of(document)] = _Applied(origin, subject, document)
+        is_count_unknown = (
+            kind in _SCALED
+            and dig(body, "spec", "replicas") is None
+            and key_of(document) not in snapshot.of(kind)
+        )
+        applied[kind, key_of(document)] = _Applied(origin, subject, document, is_count_unknown)
     return list(applied.values())
 
 
@@ -141,6 +193,10 @@ def _read(kind: str, body: Document, namespace: str, index: int, snapshot: Snaps
         metadata["namespace"] = metadata.get("namespace") or namespace
         check_name(metadata["namespace"], "metadata.namespace")
     document |= stored(kind, metadata, snapshot)
+    if kind in _SCALED:  # a chart with an autoscaler leaves it out, and applying then keeps it
+        live = dig(snapshot.get(kind, key_of(document)), "spec", "replicas")
+        if type(live) is int and live >= 0:
+            document["spec"].setdefault("replicas", live)
     complete(document)
     try:
         msgspec.json.encode(document, order="sorted")

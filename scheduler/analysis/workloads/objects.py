@@ -73,6 +73,10 @@ def _storage_class(storage_class: Document) -> None:
     storage_class.setdefault("volumeBindingMode", "Immediate")
 
 
+def _quota(quota: Document) -> None:
+    quota.pop("status", None)  # its controller counts anew
+
+
 def _template_labels(spec: Document) -> dict[str, str]:
     labels: dict[str, str] = spec["template"].get("metadata", {}).get("labels", {})
     return labels
@@ -128,6 +132,7 @@ _STEPS: dict[str, Callable[[Document], None]] = {
     "PersistentVolume": _volume,
     "StorageClass": _storage_class,
     "Service": _service,
+    "ResourceQuota": _quota,
     "Deployment": _replicated,
     "ReplicaSet": _replicated,
     "StatefulSet": _stateful_set,

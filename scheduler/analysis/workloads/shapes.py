@@ -85,6 +85,10 @@ _LIMITS = Record(
     },
     ("type",),
 )
+_SCOPE = Record(
+    {"scopeName": str, "operator": ("In", "NotIn", "Exists", "DoesNotExist"), "values": [str]},
+    ("scopeName", "operator"),
+)
 _VOLUME_SPEC = Record(
     {
         **{name: CLAIM_SPEC.fields[name] for name in ("accessModes", "volumeMode")},
@@ -109,6 +113,16 @@ OTHERS = {
         scheduling=Record({"nodeSelector": LABELS, "tolerations": [TOLERATION]}),
     ),
     "LimitRange": _object(spec=Record({"limits": [_LIMITS]})),
+    "ResourceQuota": _object(
+        spec=Record(
+            {
+                "hard": QUANTITIES,
+                "scopes": [str],
+                "scopeSelector": Record({"matchExpressions": [_SCOPE]}),
+            }
+        ),
+        status=Record({"hard": QUANTITIES, "used": QUANTITIES}),
+    ),
     "PersistentVolumeClaim": _object("spec", spec=CLAIM_SPEC, status=_STATUS),
     "PersistentVolume": _object("spec", spec=_VOLUME_SPEC, status=_STATUS),
     "StorageClass": _object(

@@ -25,6 +25,8 @@ class Workload:
     is_ordered: bool = False  # each pod waits for the one before it
     owners: tuple[Document, ...] = ()  # to be stored with its pods: a Deployment's ReplicaSet
     daemon: Pod | None = None  # as a DaemonSet's controller sees it, before admission
+    is_unchanged: bool | None = None  # against the stored template; None if there is none
+    is_count_unknown: bool = False  # its manifest leaves that to a stored object that is not known
 
     def replica(self, index: int) -> Replica:
         """The same index gives the same pod. Any index will do, also past `count`."""

@@ -45,7 +45,7 @@ def room_for(subject, *documents, most=None):
     words, manifests = (
         ([subject], None) if isinstance(subject, str) else ([], [Manifest("", subject)])
     )
-    workload = subject_of(snapshot, words, manifests, "default")
+    workload = subject_of(snapshot, words, manifests, "default").workload
     return headroom(World(snapshot), workload, most)
 
 
@@ -130,7 +130,7 @@ def test_of_several_manifests_one_must_be_named():
     manifests = [Manifest("", each) for each in bodies]
     with pytest.raises(BerthError, match=r"name one of them: deployment/web, job/batch$"):
         subject_of(snapshot_of(), [], manifests, "default")
-    assert subject_of(snapshot_of(), ["batch"], manifests, "default").kind == "Job"
+    assert subject_of(snapshot_of(), ["batch"], manifests, "default").workload.kind == "Job"
     with pytest.raises(BerthError, match="one pod on each node"):
         room_for(bodies[2])
 

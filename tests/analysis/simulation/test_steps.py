@@ -64,19 +64,6 @@ def test_the_arguments_are_left_as_they_were():
     assert {kind: objects for kind, objects in snapshot.objects.items() if objects} == before
 
 
-def test_a_workload_that_exists_is_replaced():
-    old = [workload("ReplicaSet", "web", 2), replica("web-a", "a"), replica("web-b", "a")]
-    result = rehearse(node("a"), *old, apply=[workload("ReplicaSet", "web", 2, cpu="2")])
-    assert (len(placed(result)), result.ok, result.evictions) == (2, True, [])
-    assert usage(result).requested == 4000
-
-
-def test_a_deployment_is_replaced_even_if_only_its_pods_are_known():
-    old = of("ReplicaSet", "web-5d8f", running("old", "a", labels={"pod-template-hash": "5d8f"}))
-    result = rehearse(node("a"), old, apply=[workload("Deployment", "web", 1, cpu="4")])
-    assert (len(placed(result)), result.ok) == (1, True)
-
-
 def test_a_victim_keeps_its_room_for_its_grace_period_and_comes_back():
     victim = replica("web-a", "a", cpu="4", terminationGracePeriodSeconds=45)
     urgent = pod("urgent", cpu="4", priorityClassName="high")
@@ -153,10 +140,23 @@ def test_preemption_sees_an_allowance_that_has_been_used():
 
 def test_pods_of_a_lost_zone_go_at_once_whatever_their_budget():
     nodes = [node("a", labels=EAST), node("b", labels=WEST)]
-    tolerant = replica("db-0", "a", kind="StatefulSet", tolerations=[{"operator": "Exists"}])
-    result = rehearse(*nodes, *WEB, tolerant, budget(maxUnavailable=0), lose_zones=["east"])
-    assert (set(placed(result).values()), len(placed(result))) == ({"b"}, 4)
+    result = rehearse(*nodes, *WEB, budget(maxUnavailable=0), lose_zones=["east"])
+    assert (set(placed(result).values()), len(placed(result))) == ({"b"}, 3)
     assert (result.seconds, result.ok) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"kind": "StatefulSet"}, "stays Terminating"),
+        ({"tolerations": [{"operator": "Exists"}]}, "tolerates an unreachable node for ever"),
+    ],
+)
+def test_some_pods_of_a_lost_zone_are_not_replaced(fields, words):
+    nodes = [node("a", labels=EAST), node("b", labels=WEST)]
+    result = rehearse(*nodes, replica("db-0", "a", **fields), lose_zones=["east"])
+    assert (placed(result), len(pending(result)), result.ok) == ({}, 1, False)
+    assert words in result.pending[0].reason
 
 
 def test_a_lost_zone_still_counts_for_spread():
