@@ -32,7 +32,7 @@ def test_it_judges_by_what_a_running_berth_publishes_and_names_what_it_lacks(clu
         without = answer(cluster, "second")
         loaded = answer(cluster, "second", "--config", file, "--plugin", TEAM_CAP)
     assert without["judgedBy"].endswith("published in Lease kube-system/berth")
-    assert refusal in without["verdict"][1]
+    assert refusal.partition(" preemption:")[0] in without["verdict"][1]
     assert without["caveats"][0].startswith(
         "Not evaluated, and may refuse more: the plugin TeamCap"
     )

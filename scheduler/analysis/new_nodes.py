@@ -1,7 +1,10 @@
 """A node that does not exist yet, made like one that does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
+from scheduler.analysis.workloads import Workload, workload_in
+from scheduler.model.errors import BerthError
 from scheduler.model.labels import HOSTNAME
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, Snapshot, decode, dig
@@ -30,6 +33,22 @@ def is_departure(taint_key: str) -> bool:
 def comes_with_its_node(pod: Pod) -> bool:
     """A DaemonSet's pod, or a static one."""
     return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node")
+
+
+def daemon_sets(snapshot: Snapshot) -> dict[str, Workload]:
+    """Without those whose pods cannot be made from what the snapshot has."""
+    found = {}
+    for key in sorted(snapshot.of("DaemonSet")):
+        with suppress(BerthError):
+            if workload := workload_in(snapshot, "DaemonSet", key):
+                found[key] = workload
+    return found
+
+
+def needs_a_copy(pod: Pod, daemons: Collection[str]) -> bool:
+    """Whether a node like this pod's has its twin, and none of these DaemonSets makes that."""
+    owner = f"{pod.namespace}/{pod.owner.name}" if pod.owner else ""
+    return comes_with_its_node(pod) and owner not in daemons
 
 
 def node_like(snapshot: Snapshot, model_name: str, new_name: str) -> list[Document]:

@@ -34,6 +34,7 @@ def print_overview(found: Overview, namespace: str | None) -> None:
     else:
         rows = [(f"{each.pod_count:,}", each.pods[0], each.cause) for each in found.causes]
         print_table([("PODS", "OLDEST", "CAUSE"), *rows])
+    _print_notes([f"The {each.subject} {each.cause}." for each in found.stalled])
     _print_notes(found.caveats)
 
 

@@ -74,7 +74,7 @@ class Ranked(Part, frozen=True):
     scores: list[Score]
 
 
-State = Literal["fits", "preempts", "blocked", "placed", "absent"]
+State = Literal["fits", "preempts", "blocked", "placed", "absent", "unknown"]
 
 
 class Explanation(Part, frozen=True):
@@ -99,6 +99,14 @@ class Cause(Part, frozen=True):
     pods: list[str]  # all of them, the oldest first
 
 
+class Stalled(Part, frozen=True):
+    """A workload whose pods are not pending, since they cannot be created."""
+
+    subject: str
+    cause: str
+
+
 class Overview(Part, frozen=True):
     causes: list[Cause]  # the commonest first
+    stalled: list[Stalled] = []
     caveats: list[str] = []

@@ -36,6 +36,10 @@ class Events:
             said = Said(_last_seen(event), _text(event, "reason"), source, message, uid)
             self._about.setdefault((kind, f"{namespace}/{name}"), []).append(said)
 
+    def subjects(self, reason: str) -> list[tuple[str, str]]:
+        """Their kinds and keys."""
+        return [each for each, said in self._about.items() if any(s.reason == reason for s in said)]
+
     def about(self, kind: str, key: str, uid: str, reasons: Collection[str]) -> list[Said]:
         """The latest first."""
         found = self._about.get((kind, key), ())

@@ -4,27 +4,38 @@ import re
 from collections.abc import Hashable, Iterable
 
 from scheduler.analysis.explain.answers import Cause, Overview
+from scheduler.analysis.explain.blind_spots import blind_spot, last_said
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.grouping import group
 from scheduler.analysis.explain.obstacles import find_obstacles
+from scheduler.analysis.explain.owners import stalled
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
+from scheduler.config.findings import nearest, quote
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, NoRoom, describe_failure
 from scheduler.framework.plugin import PodError
+from scheduler.model.errors import BerthError
 from scheduler.model.pod import Pod
 
 FITS = "fits now, taken alone"
 PREEMPTS = "fits once lower-priority pods are evicted"
+UNJUDGED = "not known, since the nodes are missing"
 _CLAIM_NAME = re.compile(r'((?:persistentvolumeclaim|resourceclaim) )"[^"]*"')
 
 
 def overview(world: World, namespace: str | None = None) -> Overview:
     pods = [pod for pod in world.pending.values() if namespace in (None, pod.namespace)]
     caveats = dict.fromkeys(text for pod in pods for text in world.serving(pod).unevaluated(pod))
-    return Overview(by_cause(world, pods), [*caveats, *gaps(world.snapshot)])
+    known = world.snapshot.of("Namespace")
+    if namespace and not pods and known and namespace not in known:
+        like = nearest(namespace, known)
+        advice = f"; did you mean {like}?" if like else ""
+        raise BerthError(f"there is no namespace {quote(namespace)}{advice}")
+    missing = gaps(world.snapshot, pods) if pods else filter(None, [blind_spot(world.snapshot)])
+    return Overview(by_cause(world, pods), stalled(world.snapshot, namespace), [*caveats, *missing])
 
 
 def by_cause(world: World, pods: Iterable[Pod]) -> list[Cause]:
@@ -32,9 +43,17 @@ def by_cause(world: World, pods: Iterable[Pod]) -> list[Cause]:
     keys: dict[str, list[str]] = {}
     for pod in sorted(pods, key=lambda each: (each.created, each.key)):
         dull = (each.cause for each in dull_causes(world, pod, events) if each.cause)
-        keys.setdefault(next(dull, "") or _cause(world, pod, known), []).append(pod.key)
+        keys.setdefault(next(dull, "") or _cause_in_view(world, pod, known), []).append(pod.key)
     causes = [Cause(cause, len(found), found) for cause, found in keys.items()]
     return sorted(causes, key=lambda each: (-each.pod_count, each.cause))
+
+
+def _cause_in_view(world: World, pod: Pod, known: dict[Hashable, str]) -> str:
+    """Room that is seen in part of a cluster counts for less than its scheduler's word."""
+    cause = UNJUDGED if "Node" in world.snapshot.missing else _cause(world, pod, known)
+    if cause in (FITS, PREEMPTS, UNJUDGED) and blind_spot(world.snapshot) and last_said(pod):
+        return f'its scheduler says "{last_said(pod)}"'
+    return cause
 
 
 def _cause(world: World, pod: Pod, known: dict[Hashable, str]) -> str:

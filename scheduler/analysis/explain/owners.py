@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from scheduler.analysis.explain.answers import Stalled
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.workloads import controllers_of
+from scheduler.analysis.workloads.identity import controller_of
 from scheduler.model.snapshot import Document, Snapshot, dig
 
 # What each kind's status calls the pods that it has.
@@ -26,6 +28,28 @@ def troubles(snapshot: Snapshot, events: Events, kind: str, key: str) -> Iterato
         yield f"It cannot create pods: {refusal}."
 
 
+def stalled(snapshot: Snapshot, namespace: str | None) -> list[Stalled]:
+    """The workloads that are refused when they create a pod."""
+    events, found = Events(snapshot), set[tuple[str, str]]()
+    suspects = events.subjects("FailedCreate") + [
+        (kind, key)
+        for kind in ("ReplicaSet", "ReplicationController")
+        for key, json in snapshot.of(kind).items()
+        if b'"ReplicaFailure"' in bytes(json)
+    ]
+    for kind, key in suspects:
+        if namespace in (None, key.partition("/")[0]) and (document := snapshot.get(kind, key)):
+            owner_kind, owner_name = controller_of(document) or ("", "")
+            owner = owner_kind, f"{key.partition('/')[0]}/{owner_name}"
+            found.add(owner if owner_kind == "Deployment" else (kind, key))
+    refusals = {each: _refusal(snapshot, events, *each) for each in sorted(found)}
+    return [
+        Stalled(f"{kind.lower()} {key}", f"cannot create pods: {refusal}")
+        for (kind, key), refusal in refusals.items()
+        if refusal
+    ]
+
+
 def _refusal(snapshot: Snapshot, events: Events, kind: str, key: str) -> str:
     namespace, _, name = key.partition("/")
     for owner_kind, owner_name in sorted({(kind, name), *controllers_of(snapshot, kind, key)}):
@@ -34,7 +58,7 @@ def _refusal(snapshot: Snapshot, events: Events, kind: str, key: str) -> str:
         if failure := _condition(owner, "ReplicaFailure"):
             return f'"{failure.get("message")}"'
         # An event outlives its cause by an hour.
-        if owner_kind != "ReplicaSet" and _lacks_pods(owner_kind, owner):
+        if owner and owner_kind != "ReplicaSet" and _lacks_pods(owner_kind, owner):
             uid = dig(owner, "metadata", "uid")
             for said in events.about(owner_kind, owner_key, uid, ("FailedCreate",)):
                 return said.quoted(snapshot.taken_at)

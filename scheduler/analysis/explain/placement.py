@@ -73,6 +73,9 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
         if len(feasible):
             verdict.append(f"It fits on {counted(len(feasible), 'other node')}.")
         state = "preempts" if outlook.helps and not len(feasible) else found.state
+        if state == "preempts":
+            victims = counted(len(outlook.victims), "pod")
+            verdict.append(f"It will fit on {outlook.node} by preempting {victims}.")
         return replace(found, state=state, verdict=verdict, preemption=outlook, node=outlook.node)
     scored = attempt.feasible(case.decider.profile.percentage_of_nodes_to_score)
     ranking = rank(attempt, scored, case.only)

@@ -4,18 +4,18 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler.analysis.explain.answers import Explanation
+from scheduler.analysis.explain.blind_spots import blind_spot, last_said
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.placement import placement
 from scheduler.analysis.gaps import gaps
+from scheduler.analysis.kubelet import KUBELET, as_the_kubelet_sees
 from scheduler.analysis.world import World
 from scheduler.config.findings import nearest, quote
 from scheduler.model.errors import BerthError
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document
-
-_MAX_QUOTED = 500
 
 
 def explain_pod(world: World, key: str, node: str | None = None) -> Explanation:
@@ -25,43 +25,81 @@ def explain_pod(world: World, key: str, node: str | None = None) -> Explanation:
     placed = world.cluster.pods.by_key.get(key)
     if placed is None:
         raise BerthError(f"pod {key} is not pending: it has finished, or is gone or going")
-    found = explain(world, msgspec.structs.replace(placed, node_name=""), {}, node, is_placed=True)
+    require_node(world, node)
+    found = _by_its_scheduler(world, msgspec.structs.replace(placed, node_name=""), {}, node)
     verdict = [
         f"It is on {placed.node_name}, so its scheduling is done. If it has not started, the cause "
-        "is on that node: see `kubectl describe`.",
-        f"Were it scheduled now: {' '.join(found.verdict)}",
+        "is on that node: see `kubectl describe`."
     ]
+    if _is_absent(world, placed.node_name):
+        verdict = [f"It is bound to {placed.node_name}, and there is no such node: it cannot run."]
+    if found.state != "unknown":
+        verdict.append(f"Were it scheduled now: {' '.join(found.verdict)}")
     return replace(found, state="placed", verdict=verdict, node=placed.node_name, preemption=None)
 
 
-def explain(
-    world: World, pod: Pod, document: Document, node: str | None, *, is_placed: bool = False
-) -> Explanation:
+def explain(world: World, pod: Pod, document: Document, node: str | None) -> Explanation:
+    """One that is pending, or not created yet."""
     require_node(world, node)
-    found = placement(Case(world, world.decider_for(pod), pod, document, node))
-    dull = [] if is_placed else list(dull_causes(world, pod, Events(world.snapshot)))
-    verdict = [each.sentence for each in dull] + found.verdict
-    is_blocked = any(each.blocks for each in dull)
     if pod.node_name:
-        verdict.insert(0, f"It sets nodeName, so no scheduler sees it: {pod.node_name} decides.")
-    elif found.state == "fits" and pod.unscheduled is not None and not dull:
-        verdict.append(
-            f'Its scheduler last said: "{pod.unscheduled.message[:_MAX_QUOTED]}" Either it has not '
-            "tried again yet, or it has a rule that is not evaluated here."
-        )
+        return _by_its_kubelet(world, pod)
+    found = _by_its_scheduler(world, pod, document, node)
+    dull = list(dull_causes(world, pod, Events(world.snapshot)))
+    verdict, state = [each.sentence for each in dull] + found.verdict, found.state
+    if (said := last_said(pod)) and not pod.gates:
+        quoted = f'Its scheduler last said: "{said}"'
+        if blind_spot(world.snapshot):
+            verdict.insert(len(dull), quoted)
+            state = "unknown" if state in ("fits", "preempts") else state
+        elif state == "fits" and not dull:
+            verdict.append(
+                f"{quoted} Either it has not tried again yet, or it has a rule that is not "
+                "evaluated here."
+            )
     return replace(
-        found,
-        subject=f"pod {pod.key}",
-        state="blocked" if is_blocked else found.state,
-        verdict=verdict,
-        judged_by=world.serving(pod).source,
-        caveats=[*world.serving(pod).unevaluated(pod), *gaps(world.snapshot)],
+        found, state="blocked" if any(e.blocks for e in dull) else state, verdict=verdict
     )
 
 
 def require_node(world: World, node: str | None) -> None:
-    if node is not None and world.cluster.node(node) is None:
+    if node is not None and _is_absent(world, node):
         like = nearest(node, world.snapshot.of("Node"))
-        raise BerthError(
-            f"there is no node {quote(node)}" + (f"; did you mean {like}?" if like else "")
-        )
+        advice = f"; did you mean {like}?" if like else ""
+        raise BerthError(f"there is no node {quote(node)}{advice}")
+
+
+def _is_absent(world: World, node: str) -> bool:
+    return world.cluster.node(node) is None and "Node" not in world.snapshot.missing
+
+
+def _by_its_scheduler(world: World, pod: Pod, document: Document, node: str | None) -> Explanation:
+    serving = world.serving(pod)
+    found = _judged(Case(world, world.decider_for(pod), pod, document, node))
+    return replace(
+        found, judged_by=serving.source, caveats=serving.unevaluated(pod) + found.caveats
+    )
+
+
+def _by_its_kubelet(world: World, pod: Pod) -> Explanation:
+    name = pod.node_name
+    opening = f"It sets nodeName, so no scheduler sees it, and only {name} can admit it."
+    if _is_absent(world, name):
+        return Explanation(f"pod {pod.key}", "blocked", [opening, "There is no such node."])
+    found = _judged(Case(world, world.decider_of(KUBELET), as_the_kubelet_sees(pod), {}, name))
+    verdict = [f"It fits on {name}."] if found.state == "fits" else found.verdict
+    return replace(found, verdict=[opening, *verdict], preemption=None, ranking=[])
+
+
+def _judged(case: Case) -> Explanation:
+    world, pod = case.world, case.pod
+    warning = blind_spot(world.snapshot)
+    if "Node" in world.snapshot.missing:
+        return Explanation(f"pod {pod.key}", "unknown", [warning])
+    found = placement(case)
+    is_new = pod.key not in world.pending and pod.key not in world.cluster.pods.by_key
+    return replace(
+        found,
+        subject=f"pod {pod.key}",
+        verdict=[warning, *found.verdict] if warning else found.verdict,
+        caveats=gaps(world.snapshot, [pod], are_new=is_new),
+    )

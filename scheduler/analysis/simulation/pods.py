@@ -8,6 +8,7 @@ from itertools import count
 import msgspec
 from msgspec.structs import replace
 
+from scheduler.analysis.kubelet import admits
 from scheduler.analysis.simulation.budgets import Budgets
 from scheduler.analysis.simulation.claims import Claims, has_own_claims
 from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
@@ -22,8 +23,6 @@ from scheduler.model.errors import BerthError
 from scheduler.model.kinds import POD
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import dig, key_of
-from scheduler.plugins.node_resources import NodeResourcesFit
-from scheduler.state.rows import Rows
 
 DEFAULT_GRACE = 30.0
 _LONGEST_GRACE = 4e9
@@ -168,10 +167,8 @@ class Pods:
         if not pod.node_name:
             self._show(life)
             return False
-        if cluster.node(pod.node_name) is not None:
-            rows = Rows.one(cluster, cluster.nodes.row_of[pod.node_name])
-            if not any(mask[0] for _, mask in NodeResourcesFit().filter(pod.requests, rows)):
-                return True
+        if admits(pod, cluster):
+            return True
         self._note(life, "rejected", None, is_lost=True)
         self.delete(life)
         return False

@@ -3,22 +3,20 @@
 import math
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.new_nodes import comes_with_its_node
+from scheduler.analysis.new_nodes import comes_with_its_node, daemon_sets, needs_a_copy
 from scheduler.analysis.simulation.budgets import Budget
 from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
 from scheduler.analysis.simulation.pods import DEFAULT_GRACE
 from scheduler.analysis.simulation.result import Blocked
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Arrival, Scenario
-from scheduler.analysis.workloads import Quotas, Workload, workload_in
+from scheduler.analysis.workloads import Quotas
 from scheduler.engine.events import Seen
 from scheduler.model.affinity import parse_affinity
-from scheduler.model.errors import BerthError
 from scheduler.model.kinds import NODE
 from scheduler.model.labels import HOSTNAME, Selector
 from scheduler.model.node import Node
@@ -50,7 +48,7 @@ def add_nodes(run: Run, scenario: Scenario, quotas: Quotas) -> None:
     written = [("", [each]) for each in scenario.objects if each["kind"] == "Node"]
     if not written and not scenario.added:
         return
-    daemons, nodes = _daemon_sets(run), []
+    daemons, nodes = daemon_sets(store.snapshot), []
     for model, (document, *companions) in (*written, *scenario.added):
         name = key_of(document)
         node: Node = store.parse("Node", name, msgspec.json.encode(document))
@@ -64,7 +62,7 @@ def add_nodes(run: Run, scenario: Scenario, quotas: Quotas) -> None:
             if replica := daemon.replica_for(node):
                 run.pods.create_replica(replica, refusal=quotas.charge(replica.pod))
         for pod in _pods_on(run, model):
-            if comes_with_its_node(pod) and _owner_key(pod) not in daemons:
+            if needs_a_copy(pod, daemons):
                 _copy_to(run, pod, name)
     run.settle()
     for node in nodes:
@@ -147,20 +145,6 @@ def _set_node(run: Run, node: Node, *, is_in_service: bool) -> None:
 def _pods_on(run: Run, name: str) -> Iterator[Pod]:
     pods = run.cluster.pods.on(run.cluster.nodes.row_of.get(name, -1))
     return iter(sorted(pods, key=lambda pod: pod.key))
-
-
-def _daemon_sets(run: Run) -> dict[str, Workload]:
-    """Without those whose pods cannot be made from what the snapshot has."""
-    found = {}
-    for key in sorted(run.store.snapshot.of("DaemonSet")):
-        with suppress(BerthError):
-            if workload := workload_in(run.store.snapshot, "DaemonSet", key):
-                found[key] = workload
-    return found
-
-
-def _owner_key(pod: Pod) -> str:
-    return f"{pod.namespace}/{pod.owner.name}" if pod.owner else ""
 
 
 def _copy_to(run: Run, pod: Pod, node: str) -> None:

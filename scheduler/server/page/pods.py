@@ -8,6 +8,7 @@ from heapq import nsmallest
 
 from scheduler.analysis.explain import explain_pod
 from scheduler.analysis.explain.overview import by_cause
+from scheduler.analysis.explain.owners import stalled
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
 from scheduler.model.pod import Pod
@@ -27,7 +28,7 @@ def pending_pods(world: World, namespace: str | None) -> Generator[None, None, d
     # A shape is examined once in each slice that has it, so pods that look alike go together.
     waiting.sort(key=lambda pod: (pod.namespace, pod.requests.amounts, pod.key))
     found: dict[str, list[Pod]] = defaultdict(list)
-    caveats: dict[str, None] = {}
+    caveats = {f"The {e.subject} {e.cause}.": None for e in stalled(world.snapshot, namespace)}
     size = _FIRST_SLICE
     while waiting:
         started = time.monotonic()

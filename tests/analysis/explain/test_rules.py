@@ -1,11 +1,14 @@
 """What is said of each rule, and which fixes are offered."""
 
+import json
+
 import pytest
 
 from scheduler.analysis.explain import explain_pod
+from scheduler.analysis.explain.pods import explain
 from scheduler.model.errors import BerthError
 from tests import claim_builders as claims
-from tests.builders import HOSTNAME, ZONE, anti_affinity, node, pod
+from tests.builders import HOSTNAME, ZONE, anti_affinity, daemon_set, node, pod
 from tests.support.explaining import explained, fix_texts, world_of
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -103,6 +106,7 @@ def test_a_limit_follows_a_request_that_must_equal_it():
 def test_a_misspelt_resource_is_told_from_a_scarce_one():
     found = explained(node("a", extra={GPU: "2"}), pod("p", extra={"nvidia.com/gpus": "1"}))
     assert found.groups[0].rules[0].detail.endswith("no node has any (some have nvidia.com/gpu)")
+    assert fix_texts(found) == ["ask for nvidia.com/gpu in place of nvidia.com/gpus"]
 
 
 def test_a_new_node_has_its_daemons_and_not_the_old_ones_disks():
@@ -153,15 +157,70 @@ def test_a_new_node_brings_its_devices():
 
 def test_a_selector_says_what_the_nodes_have():
     found = explained(
-        node("a", labels={"disk": "hdd", "kubernetes.io/arch": "amd64"}),
-        pod("p", nodeSelector={"disk": "ssd", "kubernetes.io/arch": "arm64"}),
+        node("a", labels={"disk": "hdd"}),
+        pod("p", nodeSelector={"disk": "ssd", "team": "red", "nvidia.com/gpu.product": "A100"}),
     )
     assert rules_of(found)[0][1] == {
         "nodeSelector disk=ssd": "each has disk hdd",
-        "nodeSelector kubernetes.io/arch=arm64": "each has kubernetes.io/arch amd64",
+        "nodeSelector nvidia.com/gpu.product=A100": "no node has the label nvidia.com/gpu.product",
+        "nodeSelector team=red": "no node has the label team",
     }
-    assert "label a with disk=ssd, and drop kubernetes.io/arch=arm64" in fix_texts(found)[1]
-    assert not any("label a with kubernetes.io" in each for each in fix_texts(found))
+    labelled = {step.text for fix in found.fixes for step in fix.steps if "label" in step.text}
+    assert labelled == {"label a with team=red"}
+
+
+def test_a_selector_that_a_runtime_class_adds_is_not_the_pods_to_drop():
+    runtime = {"kind": "RuntimeClass", "metadata": {"name": "safe"}}
+    runtime["scheduling"] = {"nodeSelector": {"sandbox": "gvisor"}}
+    waiting = pod("p", nodeSelector={"sandbox": "gvisor"}, runtimeClassName="safe")
+    found = explained(node("a"), runtime, waiting)
+    assert found.groups[0].rules[0].detail.startswith("its RuntimeClass safe asks for that")
+    assert found.fixes == []
+
+
+@pytest.mark.parametrize(
+    ("bounds", "fix", "limit"),
+    [
+        ({}, "lower its CPU request from 10 to 4", None),
+        ({"maxLimitRequestRatio": {"cpu": "1"}}, "which must be equal)", "4"),
+        ({"maxLimitRequestRatio": {"cpu": "1.5"}}, "which must be at most 1.5 times that)", "6"),
+        ({"min": {"cpu": "5"}}, "give it 10 of allocatable CPU", None),
+    ],
+)
+def test_a_fix_keeps_within_the_limit_ranges(bounds, fix, limit):
+    limit_range = {"kind": "LimitRange", "metadata": {"name": "bounds", "namespace": "default"}}
+    limit_range["spec"] = {"limits": [{"type": "Container", **bounds}]}
+    waiting = pod("p", "10")
+    waiting["spec"]["containers"][0]["resources"]["limits"] = {"cpu": "10"}
+    found = explained(node("a"), limit_range, waiting)
+    first = next(each for each in sorted(found.fixes, key=lambda each: len(each.steps)))
+    assert first.steps[-1].text.endswith(fix)
+    patch = first.changes[0].body if first.changes[0].action == "patch" else []
+    assert [op["value"] for op in patch if "limits" in op["path"]] == [limit] * bool(limit)
+
+
+def test_a_new_node_gets_the_daemon_that_its_model_has_no_room_for():
+    found = explained(
+        node("a"), daemon_set("agent", "3"), pod("big", "4", nodeName="a"), pod("p", "2")
+    )
+    assert "add a node like a" not in fix_texts(found)
+    assert "add a node like a, and give it 5 of allocatable CPU" in fix_texts(found)
+
+
+def test_a_pod_that_names_its_node_meets_only_the_kubelet():
+    def verdict(**spec):
+        nodes = node("a", unschedulable=True, taints=[taint("team")]), node("b")
+        world, document = world_of(*nodes), pod("p", **spec)
+        found = explain(world, world.parse("Pod", json.dumps(document)), document, None)
+        return found.state, found.verdict[1][:39], found.fixes
+
+    assert verdict(nodeName="a") == ("fits", "It fits on a.", [])
+    assert verdict(nodeName="a", cpu="9")[:2] == (
+        "blocked",
+        "It does not fit on a: too little CPU ev",
+    )
+    assert verdict(nodeName="gone") == ("blocked", "There is no such node.", [])
+    assert "no such node" in explained(node("a"), pod("p", nodeName="gone")).verdict[0]
 
 
 def test_replicas_that_repel_each_other_are_not_told_to_remove_one_another():

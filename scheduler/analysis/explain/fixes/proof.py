@@ -7,8 +7,9 @@ from dataclasses import replace
 import msgspec
 
 from scheduler.analysis.explain.case import Case
+from scheduler.analysis.explain.limit_ranges import is_admissible
 from scheduler.analysis.explain.remedy import Draft, Remedy
-from scheduler.analysis.new_nodes import comes_with_its_node
+from scheduler.analysis.new_nodes import daemon_sets, needs_a_copy
 from scheduler.analysis.placing import choose
 from scheduler.model.snapshot import DECIDING, Document
 from scheduler.state.trial import Trial
@@ -17,6 +18,8 @@ from scheduler.state.trial import Trial
 def fits_on(case: Case, remedies: list[Remedy]) -> str | None:
     """The node that the engine chooses after these remedies, with no eviction."""
     with rehearsing(case, remedies) as changed:
+        if not is_admissible(case, changed.document):
+            return None
         row = choose(changed.pod, case.decider, case.world.now, case.only)
         return None if row is None else case.world.cluster.nodes.names[row]
 
@@ -39,12 +42,24 @@ def rehearsing(case: Case, remedies: list[Remedy]) -> Iterator[Case]:
             cluster.set_object(kind, parsed.key, parsed)
         trial = undo.enter_context(Trial(cluster))
         for name, model in draft.models.items():
-            for pod in filter(comes_with_its_node, cluster.pods.on(cluster.nodes.row_of[model])):
-                twin = msgspec.structs.replace(pod, key=f"{pod.key} on {name}", node_name=name)
-                trial.place(twin, cluster.nodes.row_of[name])
+            _start_daemons(case, trial, name, model)
         for key in dict.fromkeys(draft.removed_pods):
             trial.remove(key)
         yield replace(case, pod=world.parse("Pod", _encode(draft.pod)), document=draft.pod)
+
+
+def _start_daemons(case: Case, trial: Trial, name: str, model: str) -> None:
+    """As in a simulation: by their templates, or else as copies of those on the model."""
+    world, cluster = case.world, case.world.cluster
+    row, node, daemons = cluster.nodes.row_of[name], cluster.node(name), daemon_sets(world.snapshot)
+    assert node is not None
+    for pod in cluster.pods.on(cluster.nodes.row_of[model]):
+        if needs_a_copy(pod, daemons):
+            trial.place(msgspec.structs.replace(pod, key=f"{pod.key} on {name}"), row)
+    for replica in filter(None, (each.replica_for(node) for each in daemons.values())):
+        pod = world.parse("Pod", _encode(replica.pod))
+        if choose(pod, world.decider_for(pod), world.now, name) is not None:
+            trial.place(pod, row)
 
 
 def _encode(document: Document) -> bytes:

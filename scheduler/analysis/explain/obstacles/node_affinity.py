@@ -23,8 +23,8 @@ from scheduler.state.arrays import Ints, Mask
 from scheduler.state.node_matching import match_any_term, match_names, match_term
 from scheduler.state.rows import Rows
 
-# The kubelet or the cloud sets these, to say what a node is. Changing one would be a lie.
-_FACTS = ("kubernetes.io", "k8s.io")
+# Under other prefixes the kubelet, the cloud or a driver says what a node is.
+_ADMINISTRATORS_PREFIXES = ("", "node-role.kubernetes.io", "node-restriction.kubernetes.io")
 
 
 def obstacles(refusing: Refusing) -> Iterator[Obstacle]:
@@ -51,37 +51,41 @@ def obstacles(refusing: Refusing) -> Iterator[Obstacle]:
     )
 
 
-def labelling(node: str, key: str, value: str) -> list[Remedy]:
-    """Nothing for a label that states a fact about the node."""
-    prefix = key.partition("/")[0]
-    if prefix.endswith(_FACTS) and not prefix.startswith(("node-role.", "node-restriction.")):
-        return []
-
-    def apply(draft: Draft) -> None:
-        part(draft.node(node), "metadata", "labels")[key] = value
-
-    return [Remedy.plain(("label", key), f"label {node} with {key}={value}", 4, apply)]
-
-
 @dataclass
 class _Selecting:
     refusing: Refusing
     entry: Requirement
 
     def detail(self, rows: Ints) -> Detail:
-        return Detail(_what_they_have(self.refusing, self.entry.key, rows))
+        text = _what_they_have(self.refusing, self.entry.key, rows)
+        runtime = self._runtime_class()
+        return Detail(f"its RuntimeClass {runtime} asks for that, and {text}" if runtime else text)
 
     def options(self, row: int) -> Options:
-        key, value = self.entry.key, self.entry.values[0]
-        text = f"drop {key}={value} from its nodeSelector"
+        if self._runtime_class():  # admission would put it back
+            return []
+        key, value, name = self.entry.key, self.entry.values[0], self.refusing.name_of(row)
 
         def drop(draft: Draft) -> None:
             part(draft.pod, "spec", "nodeSelector").pop(key, None)
 
+        def label(draft: Draft) -> None:
+            part(draft.node(name), "metadata", "labels")[key] = value
+
+        text = f"drop {key}={value} from its nodeSelector"
         options = [[Remedy.plain(("unselect", key), text, 3, drop)]]
-        if remedies := labelling(self.refusing.name_of(row), key, value):
-            options.append(remedies)
+        lacks_it = not self.refusing.cluster.nodes.column(key).codes[row]
+        if lacks_it and key.rpartition("/")[0] in _ADMINISTRATORS_PREFIXES:
+            text = f"label {name} with {key}={value}"
+            options.append([Remedy.plain(("label", key), text, 4, label)])
         return options
+
+    def _runtime_class(self) -> str:
+        """The one that the entry came from."""
+        case = self.refusing.case
+        name = str(dig(case.document, "spec", "runtimeClassName") or "")
+        runtime = case.world.snapshot.get("RuntimeClass", name)
+        return name if dig(runtime, "scheduling", "nodeSelector", self.entry.key) else ""
 
 
 @dataclass

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
+from fractions import Fraction
 
 from scheduler.analysis.amounts import is_bytes, noun, quantity
+from scheduler.analysis.explain.case import Case
+from scheduler.analysis.explain.limit_ranges import most_ratio
 from scheduler.analysis.explain.remedy import Draft, Remedy
 from scheduler.model.quantity import parse_nanos, to_amount
 from scheduler.model.requests import CPU, MEMORY, STORAGE
@@ -21,9 +24,11 @@ def unit_of(resource: str) -> int:
     return 2**20 if is_bytes(resource) else 1
 
 
-def lowering(pod: Document, resource: str, total: int, room: int) -> Remedy | None:
-    """Brings a total, overhead included, within the room. It never comes down to nothing."""
-    unit = unit_of(resource)
+def lowering(case: Case, resource: str, room: int) -> Remedy | None:
+    """Brings its total, overhead included, within the room. It never comes down to nothing."""
+    pod, total, unit = case.document, case.pod.request(resource), unit_of(resource)
+    # The API server wants a limit equal to the request for whatever cannot be overcommitted.
+    ratio = most_ratio(case, resource) if resource in (CPU, MEMORY, STORAGE) else Fraction(1)
     overhead = _amount(resource, dig(pod, "spec", "overhead", resource) or 0)
     whole, kept = -(-(total - overhead) // unit), (room - overhead) // unit
     if not 0 < kept < whole:
@@ -31,6 +36,8 @@ def lowering(pod: Document, resource: str, total: int, room: int) -> Remedy | No
 
     def apply(draft: Draft, units: int) -> None:
         _lower(draft.pod["spec"], resource, (whole - units) * unit)
+        if ratio is not None:
+            _follow_with_limits(pod["spec"], draft.pod["spec"], resource, ratio)
 
     def say(units: int) -> str:
         before, after = pod["spec"], deepcopy(pod["spec"])
@@ -43,7 +50,12 @@ def lowering(pod: Document, resource: str, total: int, room: int) -> Remedy | No
             for old, new in holders
             if _asked(old, resource) != _asked(new, resource)
         ]
-        return f"lower its {noun(resource)} request {', and '.join(changes)}"
+        text = f"lower its {noun(resource)} request {', and '.join(changes)}"
+        if ratio is not None and _follow_with_limits(before, after, resource, ratio):
+            text += " (and its limit, which must be " + (
+                "equal)" if ratio == 1 else f"at most {float(ratio):g} times that)"
+            )
+        return text
 
     return Remedy(("lower", resource), apply, say, 1, whole - kept, 8 / whole)
 
@@ -73,11 +85,32 @@ def _level(containers: list[Document], resource: str, total: int) -> None:
 
 def _cap(holder: Document, resource: str, amount: int) -> None:
     if _asked(holder, resource) > amount:
-        resources = holder["resources"]
-        resources["requests"][resource] = quantity(resource, amount)
-        # The API server wants the two equal for whatever cannot be overcommitted.
-        if resource not in (CPU, MEMORY, STORAGE) and dig(resources, "limits", resource):
-            resources["limits"][resource] = quantity(resource, amount)
+        holder["resources"]["requests"][resource] = quantity(resource, amount)
+
+
+def _follow_with_limits(before: Document, after: Document, resource: str, ratio: Fraction) -> bool:
+    """Whether any had to come down."""
+    has_changed = False
+    for old, new in zip(_holders(before, resource), _holders(after, resource), strict=True):
+        most, limit = int(_asked(new, resource) * ratio), dig(new, "resources", "limits", resource)
+        if (
+            limit
+            and _asked(old, resource) != _asked(new, resource)
+            and _amount(resource, limit) > most
+        ):
+            new["resources"]["limits"][resource] = quantity(resource, most)
+            has_changed = True
+    return has_changed
+
+
+def renaming(wrong: str, right: str) -> Remedy:
+    def apply(draft: Draft) -> None:
+        for holder in list(_holders(draft.pod["spec"], wrong)):
+            for amounts in holder["resources"].values():
+                if isinstance(amounts, dict) and wrong in amounts:
+                    amounts[right] = amounts.pop(wrong)
+
+    return Remedy.plain(("rename", wrong), f"ask for {right} in place of {wrong}", 1, apply)
 
 
 def _holders(spec: Document, resource: str) -> Iterator[Document]:

@@ -14,11 +14,11 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Refusing,
     Weight,
 )
-from scheduler.analysis.explain.obstacles.requests import lowering, unit_of
+from scheduler.analysis.explain.obstacles.requests import lowering, renaming, unit_of
 from scheduler.analysis.explain.remedy import Draft, Remedy, part
 from scheduler.config.findings import nearest
 from scheduler.model.pod import Pod
-from scheduler.model.requests import PODS
+from scheduler.model.requests import PODS, is_extended
 from scheduler.state.arrays import Ints
 
 
@@ -75,20 +75,32 @@ class _Lack:
         if most := int(self.allocatable[row]):
             largest = f"{rounded(self.resource, most)}, on {self.refusing.name_of(row)}"
             return Detail(f"{self._asks()}; the most allocatable is {largest}")
-        nodes = self.refusing.cluster.nodes
-        if self.allocatable[nodes.present].any():
+        if self._is_offered:
             return Detail(f"{self._asks()}; these have none")
-        offered = {name for node in nodes.at if node for name in node.allocatable}
-        like = nearest(self.resource, sorted(offered - {self.resource}), 0.8)
-        hint = f" (some have {like})" if like else ""
+        hint = f" (some have {self._meant})" if self._meant else ""
         return Detail(f"{self._asks()}; no node has any{hint}")
+
+    @property
+    def _is_offered(self) -> bool:
+        return bool(self.allocatable[self.refusing.cluster.nodes.present].any())
+
+    @cached_property
+    def _meant(self) -> str | None:
+        """What it probably means by a resource that no node has."""
+        nodes = self.refusing.cluster.nodes.at
+        if self._is_offered or not is_extended(self.resource):
+            return None
+        offered = {name for node in nodes if node for name in node.allocatable}
+        return None if self.resource in offered else nearest(self.resource, sorted(offered), 0.9)
 
     def options(self, row: int) -> Options:
         name, refusing = self.refusing.name_of(row), self.refusing
+        if self._meant:
+            return [[renaming(self.resource, self._meant)]]
         if name not in refusing.case.world.snapshot.of("Node"):
             return [[self._enlarging(name, row)]]
         options = []
-        if remedy := lowering(refusing.case.document, self.resource, self.asked, self._free(row)):
+        if remedy := lowering(refusing.case, self.resource, self._free(row)):
             options.append([remedy])
         users = [pod for pod in self._users(row) if occupants.can_go(pod, refusing.case.pod)]
         leaving = [pod for pod in users if pod.terminating][-occupants.MAX_REMOVALS :]

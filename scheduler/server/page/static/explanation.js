@@ -7,6 +7,7 @@ const STATES = {
   fits: "Fits",
   preempts: "Fits by preemption",
   blocked: "Blocked",
+  unknown: "Cannot be judged",
   placed: "Placed",
   absent: "Not created",
 };
