@@ -18,6 +18,7 @@ _OTHERS = {
     "failover": failover.measure,
     "memory": memory.measure,
     "explain": explaining.measure,
+    "capacity": explaining.measure_capacity,
 }
 
 

@@ -1,4 +1,4 @@
-"""How long `berth explain` takes, from start to exit, on the files of a large cluster."""
+"""How long the commands that ask take, from start to exit, on the files of a large cluster."""
 
 import json
 import random
@@ -25,10 +25,7 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 def measure(size: int, repeats: int) -> str:
     with TemporaryDirectory() as directory:
-        dump, snapshot = Path(directory, "dump.json"), Path(directory, "snapshot.json")
-        items = [msgspec.Raw(msgspec.json.encode(each)) for each in cluster(size)]
-        dump.write_bytes(msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": items}))
-        saving, _ = _run("snapshot", str(snapshot), "--from", str(dump))
+        dump, snapshot, saving = _save(size, directory)
         rows = [["snapshot --from the dump", _megabytes(dump), f"{saving:.1f}"]]
         for file in (snapshot, dump):
             for question in (("pending-0", "-n", "team-0"), ()):
@@ -38,6 +35,38 @@ def measure(size: int, repeats: int) -> str:
                 name = f"explain {'a pod' if question else 'all'} --from the {file.stem}"
                 rows.append([name, _megabytes(file), f"{median(t for t, _ in runs):.1f}"])
     return table(["berth", "MB", "Seconds"], rows)
+
+
+def measure_capacity(size: int, repeats: int) -> str:
+    with TemporaryDirectory() as directory:
+        _, snapshot, _ = _save(size, directory)
+        questions = {
+            "capacity, of a small pod": ("-f", _manifest(directory, 1)),
+            "capacity, with anti-affinity": ("-f", _manifest(directory, 4)),
+            "capacity, with zone spread": ("-f", _manifest(directory, 3)),
+            "capacity, of nodes": ("--trials", "1"),
+        }
+        rows = []
+        for name, flags in questions.items():
+            runs = [_run("capacity", *flags, "--from", str(snapshot)) for _ in range(repeats)]
+            answer = runs[0][1].partition("\n")[0]
+            rows.append([name, answer, f"{median(seconds for seconds, _ in runs):.0f}"])
+    return table(["berth", "Answer", "Seconds"], rows)
+
+
+def _save(size: int, directory: str) -> tuple[Path, Path, float]:
+    """A dump, its snapshot, and how long that took to make."""
+    dump, snapshot = Path(directory, "dump.json"), Path(directory, "snapshot.json")
+    items = [msgspec.Raw(msgspec.json.encode(each)) for each in cluster(size)]
+    dump.write_bytes(msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": items}))
+    return dump, snapshot, _run("snapshot", str(snapshot), "--from", str(dump))[0]
+
+
+def _manifest(directory: str, app: int) -> str:
+    made, path = _pod("more", app, 100, 128), Path(directory, f"{app}.json")
+    del made["spec"]["priority"]
+    path.write_text(json.dumps(made))
+    return str(path)
 
 
 def cluster(size: int) -> Iterator[Json]:
