@@ -53,6 +53,12 @@ def test_workloads_that_are_not_applied_meet_each_other(saved):
     ]
 
 
+def test_a_dull_cause_comes_before_the_count(saved):
+    manifests = saved(deployment("web", 2, schedulingGates=[{"name": "example.com/wait"}]))
+    lines = berth_explain("-f", manifests, "--from", saved(node("a"))).splitlines()
+    assert lines[1].startswith("  It has the scheduling gate") and "All of its 2 pods" in lines[2]
+
+
 def test_a_claim_that_is_not_applied_yet_would_get_its_volume(saved):
     cluster = saved(node("a"), claims.storage_class(waits=False))
     manifests = saved(claims.volume_claim("data"), pod("p", volumes=claims.mounting("data")))

@@ -43,7 +43,7 @@ def _scheduler(world: World, pod: Pod) -> Iterator[Dull]:
         yield Dull("", f"{text}: {serving.evidence}.", blocks=False)
     elif serving.is_live is False:
         live = wording.some((f'"{each}"' for each in world.schedulers.live_names()), 5)
-        others = f" Live schedulers serve {live}." if live else ""
+        others = f" Other names are {live}." if live else ""
         text = f'No live scheduler serves "{name}": {serving.evidence}.{others}'
         yield Dull(f'no live scheduler serves "{name}"', text)
     elif serving.is_live is None and not (was_tried or pod.gates) and waited > _PATIENCE_SECONDS:

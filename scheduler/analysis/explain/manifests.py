@@ -11,6 +11,8 @@ from scheduler.analysis.amounts import counted
 from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.blind_spots import blind_spot
 from scheduler.analysis.explain.case import Case
+from scheduler.analysis.explain.dull_causes import dull_causes
+from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.pods import explain, require_node
 from scheduler.analysis.explain.preemption import preemption
 from scheduler.analysis.explain.workloads import explain_workload
@@ -74,7 +76,10 @@ def _explain(world: World, quotas: Quotas, rollout: Rollout, node: str | None) -
         lead = [trial.summary(len(replicas), "new pod" if rollout.staying else "pod")]
     else:
         lead = []
-    return replace(found, verdict=lead + found.verdict, caveats=found.caveats + trial.notes)
+    first = world.parse("Pod", msgspec.json.encode(replicas[0].pod))
+    dull = {each.sentence for each in dull_causes(world, first, Events(world.snapshot))}
+    verdict = sorted(lead + found.verdict, key=lambda sentence: sentence not in dull)
+    return replace(found, verdict=verdict, caveats=found.caveats + trial.notes)
 
 
 def _without_new_pods(

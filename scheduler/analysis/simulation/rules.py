@@ -45,11 +45,11 @@ def rules_in_force(snapshot: Snapshot, scenario: Scenario, schedulers: Scheduler
     for name, each in ((name, each) for name, each in serving.items() if name in named):
         caveats += each.unevaluated()
         if each.is_live is False:
-            why = f" ({each.evidence})" if each.evidence else ""
+            why = f": {each.evidence}" if each.evidence else ""
             unserved[name] = f"No live scheduler serves {name}{why}."
             caveats.append(
                 f"No live scheduler serves {name}: its pods from -f stay pending, and any others "
-                "are placed all the same."
+                "are placed all the same. With --preset default or --config, all are placed."
             )
     every = [each.settings for each in serving.values()]
     leading = next((s for s in every if not isinstance(s.queue_order, PrioritySort)), every[-1])

@@ -46,7 +46,7 @@ def replica(name, cpu="1", **spec):
 def test_a_name_that_no_scheduler_serves_comes_first():
     found = explained(node("a"), lease("kube-scheduler", 1), pod("p", schedulerName="brth"))
     assert found.verdict[0].startswith('No live scheduler serves "brth"')
-    assert found.verdict[0].endswith('Live schedulers serve "default-scheduler".')
+    assert found.verdict[0].endswith('Other names are "default-scheduler".')
     assert (found.state, found.verdict[1]) == ("blocked", "It fits on 1 of 1 node; a ranks first.")
 
 
