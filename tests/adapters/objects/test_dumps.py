@@ -16,6 +16,11 @@ from scheduler.model.snapshot import decode
 from tests import builders, claim_builders
 
 
+def zipped(data, level=9):
+    """With no time in it, or the workers would collect tests of different names."""
+    return gzip.compress(data, level, mtime=0)
+
+
 def stored(obj, **metadata):
     return obj | {"metadata": {"uid": "u", "resourceVersion": "7", **obj["metadata"], **metadata}}
 
@@ -101,7 +106,7 @@ SAVED = {
     "plain": str.encode,
     "PowerShell 5": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "gzip": lambda text: zipped(text.encode("utf-16")),
 }
 
 
@@ -138,7 +143,7 @@ def test_a_folder_gives_its_files_in_order_with_those_of_subfolders(tmp_path):
     (tmp_path / ".git").mkdir()
     (tmp_path / "loop").symlink_to(tmp_path)
     (tmp_path / "1.YML").write_text(as_yaml(stored(builders.node("n1", "1"))))
-    (tmp_path / "2.json.gz").write_bytes(gzip.compress(as_json(NODE).encode()))
+    (tmp_path / "2.json.gz").write_bytes(zipped(as_json(NODE).encode()))
     (tmp_path / "shop" / "pods.json").write_bytes(as_json(typed(POD)).encode())
     for name in ("shop/logs.txt", "._1.yaml", ".git/a.json"):
         (tmp_path / name).write_text("{{")
@@ -285,9 +290,9 @@ WHOLE = as_json(listed(NODE, POD))
         ('{"kind": "Node",\n"a": 1\n"b": 2}', "line 3: not valid YAML or JSON: expected a comma"),
         (as_yaml(listed(NODE, POD)).split("  spec:")[0], "this list has no kind, so the file may"),
         (WHOLE[:-40], "the JSON ends early"),
-        (gzip.compress(WHOLE.encode())[:-20], "a is cut short"),
+        (zipped(WHOLE.encode())[:-20], "a is cut short"),
         (b"\x1f\x8b" + b"x" * 50, "a is a damaged gzip file"),
-        (gzip.compress(b" " * (9 << 20)), "a, unzipped, is larger than the limit of 8,388,608"),
+        (zipped(b" " * (9 << 20)), "a, unzipped, is larger than the limit of 8,388,608"),
         (laughs(40), "aliases expand to more than 1,000,000 values"),
         (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]", "line 2: aliases expand"),
         ("a: &x [*x]", "refers to the value that contains it"),
