@@ -43,7 +43,7 @@ def test_pods_of_a_scheduler_that_is_not_there_stay_pending(run, tmp_path):
     typo = [controller(replicas=2, pods={"schedulerName": "berht"})]
     status, text = run("simulate", cluster=[*CLUSTER, NO_LEASES], apply=typo)
     assert (status, "2 pods left pending." in text) == (3, True)
-    assert "No live scheduler serves berht (no Lease has that name" in text
+    assert "No live scheduler serves berht: no Lease has that name" in text
     (tmp_path / "nodes.csv").write_text("cpu\n4")
     assert [
         run("simulate", "--preset=default", cluster=[*CLUSTER, NO_LEASES], apply=typo)[0],
