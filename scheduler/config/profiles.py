@@ -10,7 +10,9 @@ from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
 from scheduler.config.presets import Preset
 from scheduler.config.registry import DEFAULTS, Registry
 from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, PluginConfig, ProfileSpec
+from scheduler.framework.post_filter import PostFilter
 from scheduler.framework.profile import Profile
+from scheduler.framework.steering import Steering
 from scheduler.model.labels import is_label_key
 
 MAX_PROFILES = 1000
@@ -38,16 +40,28 @@ class ResolvedProfile:
         return tuple(self.plugins[name] for name in self.names_at(point))
 
     def to_profile(self) -> Profile:
-        weights = self.names_at("score")
+        listed = {
+            name: (self.plugins[name], weight)
+            for point in ("postFilter", "reserve", "score")
+            for name, weight in self.names_at(point).items()
+        }
+        scores = [(self.plugins[name], weight) for name, weight in self.names_at("score").items()]
         return Profile(
             name=self.name,
             gates=self.plugins_at("preEnqueue"),
             filters=self.plugins_at("filter"),
-            scores=tuple((self.plugins[name], weight) for name, weight in weights.items()),
-            post_filters=self.plugins_at("postFilter"),
+            scores=tuple(each for each in scores if not isinstance(each[0], Steering)),
+            post_filters=self._post_filters(),
             percentage_of_nodes_to_score=self.percentage_of_nodes_to_score,
             has_upstreams_filters=self.names_at("filter").keys() >= _UPSTREAM_FILTERS,
+            steering=tuple(each for each in listed.values() if isinstance(each[0], Steering)),
         )
+
+    def _post_filters(self) -> tuple[PostFilter, ...]:
+        refined_by = {self.registry[name].refines: name for name in self.names_at("postFilter")}
+        names = (name for name in self.names_at("postFilter") if not self.registry[name].refines)
+        plugins = (self.plugins[refined_by.get(name, name)] for name in names)
+        return tuple(each for each in plugins if isinstance(each, PostFilter))
 
 
 def resolve_profiles(

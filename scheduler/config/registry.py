@@ -9,19 +9,34 @@ from scheduler.config.unused_args import (
     CapacityShape,
     UnusedArgs,
 )
+from scheduler.plugins.alternates import Alternates
 from scheduler.plugins.daemon_set_headroom import DaemonSetHeadroom
-from scheduler.plugins.default_preemption import DefaultPreemption
 from scheduler.plugins.dynamic_resources import DynamicResources
+from scheduler.plugins.eviction_cost import EvictionCost
+from scheduler.plugins.expression import Expression
+from scheduler.plugins.fragmentation import Fragmentation
+from scheduler.plugins.image_affinity import ImageAffinity
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
+from scheduler.plugins.marginal_cost import MarginalCost
+from scheduler.plugins.max_per_node import MaxPerNode
 from scheduler.plugins.node_affinity import NodeAffinity
 from scheduler.plugins.node_name import NodeName
 from scheduler.plugins.node_ports import NodePorts
 from scheduler.plugins.node_resources import NodeResourcesBalancedAllocation, NodeResourcesFit
 from scheduler.plugins.node_unschedulable import NodeUnschedulable
+from scheduler.plugins.owner_cell import OwnerCell
+from scheduler.plugins.pod_count_tie_break import PodCountTieBreak
 from scheduler.plugins.pod_topology_spread import PodTopologySpread
+from scheduler.plugins.pools import FreeResources, PodCaps, TenantPools
+from scheduler.plugins.preemption import DefaultPreemption, FewestVictims
+from scheduler.plugins.priority_bands import PriorityBands
+from scheduler.plugins.priority_mix import PriorityMix
 from scheduler.plugins.priority_sort import PrioritySort
+from scheduler.plugins.random_among_best import RandomAmongBest
 from scheduler.plugins.scheduling_gates import SchedulingGates
+from scheduler.plugins.start_failures import StartFailures
+from scheduler.plugins.stranded_resources import StrandedResources
 from scheduler.plugins.taint_toleration import TaintToleration
 from scheduler.plugins.volumes import (
     NodeVolumeLimits,
@@ -47,6 +62,8 @@ class Registration:
     unused_args: type[UnusedArgs] = UnusedArgs
     left_to_upstream: bool = False
     """Under an extender it is off, since kube-scheduler's own reserves what the pod needs."""
+    refines: str = ""
+    """It takes this plugin's place, and is off wherever that is."""
     origin: str = ""
     """Where a user's plugin was loaded from."""
 
@@ -57,6 +74,7 @@ class Registration:
 
 _FILTER = ("filter",)
 _SCORE = ("score",)
+_POST_FILTER = ("postFilter",)
 _PRE_FILTER = ("preFilter",)
 _PRE_SCORE = ("preScore",)
 _CLAIM_POINTS = ("preFilter", "reserve", "preBind")
@@ -137,4 +155,22 @@ DEFAULTS: Registry = {
 # here breaks nobody's configuration.
 OPTIONAL: Registry = {
     "DaemonSetHeadroom": Registration(DaemonSetHeadroom, _FILTER),
+    "Fragmentation": Registration(Fragmentation, _SCORE),
+    "FewestVictims": Registration(FewestVictims, _POST_FILTER, refines="DefaultPreemption"),
+    "MarginalCost": Registration(MarginalCost, _SCORE),
+    "StrandedResources": Registration(StrandedResources, _SCORE),
+    "PriorityMix": Registration(PriorityMix, _SCORE),
+    "PriorityBands": Registration(PriorityBands, _POST_FILTER),
+    "EvictionCost": Registration(EvictionCost, _SCORE),
+    "TenantPools": Registration(TenantPools, _FILTER),
+    "PodCaps": Registration(PodCaps, _FILTER),
+    "MaxPerNode": Registration(MaxPerNode, _FILTER),
+    "FreeResources": Registration(FreeResources, _SCORE),
+    "StartFailures": Registration(StartFailures, _SCORE),
+    "OwnerCell": Registration(OwnerCell, _SCORE),
+    "RandomAmongBest": Registration(RandomAmongBest, _SCORE),
+    "Alternates": Registration(Alternates, ("reserve",)),
+    "Expression": Registration(Expression, _FILTER + _SCORE),
+    "ImageAffinity": Registration(ImageAffinity, _FILTER + _SCORE),
+    "PodCountTieBreak": Registration(PodCountTieBreak, _SCORE),
 }

@@ -1,6 +1,6 @@
 """One pod against the cluster as it is now. Nothing here leaves a change behind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from zlib import crc32
 
@@ -11,6 +11,7 @@ from scheduler.framework.diagnosis import Diagnosis
 from scheduler.framework.filtering import Filtering, Keyed
 from scheduler.framework.plugin import PodError
 from scheduler.framework.runner import Runner
+from scheduler.framework.steering import Shortlisting
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
 from scheduler.state.rows import Rows
@@ -28,13 +29,16 @@ class Attempt:
         *,
         nominated_row: int | None,
         seed: int,
+        evicts_below: int,
+        shortlisting: Sequence[Shortlisting] = (),
     ) -> None:
         self.pod = pod
         self.cluster = filtering.cluster
         self.filtering = filtering
         self.nominated_row = nominated_row
         self.scores = scores
-        self._seed = seed
+        self.evicts_below = evicts_below  # the priority that a victim must stay under
+        self._seed, self._shortlisting = seed, shortlisting
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -92,9 +96,19 @@ class Attempt:
         total = self.total_scores(rows)
         if extra_points is not None:
             total = extra_points if total is None else total + extra_points
-        if total is not None:
-            rows = rows[total == total.max()]
+        rows = self.shortlist(rows, total)
         return int(rows[self.tie_breakers(rows).argmin()])
+
+    def shortlist(self, rows: Ints, total: Ints | None) -> Ints:
+        """The rows from which the winner is drawn."""
+        if not self._shortlisting:
+            return rows if total is None else rows[total == total.max()]
+        total = np.zeros_like(rows) if total is None else total
+        for each in self._shortlisting:
+            lots = (self.tie_breakers(rows) >> np.uint32(7) ^ _MIXER) * _MIXER
+            kept = each.shortlist(Rows(self.cluster, rows), total, lots)
+            rows, total = rows[kept], total[kept]
+        return rows
 
     def tie_breakers(self, rows: Ints) -> NDArray[np.uint32]:
         """A stable hash of seed, pod and node: the same input gives the same choice."""

@@ -21,6 +21,7 @@ from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
 from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
+from scheduler.framework.steering import Shortlisting, Sparing
 from scheduler.framework.vetoes import Extender, Vetoes
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -73,6 +74,8 @@ class Decider:
         self._runners = list(runners.values())
         self._filters = [runners[id(plugin)] for plugin in profile.filters]
         self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
+        self._sparing = [each for each, _ in profile.steered_by(Sparing)]
+        self._shortlisting = [each for each, _ in profile.steered_by(Shortlisting)]
         self._vetoing = Runner(Extender(), cluster, cache)
         self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
 
@@ -176,7 +179,18 @@ class Decider:
             filters.append((self._vetoing, vetoes))
         scores = [((each, keys[each]), weight) for each, weight in self._scores if each in keys]
         filtering = Filtering(cluster, filters, pod.priority)
-        return Attempt(pod, filtering, scores, nominated_row=nominated_row, seed=self._seed)
+        evicts_below = pod.priority
+        for each in self._sparing:
+            evicts_below = each.evicts_below(evicts_below)
+        return Attempt(
+            pod,
+            filtering,
+            scores,
+            nominated_row=nominated_row,
+            seed=self._seed,
+            evicts_below=evicts_below,
+            shortlisting=self._shortlisting,
+        )
 
     def _make_room(self, attempt: Attempt) -> NoRoom:
         message = sentence = attempt.diagnosis.sentence()

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from scheduler.framework.extenders import Endpoint
 from scheduler.framework.plugin import Plugin
 from scheduler.framework.policy import Policy
 from scheduler.framework.post_filter import PostFilter
 from scheduler.framework.queue_order import QueuePlugin
+from scheduler.framework.steering import Steering
+
+S = TypeVar("S", bound=Steering)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Profile:
     post_filters: tuple[PostFilter, ...]
     percentage_of_nodes_to_score: int = 0  # 0 means all
     has_upstreams_filters: bool = False  # all that kube-scheduler has by default
+    steering: tuple[tuple[Steering, int], ...] = ()  # with their weights
+
+    def steered_by(self, kind: type[S]) -> list[tuple[S, int]]:
+        return [(each, weight) for each, weight in self.steering if isinstance(each, kind)]
 
     @property
     def preempts(self) -> bool:

@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 import msgspec
 
+OWN_PREFIX = "berth.dev/"
 FENCE_ANNOTATION = "berth.dev/fence"
 
 PUBLISHED_CONFIGURATION = "berth.dev/configuration"  # on a Lease
@@ -20,4 +21,19 @@ _decode = msgspec.json.Decoder(dict[str, str] | None).decode
 @lru_cache(maxsize=256)
 def parse_annotations(json: bytes) -> Mapping[str, str]:
     kept = {key: value for key, value in (_decode(json) or {}).items() if key not in _LEFT_OUT}
+    return MappingProxyType(kept) if kept else NO_ANNOTATIONS
+
+
+def parse_own_annotations(json: bytes) -> Mapping[str, str]:
+    """Only Berth's, which built-in plugins read. Most objects have none, and are not decoded."""
+    return _own_annotations(json) if b"berth.dev" in json else NO_ANNOTATIONS
+
+
+@lru_cache(maxsize=256)
+def _own_annotations(json: bytes) -> Mapping[str, str]:
+    kept = {
+        key: value
+        for key, value in (_decode(json) or {}).items()
+        if key.startswith(OWN_PREFIX) and key not in _LEFT_OUT
+    }
     return MappingProxyType(kept) if kept else NO_ANNOTATIONS

@@ -9,7 +9,7 @@ from sys import intern
 import msgspec
 
 from scheduler.model.affinity import Affinity
-from scheduler.model.annotations import NO_ANNOTATIONS, parse_annotations
+from scheduler.model.annotations import parse_annotations, parse_own_annotations
 from scheduler.model.disks import Disk
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels, Selector, parse_labels
@@ -38,7 +38,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     generation: int
     created: float
     labels: Labels
-    annotations: Mapping[str, str]
+    annotations: Mapping[str, str]  # only Berth's own, unless a plugin reads others
     owner: Owner | None  # its controller
     terminating: bool
     scheduler_name: str
@@ -87,6 +87,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         source, resize_infeasible=resize is not None and resize.reason == "Infeasible"
     )
     claimed_volumes, inline_disks = volumes_of(source) if spec.volumes else ((), ())
+    read_annotations = parse_annotations if annotated else parse_own_annotations
     return Pod(
         version=meta.resource_version,
         nominated_node=status.nominated_node_name,
@@ -98,7 +99,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         generation=meta.generation,
         created=_timestamp(meta.creation_timestamp),
         labels=parse_labels(bytes(meta.labels)),
-        annotations=parse_annotations(bytes(meta.annotations)) if annotated else NO_ANNOTATIONS,
+        annotations=read_annotations(bytes(meta.annotations)),
         owner=_controller(meta.owner_references),
         terminating=meta.deletion_timestamp is not None,
         scheduler_name=intern(spec.scheduler_name),

@@ -28,6 +28,7 @@ class Cluster:
         self.nodes = NodeTable()
         self.pods = Placements()  # bound or being bound, and not finished
         self.holds = Holds()
+        self.refused = Placements()  # waiting after an attempt by any scheduler; all on row -1
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
         self.requested = Ledger(0)
         self.log = ChangeLog()  # rows whose node or pods changed
@@ -93,6 +94,12 @@ class Cluster:
     def set_node(self, row: int, node: Node | None) -> None:
         self.nodes.set(row, node)
         self.log.record(row)
+
+    def set_refused(self, key: str, pod: Pod | None) -> None:
+        if key in self.refused.by_key:
+            self.refused.remove(key)
+        if pod is not None:
+            self.refused.add(pod, -1)
 
     def place(self, pod: Pod, row: int) -> None:
         self.pods.add(pod, row)

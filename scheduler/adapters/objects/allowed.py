@@ -38,7 +38,6 @@ ANNOTATIONS = frozenset(
         "volume.kubernetes.io/selected-node",
     }
 )
-OWN_ANNOTATIONS = "berth.dev/"
 
 
 def _keep(names: str = "", part: Part | None = None, **inner: Any) -> Fields:

@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw
 
-from scheduler.adapters.objects.allowed import ALLOWED, ANNOTATIONS, OWN_ANNOTATIONS, Fields, Part
+from scheduler.adapters.objects.allowed import ALLOWED, ANNOTATIONS, Fields, Part
 from scheduler.adapters.objects.identity import UNREADABLE, in_words
+from scheduler.model.annotations import OWN_PREFIX
 from scheduler.model.devices.requests import parse_claim_spec
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json
@@ -65,7 +66,7 @@ class Scrubber:
             metadata.annotations = {
                 name: value
                 for name, value in (_decode_annotations(metadata.annotations) or {}).items()
-                if name in self._annotations or name.startswith(OWN_ANNOTATIONS)
+                if name in self._annotations or name.startswith(OWN_PREFIX)
             } or UNSET
 
 

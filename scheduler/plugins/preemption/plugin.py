@@ -10,9 +10,9 @@ from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.post_filter import NoPlan, Plan, PostFilter
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
-from scheduler.plugins.default_preemption.bounds import cheapest_first
-from scheduler.plugins.default_preemption.lineup import Lineup
-from scheduler.plugins.default_preemption.victims import find_victims
+from scheduler.plugins.preemption.bounds import cheapest_first
+from scheduler.plugins.preemption.lineup import Lineup
+from scheduler.plugins.preemption.victims import find_victims
 from scheduler.state.arrays import Mask
 from scheduler.state.node_matching import match_names
 from scheduler.state.rows import Rows

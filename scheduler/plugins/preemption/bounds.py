@@ -13,7 +13,7 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.plugin import Shortfall
 from scheduler.framework.post_filter import PRIORITY_OFFSET, Cost
 from scheduler.model.quantity import MAX_AMOUNT
-from scheduler.plugins.default_preemption.lineup import Lineup
+from scheduler.plugins.preemption.lineup import Lineup
 from scheduler.state.arrays import Ints, Mask
 
 

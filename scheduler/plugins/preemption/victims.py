@@ -5,7 +5,7 @@ from collections.abc import Set
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.pod import Pod
-from scheduler.plugins.default_preemption.lineup import line_up
+from scheduler.plugins.preemption.lineup import line_up
 from scheduler.state.trial import Trial
 
 

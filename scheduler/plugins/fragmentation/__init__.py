@@ -1,0 +1,8 @@
+from dataclasses import dataclass
+
+from scheduler.framework.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Fragmentation(Plugin[None]):
+    """Not written yet."""
