@@ -19,8 +19,8 @@ from scheduler.state.arrays import Ints, Mask
 
 def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tuple[Cost, int]]:
     """Those of the rows on which evicting could work, each with a lower bound of its cost."""
-    priority = attempt.pod.priority
-    evictable = lineup.priority < priority
+    limit = attempt.evicts_below
+    evictable = lineup.priority < limit
     shortfalls, possible, uncertain = _shortfalls(attempt)
     possible &= rows
     frees, spare = [], []
@@ -35,7 +35,7 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
     index = np.flatnonzero(possible)
     if not len(index):
         return
-    guarded = evictable & (lineup.guarded_above < priority)
+    guarded = evictable & (lineup.guarded_above < limit)
     victims = _replay([guarded, evictable & ~guarded], frees, spare)
     costs = _costs(lineup, victims, guarded)[:, index]
     costs[:, uncertain[index]] = -np.inf

@@ -22,7 +22,7 @@ _MAX_RESOURCES = 16
 
 class Entry(NamedTuple):
     pod: Pod
-    # Evicting it counts as breaking a budget when the preemptor's priority is above this.
+    # Evicting it counts as breaking a budget when the attempt's `evicts_below` is above this.
     guarded_above: int
 
 

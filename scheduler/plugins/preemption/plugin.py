@@ -67,15 +67,15 @@ class DefaultPreemption(PostFilter):
 
 
 def _rows_with_lower_pods(attempt: Attempt) -> Mask:
-    cluster, priority = attempt.cluster, attempt.pod.priority
-    lowest = min(cluster.pods.tally(Priorities).counts, default=priority)
-    if lowest >= priority or not attempt.diagnosis.resolvable.any():
+    cluster, limit = attempt.cluster, attempt.evicts_below
+    lowest = min(cluster.pods.tally(Priorities).counts, default=limit)
+    if lowest >= limit or not attempt.diagnosis.resolvable.any():
         return np.zeros(cluster.nodes.capacity, np.bool_)
     lineup = cluster.pods.tally(Lineup)
     lineup.refresh(cluster)
-    rows: Mask = lineup.priority.min(axis=0) < priority
+    rows: Mask = lineup.priority.min(axis=0) < limit
     for row in lineup.overfull:
-        rows[row] = any(pod.priority < priority for pod in cluster.pods.on(row))
+        rows[row] = any(pod.priority < limit for pod in cluster.pods.on(row))
     return rows
 
 

@@ -14,8 +14,8 @@ def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> 
 
     The `doomed`, given by key, are never put back.
     """
-    priority, fits = attempt.pod.priority, attempt.filtering.fits
-    evictable = [each for each in line_up(attempt.cluster, row) if each.pod.priority < priority]
+    limit, fits = attempt.evicts_below, attempt.filtering.fits
+    evictable = [each for each in line_up(attempt.cluster, row) if each.pod.priority < limit]
     victims: list[Pod] = []
     broken = 0
     with Trial(attempt.cluster) as trial:
@@ -24,12 +24,12 @@ def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> 
         if not evictable or not fits(row):
             return None
         # Pods that a budget guards get the first chance to stay.
-        for pod, guarded_above in sorted(evictable, key=lambda e: priority <= e.guarded_above):
+        for pod, guarded_above in sorted(evictable, key=lambda e: limit <= e.guarded_above):
             trial.place(pod, row)
             if pod.key in doomed or not fits(row):
                 trial.remove(pod.key)
                 victims.append(pod)
-                broken += priority > guarded_above
+                broken += limit > guarded_above
     if not victims:
         return None
     victims.sort(key=importance)
