@@ -14,6 +14,7 @@ Args = dict[str, object]
 class Preset:
     """How it differs from kube-scheduler's defaults."""
 
+    summary: str = ""
     enabled: Mapping[str, int] = field(default_factory=dict)  # at all their points, with weights
     disabled: tuple[str, ...] = ()  # everywhere
     unscored: tuple[str, ...] = ()  # off at `score` only
@@ -31,15 +32,67 @@ class Preset:
         )
 
 
+_FIT, _BALANCE, _IMAGES = "NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality"
+_BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocated"}}}
+# An empty list of default constraints. A pod's own still count.
+_NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
+_EVERY = {"FewestVictims": 1}
+# Swarm's soft affinity is a filter that yields, so it must outweigh the other scores.
+_SWARM = {**_EVERY, "ImageAffinity": 100}
+
 PRESETS: Mapping[str, Preset] = {
-    "default": Preset(),
-    "binpack": Preset(
-        unscored=("NodeResourcesBalancedAllocation",),
-        args={
-            "NodeResourcesFit": {"scoringStrategy": {"type": "MostAllocated"}},
-            # An empty list of default constraints. A pod's own still count.
-            "PodTopologySpread": {"defaultingType": "List"},
+    "default": Preset("kube-scheduler's plugins and weights."),
+    "pack": Preset(
+        "Keeps free room usable for the pods that the cluster runs.",
+        enabled={**_EVERY, "Fragmentation": 10},
+        unscored=(_FIT, _BALANCE, _IMAGES),
+        args=_NO_SPREADING,
+    ),
+    "borg": Preset(
+        "Strands few resources, mixes priorities and spreads replicas.",
+        # The system's default constraints stay: a list of them would not score a node without zone.
+        enabled={
+            **_EVERY,
+            "StrandedResources": 2,
+            "PriorityMix": 1,
+            "PodTopologySpread": 5,
+            "PriorityBands": 1,
         },
+        unscored=(_BALANCE,),
+        args=_BEST_FIT,
+    ),
+    "nova": Preset(
+        "Confines tenants to pools, caps nodes and prefers the most free room.",
+        enabled={
+            **_EVERY,
+            "TenantPools": 1,
+            "PodCaps": 1,
+            "MaxPerNode": 1,
+            "FreeResources": 1,
+            "StartFailures": 100,
+            "OwnerCell": 1,
+            "RandomAmongBest": 1,
+            "Alternates": 1,
+            "Expression": 1,
+        },
+        unscored=(_FIT, _BALANCE),
+    ),
+    "spread": Preset(
+        "Takes the emptiest node, then the one with the fewest pods.",
+        enabled={**_SWARM, "PodCountTieBreak": 1},
+        unscored=(_BALANCE, _IMAGES),
+    ),
+    "binpack": Preset(
+        "Takes the fullest node, then the one with the most pods.",
+        enabled={**_SWARM, "PodCountTieBreak": 1},
+        unscored=(_BALANCE, _IMAGES),
+        args={**_BEST_FIT, **_NO_SPREADING, "PodCountTieBreak": {"prefer": "Most"}},
+    ),
+    "random": Preset(
+        "Takes any node that fits, unless the pod prefers some.",
+        enabled=_SWARM,
+        unscored=(_FIT, _BALANCE, _IMAGES),
+        args=_NO_SPREADING,
     ),
 }
 
