@@ -15,12 +15,14 @@ PRIORITY_OFFSET = 2**31
 
 
 class Cost(NamedTuple):
-    """Upstream's ranking of nodes: the least wins."""
+    """Upstream's ranking of nodes, with two more ways to break a tie: the least wins."""
 
     budgets_broken: float
     top_priority: float
     priority_sum: float
     victims: float
+    evictions: float  # the victims that are not known to be leaving anyway
+    stuck: float  # those known to have no other node to go to
     seniority: float  # minus the start time of the most important victim
 
 
@@ -36,11 +38,16 @@ class Plan:
     node: str
     victims: tuple[Pod, ...]  # the most important first
     budgets_broken: int = 0
+    # Keys of victims. Upstream's ranking leaves both empty.
+    leaving: frozenset[str] = frozenset()
+    stuck: frozenset[str] = frozenset()
 
     def cost(self) -> Cost:
         top, count = self.victims[0], len(self.victims)
         priority_sum = sum(pod.priority + PRIORITY_OFFSET for pod in self.victims)
-        return Cost(self.budgets_broken, top.priority, priority_sum, count, -top.start_time)
+        keys = {pod.key for pod in self.victims}  # an extender may have changed them
+        ties = len(keys - self.leaving), len(keys & self.stuck), -top.start_time
+        return Cost(self.budgets_broken, top.priority, priority_sum, count, *ties)
 
 
 @dataclass(frozen=True, slots=True)

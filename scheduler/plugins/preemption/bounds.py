@@ -21,7 +21,7 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
     """Those of the rows on which evicting could work, each with a lower bound of its cost."""
     limit = attempt.evicts_below
     evictable = lineup.priority < limit
-    shortfalls, possible, uncertain = _shortfalls(attempt)
+    shortfalls, possible, uncertain = shortfalls_of(attempt)
     possible &= rows
     frees, spare = [], []
     for shortfall in shortfalls:
@@ -39,6 +39,13 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
     victims = _replay([guarded, evictable & ~guarded], frees, spare)
     costs = _costs(lineup, victims, guarded)[:, index]
     costs[:, uncertain[index]] = -np.inf
+    yield from in_order(attempt, costs, index)
+
+
+def in_order(
+    attempt: Attempt, costs: NDArray[np.float64], index: Ints
+) -> Iterator[tuple[Cost, int]]:
+    """The least first. `costs` holds the fields of Cost by the rows of `index`."""
     ties = attempt.tie_breakers(index)
     # The first is nearly always the last that is needed, and finding it is cheaper than sorting.
     best = np.arange(len(index))
@@ -49,7 +56,7 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
         yield Cost(*costs[:, at].tolist()), int(index[at])
 
 
-def _shortfalls(attempt: Attempt) -> tuple[list[Shortfall], Mask, Mask]:
+def shortfalls_of(attempt: Attempt) -> tuple[list[Shortfall], Mask, Mask]:
     """Also the rows that evicting could mend, and those that the shortfalls do not describe."""
     filtering = attempt.filtering
     rows = filtering.rows_with_holds()
@@ -95,6 +102,8 @@ def _costs(lineup: Lineup, victims: Mask, guarded: Mask) -> NDArray[np.float64]:
             lineup.priority[top],
             (lineup.priority * victims).sum(axis=0) + count * PRIORITY_OFFSET,
             count,
+            count,
+            np.zeros_like(count),
             -lineup.start_time[top],
         ],
         np.float64,

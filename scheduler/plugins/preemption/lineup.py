@@ -1,7 +1,7 @@
 """Each node's pods in order of importance, as matrices of slots by rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from scheduler.model.affinity import PodQuery
 from scheduler.model.groupings import DisruptionBudget
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
-from scheduler.state.arrays import Ints
+from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.podset import PodSet
 
@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     pod: Pod
     # Evicting it counts as breaking a budget when the attempt's `evicts_below` is above this.
     guarded_above: int
+    budgets: tuple[DisruptionBudget, ...]  # those that evicting it takes from
 
 
 def line_up(cluster: Cluster, row: int) -> list[Entry]:
@@ -33,14 +34,16 @@ def line_up(cluster: Cluster, row: int) -> list[Entry]:
     entries = []
     for pod in sorted(cluster.pods.on(row), key=importance):
         guarded_above = NEVER
+        charged: tuple[DisruptionBudget, ...] = ()
         for budget in budgets.selecting(pod) if budgets.by_key and pod.labels else ():
             if pod.name not in budget.disrupted_pods:
+                charged += (budget,)
                 ahead = covered.setdefault(budget.key, [])
                 ahead.append(pod)
                 allowed = max(budget.disruptions_allowed, 0)
                 if len(ahead) > allowed:
                     guarded_above = min(guarded_above, ahead[-1 - allowed].priority)
-        entries.append(Entry(pod, guarded_above))
+        entries.append(Entry(pod, guarded_above, charged))
     return entries
 
 
@@ -77,11 +80,7 @@ class Lineup:
         if isinstance(what, PodSet):
             members = np.zeros(self.priority.shape, np.int64)
             rows = what.rows()
-            slots = [
-                self._slot_of[row].get(key, 0)  # an overfull row's numbers are not used
-                for key, row in zip(what.keys, rows.tolist(), strict=True)
-            ]
-            members[slots, rows] = 1
+            members[self.slots(what.keys, rows.tolist()), rows] = 1
             return members
         if what not in self._amounts:
             if len(self._amounts) >= _MAX_RESOURCES:
@@ -92,11 +91,25 @@ class Lineup:
                 amounts[: len(keys), row] = [pods[key].requests.amount(what) for key in keys]
         return self._amounts[what]
 
+    def slots(self, keys: Iterable[str], rows: Iterable[int]) -> list[int]:
+        # An overfull row's numbers are not used.
+        return [self._slot_of[row].get(key, 0) for key, row in zip(keys, rows, strict=True)]
+
+    def where(self, test: Callable[[Pod], bool], cluster: Cluster) -> Mask:
+        """The slots whose pods pass a test that reads nothing but the pod."""
+        if test not in self._passing:
+            passing = self._passing[test] = np.zeros(self.priority.shape, np.bool_)
+            pods = cluster.pods.by_key
+            for row, keys in self._slot_of.items():
+                passing[: len(keys), row] = [test(pods[key]) for key in keys]
+        return self._passing[test]
+
     def _reset(self, slots: int, capacity: int) -> None:
         self.priority: Ints = np.full((slots, capacity), NEVER, np.int64)
         self.guarded_above: Ints = np.full((slots, capacity), NEVER, np.int64)
         self.start_time = np.full((slots, capacity), math.inf)
         self._amounts: dict[str, Ints] = {}
+        self._passing: dict[Callable[[Pod], bool], Mask] = {}
 
     def _write_row(self, cluster: Cluster, row: int) -> None:
         entries = line_up(cluster, row)
@@ -112,6 +125,8 @@ class Lineup:
         self.start_time[:, row] = [pod.start_time for pod in pods] + [math.inf] * empty
         for resource, amounts in self._amounts.items():
             amounts[:, row] = [pod.requests.amount(resource) for pod in pods] + [0] * empty
+        for test, passing in self._passing.items():
+            passing[:, row] = [test(pod) for pod in pods] + [False] * empty
 
     def _rows_with_changed_budgets(self, cluster: Cluster) -> Iterator[int]:
         budgets = cluster.objects(DISRUPTION_BUDGET)

@@ -49,7 +49,7 @@ class DefaultPreemption(PostFilter):
         if nomination_stands and attempt.awaits_victims():
             return NoPlan("", keep_nomination=True)  # the message stays as it was: no write
         rows = _rows_with_lower_pods(attempt) & resolvable
-        best = _cheapest(attempt, rows) if rows.any() else None
+        best = self._best(attempt, rows) if rows.any() else None
         if best is None:
             return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
         return best
@@ -57,13 +57,17 @@ class DefaultPreemption(PostFilter):
     def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
         rows = _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
         rows &= ~match_names(spared, Rows(attempt.cluster))
-        if not rows.any():
-            return []
-        ranked = cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows)
-        return list(islice(filter(None, (find_victims(attempt, row) for _, row in ranked)), count))
+        return self._several(attempt, rows, count) if rows.any() else []
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
         return find_victims(attempt, row, doomed)
+
+    def _best(self, attempt: Attempt, rows: Mask) -> Plan | None:
+        return _cheapest(attempt, rows)
+
+    def _several(self, attempt: Attempt, rows: Mask, count: int) -> list[Plan]:
+        ranked = cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows)
+        return list(islice(filter(None, (find_victims(attempt, row) for _, row in ranked)), count))
 
 
 def _rows_with_lower_pods(attempt: Attempt) -> Mask:

@@ -24,7 +24,7 @@ def find_victims(attempt: Attempt, row: int, doomed: Set[str] = frozenset()) -> 
         if not evictable or not fits(row):
             return None
         # Pods that a budget guards get the first chance to stay.
-        for pod, guarded_above in sorted(evictable, key=lambda e: limit <= e.guarded_above):
+        for pod, guarded_above, _ in sorted(evictable, key=lambda e: limit <= e.guarded_above):
             trial.place(pod, row)
             if pod.key in doomed or not fits(row):
                 trial.remove(pod.key)
