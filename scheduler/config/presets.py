@@ -55,8 +55,12 @@ PRESETS: Mapping[str, Preset] = {
             **_EVERY,
             "StrandedResources": 2,
             "PriorityMix": 1,
-            "PodTopologySpread": 5,
             "PriorityBands": 1,
+            # Five times their usual weights, so that packing yields to spreading and preferences.
+            "TaintToleration": 15,
+            "NodeAffinity": 10,
+            "PodTopologySpread": 10,
+            "InterPodAffinity": 10,
         },
         unscored=(_BALANCE,),
         args=_BEST_FIT,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.framework.plugin import MAX_SCORE, PercentPlugin, Reads
+from scheduler.model.images import with_tag
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -36,8 +37,7 @@ class ImageLocality(PercentPlugin[Key]):
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
         nodes = cluster.nodes
         images = []
-        for written in pod.images:
-            name = written if written.rfind(":") > written.rfind("/") else f"{written}:latest"
+        for name in map(with_tag, pod.images):  # like upstream, it implies no registry
             if image := nodes.images.get(name):
                 images.append((HasImage(name), int(image.size * (image.nodes / nodes.count))))
         return Key(tuple(images), len(pod.images)) if images else None
