@@ -18,7 +18,7 @@ _MAX_MESSAGE = 200
 _TOO_LONG = f"it ran too long: one evaluation may take {MAX_SECONDS} s"
 
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:\d+: )?| \[[A-Z_]+\]$")
-_UNDECLARED = re.compile(r"undeclared reference to '([^']+)'")
+UNDECLARED = re.compile(r"undeclared reference to '([^']+)'")
 _MIXED_COMPARISON = re.compile(r"overload for '_[<>]=?_' applied to '\((u?int|double), ")
 
 
@@ -53,7 +53,8 @@ class Program:
     def __init__(self, source: str, variables: tuple[str, ...]) -> None:
         if len(source) > MAX_LENGTH:
             raise CelError(f"it is longer than {MAX_LENGTH} characters")
-        self._compiled = _compile(_environment(variables), with_own_names(source))
+        declared = tuple((name, "map string dyn") for name in variables)
+        self._compiled = _compile(environment_of(declared), with_own_names(source))
         self.reading = Reading(self._compiled.serialize(), variables)
 
     def evaluate(self, data: Mapping[str, Any]) -> Any:
@@ -81,25 +82,26 @@ def _compile(environment: Any, source: str) -> Any:
         return environment.compile(source)
     except RuntimeError as error:
         message = str(error)
-    if names := _UNDECLARED.findall(message):
+    if names := UNDECLARED.findall(message):
         raise CelError(f"Berth's CEL lacks {', '.join(dict.fromkeys(names))}"[:_MAX_MESSAGE])
     if _MIXED_COMPARISON.search(message):  # such as 1 < 1.5, which only the type checker refuses
         return environment.compile(source, disable_check=True)
-    raise CelError(_explain(message))
+    raise CelError(explain(message))
 
 
 def _failure(message: str) -> CelError:
     if "Iteration budget exceeded" in message:
         return TooLongError("it ran too long: its loops may take 10,000 turns in all")
-    return CelError(_explain(message))
+    return CelError(explain(message))
 
 
-def _explain(message: str) -> str:
+def explain(message: str) -> str:
     return _STATUS.sub("", message.partition("\n")[0])[:_MAX_MESSAGE]
 
 
 @cache
-def _environment(variables: tuple[str, ...]) -> Any:
+def environment_of(variables: tuple[tuple[str, str], ...]) -> Any:
+    """Each variable comes with its type, such as "list map string int"."""
     try:
         from cel_expr_python import cel
         from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
@@ -114,8 +116,13 @@ def _environment(variables: tuple[str, ...]) -> Any:
         implementation = _deadline.guard(implementation)
         return cel.Overload(f"{name}/{index}", result, parameters, name[0] == ".", implementation)
 
+    def type_of(first: str, *rest: str) -> Any:
+        if first == "map":
+            return cel.Type.Map(type_of(rest[0]), type_of(*rest[1:]))
+        return cel.Type.List(type_of(*rest)) if rest else getattr(cel.Type, first.upper())
+
     return cel.NewEnv(
-        variables=dict.fromkeys(variables, cel.Type.Map(cel.Type.STRING, cel.Type.DYN)),
+        variables={name: type_of(*words.split()) for name, words in variables},
         extensions=[
             ext_bindings.ExtBindings(),
             ext_lists.ExtLists(),

@@ -1,8 +1,5 @@
-from dataclasses import dataclass
+"""Filters and scores that a configuration writes in CEL."""
 
-from scheduler.framework.plugin import Plugin
+from scheduler.plugins.expression.plugin import Expression
 
-
-@dataclass(frozen=True)
-class Expression(Plugin[None]):
-    """Not written yet."""
+__all__ = ["Expression"]
