@@ -1,6 +1,7 @@
 """The chart's values.schema.json, whose `config` follows the types that Berth itself reads."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -9,8 +10,9 @@ import yaml
 from scheduler.config.convert import fields_of, is_list, is_record, unless_none
 from scheduler.config.durations import Duration
 from scheduler.config.extenders import MAX_EXTENDERS
+from scheduler.config.presets import PRESETS
 from scheduler.config.profiles import MAX_PROFILES
-from scheduler.config.registry import DEFAULTS, Registration
+from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration
 from scheduler.config.schema import API_VERSION, KIND, Configuration
 
 Schema = dict[str, Any]
@@ -27,6 +29,7 @@ _SCALARS: dict[object, Schema] = {
 
 def values_schema() -> str:
     schema = yaml.safe_load(Path(__file__).with_name("values-schema.yaml").read_text())
+    schema["properties"]["preset"] = {"enum": [*PRESETS, None]}
     config = schema["properties"]["config"] = _of(Configuration)
     config["required"] = ["profiles"]
     fields = config["properties"]
@@ -51,7 +54,7 @@ def values_schema() -> str:
             "if": {"properties": {"name": {"const": plugin}}},
             "then": {"properties": {"args": _args_of(plugin, entry)}},
         }
-        for plugin, entry in DEFAULTS.items()
+        for plugin, entry in {**DEFAULTS, **OPTIONAL}.items()
     ]
 
     points = profile["properties"]["plugins"]["properties"]
@@ -79,7 +82,7 @@ def _of(target: Any) -> Schema:
         return {"enum": list(parameters)}
     if is_list(target):
         return {"type": "array", "items": _of(parameters[0])}
-    if origin is dict:
+    if origin in (dict, Mapping):
         return {"type": "object", "additionalProperties": _of(parameters[1])}
     if is_record(target):
         return _of_record(target)

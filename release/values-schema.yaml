@@ -1,4 +1,4 @@
-# The source of charts/berth/values.schema.json. The schema of `config` is added from Berth's types.
+# The source of charts/berth/values.schema.json. `config` and `preset` are added from Berth's code.
 $schema: http://json-schema.org/draft-07/schema#
 type: object
 additionalProperties: false

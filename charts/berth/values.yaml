@@ -5,6 +5,9 @@ mode: scheduler
 # Runs stock kube-scheduler in Berth's place, under the same names and Lease.
 rollback: false
 
+# The plugins that every profile starts from: default, pack, borg, nova, spread, binpack or random.
+preset: default
+
 # The fields of a KubeSchedulerConfiguration. Each profile must have a schedulerName.
 config:
   profiles:

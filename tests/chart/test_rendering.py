@@ -45,9 +45,26 @@ def lists(**by_name):
     ],
 )
 def test_rbac_is_exactly_what_the_plugins_use(profiles):
+    check_rbac(profiles)
+
+
+@pytest.mark.parametrize("preset", ["pack", "borg", "nova"])
+def test_rbac_follows_the_preset_and_what_a_profile_takes_from_it(preset):
+    check_rbac([{"multiPoint": lists(disabled=BUILT_IN)}], preset=preset)
+
+
+def config_in(objects):
+    """With the preset on the Deployment's command line."""
+    arguments = objects.pod["spec"]["containers"][0]["args"]
+    flags = dict(each.partition("=")[::2] for each in arguments[1:])
+    return load_config(objects.config, preset=flags.get("--preset"))
+
+
+def check_rbac(profiles, **values):
     named = [{"schedulerName": f"s{n}", "plugins": each} for n, each in enumerate(profiles)]
-    objects = rendered({"config": {"profiles": named}})
-    settings = load_config(objects.config).settings
+    objects = rendered({"config": {"profiles": named}, **values})
+    settings = config_in(objects).settings
+    assert settings == load_config(objects.config, preset=values.get("preset")).settings
     needed = reads(settings) | {
         ("patch", f"{kind.plural}/{subresource}" if subresource else kind.plural)
         for plugin in settings.plugins()
@@ -61,10 +78,23 @@ def test_rbac_is_exactly_what_the_plugins_use(profiles):
     assert objects.grants == needed | WRITES | {("create", "events")}
 
 
-def test_an_extender_may_not_evict_lead_or_touch_volumes_and_devices():
-    objects = rendered({"mode": "extender"})
-    assert objects.grants == reads(extender_settings(load_config(objects.config))) | WRITES
+@pytest.mark.parametrize("preset", ["default", "nova"])
+def test_an_extender_may_not_evict_lead_or_touch_volumes_and_devices(preset):
+    objects = rendered({"mode": "extender", "preset": preset})
+    assert objects.grants == reads(extender_settings(config_in(objects))) | WRITES
     assert not objects.of("Role")
+
+
+def test_a_rollback_keeps_the_presets_args_of_upstreams_plugins():
+    fit = {"name": "NodeResourcesFit", "args": {"ignoredResources": ["a.io/b"]}}
+    config = configuration(profiles=[{"schedulerName": "berth", "pluginConfig": [fit]}])
+    objects = rendered({"preset": "binpack", "rollback": True, "config": config})
+    (profile,) = config_in(objects).resolved_profiles
+    assert {each.name: each.args for each in profile.given_args} == {
+        "NodeResourcesFit": fit["args"] | {"scoringStrategy": {"type": "MostAllocated"}},
+        "PodTopologySpread": {"defaultingType": "List"},
+    }
+    assert "FewestVictims" not in profile.plugins
 
 
 @pytest.mark.parametrize(
@@ -147,15 +177,17 @@ def test_pods_with_device_claims_are_routed_only_where_berth_can_allocate():
     assert not spares_them("--api-versions=resource.k8s.io/v1/ResourceClaim")
 
 
-def test_the_extenders_wiring_is_what_print_config_gives():
-    wiring = rendered({"mode": "extender"}).one("ConfigMap", "berth-kube-scheduler")
+@pytest.mark.parametrize(("preset", "replaces"), [("default", False), ("spread", True)])
+def test_the_extenders_wiring_is_what_print_config_gives(preset, replaces):
+    objects = rendered({"mode": "extender", "preset": preset})
+    wiring = objects.one("ConfigMap", "berth-kube-scheduler")
     document = yaml.safe_load(wiring["data"]["config.yaml"])
     where = {
         key: document["extenders"][0][key] for key in ("urlPrefix", "enableHTTPS", "tlsConfig")
     }
-    config = load_config(None, default_name="default-scheduler")
+    config = load_config(None, default_name="default-scheduler", preset=preset)
     kubeconfig = document["clientConnection"]["kubeconfig"]
-    printed = upstream_configuration(config, where, kubeconfig, replace_scores=False)
+    printed = upstream_configuration(config, where, kubeconfig, replace_scores=replaces)
     del printed["leaderElection"]  # kube-scheduler's default
     assert document == printed
 

@@ -42,6 +42,10 @@ WITHOUT_FIT = profile(plugins={"multiPoint": {"disabled": [{"name": "NodeResourc
     ("values", "reason"),
     [
         ({"mode": "both"}, "mode"),
+        ({"preset": "tight"}, "preset"),
+        (profile(pluginConfig=[{"name": "PriorityMix", "args": {"from": 1}}]), "from"),
+        (enabled("multiPoint", "Alternates") | {"mode": "extender"}, "Alternates cannot run"),
+        (profile(plugins={"queueSort": OFF}) | {"preset": "pack"}, "queueSort needs a plugin"),
         ({"rollback": "yes"}, "rollback"),
         ({"replicas": 0}, "replicas"),
         ({"image": {"repository": "berth:1"}}, "repository"),

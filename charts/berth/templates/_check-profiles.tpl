@@ -13,6 +13,9 @@
       {{- if and (hasKey $known .name) (ne $point "multiPoint") (not (has $point (get $known .name).points)) -}}
         {{- fail (printf "%s.plugins.%s: %s does not run there, only at %s" $path $point .name (join ", " (get $known .name).points)) -}}
       {{- end -}}
+      {{- if and (eq $.Values.mode "extender") (not (dig .name "worksAsExtender" true $known)) -}}
+        {{- fail (printf "%s.plugins.%s: %s cannot run with mode=extender" $path $point .name) -}}
+      {{- end -}}
     {{- end -}}
   {{- end -}}
   {{- range $list, $entries := $lists -}}
@@ -37,7 +40,9 @@
 {{- $path := last . -}}
 {{- $points := include "berth.pointsByPlugin" (initial .) | fromJson -}}
 {{- if not $points.DefaultBinder }}{{ fail (printf "%s.plugins.bind needs DefaultBinder" $path) }}{{ end -}}
-{{- if not (or $points.PrioritySort (include "berth.ownPlugins" $root | fromJsonArray)) -}}
+{{- $own := include "berth.ownPlugins" $root | fromJsonArray -}}
+{{- range keys $points }}{{ $own = without $own . }}{{ end -}}
+{{- if not (or $points.PrioritySort $own) -}}
   {{- fail (printf "%s.plugins.queueSort needs a plugin, such as PrioritySort" $path) -}}
 {{- end -}}
 {{- range $name, $plugin := $root.Files.Get "plugins.yaml" | fromYaml }}{{ range $plugin.needs -}}

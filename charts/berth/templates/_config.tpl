@@ -21,6 +21,16 @@
 {{- else }}none{{ end -}}
 {{- end -}}
 
+{{/* Empty for the default, which is also what a release from before this value has. */}}
+{{- define "berth.presetName" -}}
+{{- if ne (.Values.preset | default "default") "default" }}{{ .Values.preset }}{{ end -}}
+{{- end -}}
+
+{{/* Its entry in presets.yaml, as JSON. */}}
+{{- define "berth.preset" -}}
+{{- get (.Files.Get "presets.yaml" | fromYaml) (.Values.preset | default "default") | toJson -}}
+{{- end -}}
+
 {{- define "berth.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" -}}
@@ -38,6 +48,16 @@
 {{- define "berth.keepUpstreamPlugins" -}}
 {{- $known := (first .).Files.Get "plugins.yaml" | fromYaml -}}
 {{- $profile := last . -}}
+{{- /* The profile's args may be complete only with the preset's. */ -}}
+{{- range $name, $args := (include "berth.preset" (first .) | fromJson).args -}}
+  {{- $entry := dict "name" $name -}}
+  {{- $others := list -}}
+  {{- range $profile.pluginConfig -}}
+    {{- if eq .name $name }}{{ $entry = . }}{{ else }}{{ $others = append $others . }}{{ end -}}
+  {{- end -}}
+  {{- $_ := set $entry "args" (merge (default dict $entry.args) $args) -}}
+  {{- $_ = set $profile "pluginConfig" (append $others $entry) -}}
+{{- end -}}
 {{- /* These two are behind feature gates, and Berth takes them regardless. */ -}}
 {{- if semverCompare "<1.34.0-0" (first .).Capabilities.KubeVersion.Version -}}
   {{- $_ := unset $known "DynamicResources" -}}
@@ -61,10 +81,13 @@
 {{- $_ := set $profile "plugins" (set (default dict $profile.plugins) "queueSort" $order) -}}
 {{- end -}}
 
-{{/* The plugins that the profiles list as enabled and kube-scheduler lacks, as a JSON list. */}}
+{{/* The plugins that the preset or a profile enables and kube-scheduler lacks, as a JSON list. */}}
 {{- define "berth.ownPlugins" -}}
 {{- $known := .Files.Get "plugins.yaml" | fromYaml -}}
 {{- $found := list -}}
+{{- range (include "berth.preset" . | fromJson).enabled -}}
+  {{- if not (get $known .).upstream }}{{ $found = append $found . }}{{ end -}}
+{{- end -}}
 {{- range .Values.config.profiles }}{{ range .plugins }}{{ range (. | default dict).enabled -}}
   {{- if not (dig .name "upstream" false $known) }}{{ $found = append $found .name }}{{ end -}}
 {{- end }}{{ end }}{{ end -}}
@@ -77,13 +100,16 @@
 {{- range $point, $lists := (last .).plugins }}{{ range $list, $entries := $lists }}{{ range $entries -}}
   {{- $_ := set $listed (printf "%s %s %s" $point $list .name) true -}}
 {{- end }}{{ end }}{{ end -}}
+{{- $preset := include "berth.preset" (first .) | fromJson -}}
 {{- $found := dict -}}
 {{- range $name, $plugin := (first .).Files.Get "plugins.yaml" | fromYaml -}}
-  {{- $dropped := or (hasKey $listed "multiPoint disabled *") (hasKey $listed (print "multiPoint disabled " $name)) -}}
-  {{- $everywhere := or (hasKey $listed (print "multiPoint enabled " $name)) (and $plugin.upstream (not $dropped)) -}}
+  {{- $dropped := or (hasKey $listed "multiPoint disabled *") (hasKey $listed (print "multiPoint disabled " $name)) (has $name $preset.disabled) -}}
+  {{- $named := hasKey $listed (print "multiPoint enabled " $name) -}}
+  {{- $everywhere := or $named (and (or $plugin.upstream (has $name $preset.enabled)) (not $dropped)) -}}
   {{- $points := list -}}
   {{- range $plugin.points -}}
-    {{- $off := or (hasKey $listed (print . " disabled *")) (hasKey $listed (print . " disabled " $name)) -}}
+    {{- $unscored := and (eq . "score") (has $name $preset.unscored) (not $named) -}}
+    {{- $off := or $unscored (hasKey $listed (print . " disabled *")) (hasKey $listed (print . " disabled " $name)) -}}
     {{- if or (hasKey $listed (print . " enabled " $name)) (and $everywhere (not $off)) -}}
       {{- $points = append $points . -}}
     {{- end -}}
@@ -103,6 +129,7 @@
   {{- end }}{{ end -}}
 {{- end -}}
 {{- range $name, $plugin := $active -}}
+  {{- if and $plugin.refines (not (hasKey $active $plugin.refines)) }}{{ $_ := unset $active $name }}{{ end -}}
   {{- if and $plugin.leftToUpstream (eq $.Values.mode "extender") }}{{ $_ := unset $active $name }}{{ end -}}
 {{- end -}}
 {{- toJson $active -}}

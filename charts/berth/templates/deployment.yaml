@@ -63,6 +63,9 @@ spec:
             - {{ ternary "extender" "run" $extends }}
             - --listen=:{{ include "berth.port" . }}
             - --log-format={{ .Values.logFormat }}
+            {{- with include "berth.presetName" . }}
+            - --preset={{ . }}
+            {{- end }}
         {{- end }}
             - --config=/etc/berth/config/config.yaml
             {{- range concat (keys ($plugins.files | default dict) | sortAlpha) ($plugins.load | default list) | uniq }}

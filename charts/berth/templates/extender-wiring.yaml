@@ -13,6 +13,12 @@ data:
     percentageOfNodesToScore: 100
     profiles:
       - schedulerName: default-scheduler
+        {{- /* Its own scores would outvote the preset's. */}}
+        {{- if include "berth.presetName" . }}
+        plugins:
+          preScore: {disabled: [name: "*"]}
+          score: {disabled: [name: "*"]}
+        {{- end }}
         pluginConfig:
           - name: DefaultPreemption
             args: {minCandidateNodesPercentage: 100}
