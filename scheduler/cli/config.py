@@ -2,12 +2,13 @@
 
 import json
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scheduler.cli.options import Format, Output, PluginSources, Preset, read_config
+from scheduler.cli.options import PluginSources, Preset, read_config
 from scheduler.cli.tables import print_table
 
 if TYPE_CHECKING:
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Check a KubeSchedulerConfiguration, or see what it means.")
 
 _FILE_HELP = "YAML or JSON, alone or inside a ConfigMap; - reads standard input."
+
+
+class Shown(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
 
 
 @app.command()
@@ -35,16 +42,21 @@ def show(
     file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
     preset: Preset = None,
     plugin: PluginSources = None,
-    output: Format = Output.TABLE,
+    output: Annotated[
+        Shown, typer.Option("--output", "-o", help="The format. yaml is a file for --config.")
+    ] = Shown.TABLE,
 ) -> None:
     """Print the effective profiles: plugins, weights and args. With no file, the defaults."""
-    from scheduler.config.describe import describe
+    from scheduler.config.describe import as_file, describe
 
     config = read_config(file, plugin, preset=preset)
-    if output is Output.JSON:
+    if output is Shown.JSON:
         print(json.dumps(describe(config), indent=2))
+        return
+    _print_notices(config)
+    if output is Shown.YAML:
+        print(_as_yaml(as_file(config)))
     else:
-        _print_notices(config)
         _print_tables(describe(config))
 
 

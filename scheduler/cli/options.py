@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scheduler.cli.logs import LogFormat
+from scheduler.config.presets import PRESETS
 
 if TYPE_CHECKING:
     from scheduler.config.load import Config
@@ -34,12 +35,19 @@ PluginSources = Annotated[
         "--plugin", metavar="FILE|MODULE", help="Loads the plugins in it. May be repeated."
     ),
 ]
+
+
+def complete_presets() -> list[tuple[str, str]]:
+    return [(name, preset.summary) for name, preset in PRESETS.items()]
+
+
 Preset = Annotated[
     str | None,
     typer.Option(
         "--preset",
         metavar="NAME",
-        help="The plugins that every profile starts from, such as binpack. The file wins over it.",
+        help=f"The plugins that profiles start from: {', '.join(PRESETS)}. The file wins over it.",
+        autocompletion=complete_presets,
     ),
 ]
 Seed = Annotated[

@@ -28,7 +28,8 @@ def _print_plugin(entry: dict[str, Any]) -> None:
     if "error" in entry:
         print(f"{entry['name']} (cannot be used)\n{_INDENT}{entry['error']}")
         return
-    print(f"{entry['name']} ({', '.join(entry['points'])}; {entry['source']})")
+    presets = f"; on in {', '.join(entry['presets'])}" if entry["presets"] else ""
+    print(f"{entry['name']} ({', '.join(entry['points'])}; {entry['source']}{presets})")
     for line in textwrap.wrap(entry["summary"], _WIDTH - len(_INDENT)):
         print(_INDENT + line)
     if entry["args"]:

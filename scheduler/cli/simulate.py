@@ -7,12 +7,23 @@ from typing import Annotated
 
 import typer
 
-from scheduler.cli.options import Context, Format, Kubeconfig, Output, PluginSources, Seed
+from scheduler.cli.options import (
+    Context,
+    Format,
+    Kubeconfig,
+    Output,
+    PluginSources,
+    Seed,
+    complete_presets,
+)
 from scheduler.cli.sources import Filenames, From, Namespace
 from scheduler.cli.words import UsageError
+from scheduler.config.presets import PRESETS
 
 LEFT_BEHIND = 3  # the exit status; errors have 1, and usage 2
 MAX_VARIANTS = 8
+
+_ALL = "all"
 
 
 def simulate(
@@ -40,7 +51,11 @@ def simulate(
     ] = None,
     preset: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Such as default or binpack. Repeat it to compare."),
+        typer.Option(
+            metavar="NAME",
+            help=f"{', '.join(PRESETS)} or {_ALL}. Repeat it to compare.",
+            autocompletion=lambda: [*complete_presets(), (_ALL, "Compares them.")],
+        ),
     ] = None,
     plugin: PluginSources = None,
     seed: Seed = 0,
@@ -56,7 +71,8 @@ def simulate(
     """Rehearse a change on a virtual clock. Exits with 3 if it leaves pods pending or lost."""
     if nodes and (files or kubeconfig or context):
         raise UsageError("--nodes stands in for a cluster: drop --from, --kubeconfig and --context")
-    if len(config or [None]) * len(preset or [None]) > MAX_VARIANTS:
+    presets = _expanded(preset or [])
+    if len(config or [None]) * max(len(presets), 1) > MAX_VARIANTS:
         raise UsageError(f"--config and --preset make more than {MAX_VARIANTS} variants")
     gc.set_threshold(100_000)  # or it would walk 150,000 pods many times over
 
@@ -72,7 +88,7 @@ def simulate(
         *kubeconfig_files(kubeconfig),
     ]
     with replacing(report, inputs) if report else nullcontext() as page:
-        request = Request(config or [], preset or [], plugin or [])
+        request = Request(config or [], presets, plugin or [])
         request.read_cluster(nodes, files, kubeconfig, context, namespace)
         request.read_scenario(filename, trace, add_nodes or [], lose_zone or [], drain or [])
         comparison = request.run(seed)
@@ -83,3 +99,8 @@ def simulate(
     print_as_json(comparison) if output is Output.JSON else print_comparison(comparison)
     if not all(each.result.ok for each in comparison.variants):
         raise typer.Exit(LEFT_BEHIND)
+
+
+def _expanded(presets: list[str]) -> list[str]:
+    names = (each for name in presets for each in (PRESETS if name.lower() == _ALL else [name]))
+    return list(dict.fromkeys(names))

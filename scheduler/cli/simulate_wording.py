@@ -16,6 +16,7 @@ CAUSES = {
     "zoneLost": "in a lost zone",
     "rejected": "rejected by the kubelet",
 }
+_SIDE_BY_SIDE = 3  # with more variants, three shares in a cell make the table too wide
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
@@ -84,13 +85,23 @@ def figures(comparison: Comparison) -> dict[str, list[Row]]:
         if is_timed
         else row("Used", lambda r: r.nodes.used),
     ]
-    requested, stranded = [], []
+    is_split = is_timed and len(results) > _SIDE_BY_SIDE
+    requested: list[Row] = []
+    stranded: list[Row] = []
     for resource in resources_in_use(comparison):
         usages = [next(u for u in each.resources if u.resource == resource) for each in results]
-        requested.append([noun(resource), *(_shares(each, is_timed) for each in usages)])
+        if is_split:
+            requested += [
+                [f"{noun(resource)}, {when}", *(f"{getattr(each, when):.1%}" for each in usages)]
+                for when in ("peak", "mean", "final")
+            ]
+        else:
+            requested.append([noun(resource), *(_shares(each, is_timed) for each in usages)])
         amounts = (each.stranded_at_peak if is_timed else each.stranded for each in usages)
         stranded.append([noun(resource), *(rounded(resource, amount) for amount in amounts)])
-    sections["Requested: peak, mean, final" if is_timed else "Requested"] = requested
+    sections["Requested: peak, mean, final" if is_timed and not is_split else "Requested"] = (
+        requested
+    )
     sections["Stranded at the peak" if is_timed else "Stranded"] = stranded
     return sections
 

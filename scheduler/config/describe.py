@@ -5,9 +5,10 @@ from typing import Any
 from scheduler.config.load import Config
 from scheduler.config.plugin_args import args_of
 from scheduler.config.profiles import ResolvedProfile
+from scheduler.config.schema import API_VERSION, KIND
 from scheduler.framework.extenders import Endpoint, ExtenderTls
 
-_POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score", "bind")
+_POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score", "reserve", "bind")
 
 
 def describe(config: Config) -> dict[str, Any]:
@@ -37,18 +38,42 @@ def describe(config: Config) -> dict[str, Any]:
     }
 
 
+def as_file(config: Config) -> dict[str, Any]:
+    """It loads to the same settings with no preset, but for extenders' credentials."""
+    fields = {name: value for name, value in describe(config).items() if name != "notices"}
+    if config.leader_election is None:
+        namespace, name = config.heartbeat_lease
+        lease = {"resourceNamespace": namespace, "resourceName": name.removesuffix("-config")}
+        fields["leaderElection"] |= lease
+    profiles = [_profile_as_file(profile) for profile in config.resolved_profiles]
+    return {"apiVersion": API_VERSION, "kind": KIND, **fields, "profiles": profiles}
+
+
+def _profile_as_file(profile: ResolvedProfile) -> dict[str, Any]:
+    lists = {
+        point: {"enabled": _entries(point, weights)}
+        for point, weights in profile.upstream_lists.items()
+        if weights
+    }
+    return _describe_profile(profile) | {
+        "percentageOfNodesToScore": profile.percentage_of_nodes_to_score,
+        "plugins": {"multiPoint": {"disabled": [{"name": "*"}]}, **lists},
+    }
+
+
+def _entries(point: str, weights: dict[str, int]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "weight": weight} if point == "score" else {"name": name}
+        for name, weight in weights.items()
+    ]
+
+
 def _describe_profile(profile: ResolvedProfile) -> dict[str, Any]:
     args = {name: args_of(plugin) for name, plugin in profile.plugins.items()}
     return {
         "schedulerName": profile.name,
         "percentageOfNodesToScore": profile.percentage_of_nodes_to_score or 100,
-        "plugins": {
-            point: [
-                {"name": name, "weight": weight} if point == "score" else {"name": name}
-                for name, weight in profile.names_at(point).items()
-            ]
-            for point in _POINTS
-        },
+        "plugins": {point: _entries(point, profile.names_at(point)) for point in _POINTS},
         "pluginConfig": [
             {"name": name, "args": values}
             for name, values in args.items()

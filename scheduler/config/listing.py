@@ -6,6 +6,7 @@ from typing import Any
 
 from scheduler.config.catalogue import Catalogue
 from scheduler.config.convert import describe_type, fields_of, to_document
+from scheduler.config.presets import PRESETS, Preset
 from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration
 from scheduler.model.errors import BerthError
 
@@ -30,9 +31,14 @@ def _describe(name: str, entry: Registration) -> dict[str, Any]:
         "source": entry.origin or "built in",
         "points": list(entry.runs_at),
         "enabledByDefault": name in DEFAULTS,
+        "presets": [key for key, preset in PRESETS.items() if _adds(preset, name)],
         "summary": _summary(plugin_type) if plugin_type else "Binds through the API server.",
         "args": _args(plugin_type) if plugin_type else [],
     }
+
+
+def _adds(preset: Preset, name: str) -> bool:
+    return name in preset.enabled and name not in DEFAULTS
 
 
 def _summary(plugin_type: type) -> str:

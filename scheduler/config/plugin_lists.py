@@ -6,11 +6,13 @@ from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings
 from scheduler.config.hints import explain_unknown_plugin, report_idle_name
 from scheduler.config.presets import Preset
-from scheduler.config.registry import DEFAULTS, Registry
+from scheduler.config.registry import DEFAULTS, Registration, Registry
 from scheduler.config.schema import PluginEntry, Plugins, PluginSet
+from scheduler.framework.steering import Pricing, Sparing
 
 _MULTI_POINT = "multiPoint"
 _ALL = "*"
+_PREEMPTION = "DefaultPreemption"
 
 PluginLists = dict[str, dict[str, int]]
 """For each of upstream's extension points, its plugins in order, each with its weight."""
@@ -36,7 +38,17 @@ def merge_plugin_lists(
     if not findings.has_mistakes_under(path):
         for point, problem in _find_gaps(lists):
             findings.refuse(f"{path}.{point}", problem)
+    if _PREEMPTION not in lists["postFilter"]:
+        named = (entry.name for own in (multi_point, *sets.values()) for entry in own.enabled)
+        for name in dict.fromkeys(named):
+            if name in registry and _shapes_preemption(registry[name]):
+                findings.notice(path, f"no effect: {name} needs {_PREEMPTION}, which is disabled")
     return lists
+
+
+def _shapes_preemption(entry: Registration) -> bool:
+    steers = issubclass(entry.implementation or object, Sparing | Pricing)
+    return steers or entry.refines == _PREEMPTION
 
 
 def _weights(entries: tuple[PluginEntry, ...], registry: Registry) -> dict[str, int]:

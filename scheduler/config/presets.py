@@ -56,11 +56,11 @@ PRESETS: Mapping[str, Preset] = {
             "StrandedResources": 2,
             "PriorityMix": 1,
             "PriorityBands": 1,
-            # Five times their usual weights, so that packing yields to spreading and preferences.
-            "TaintToleration": 15,
-            "NodeAffinity": 10,
-            "PodTopologySpread": 10,
-            "InterPodAffinity": 10,
+            # Ten times their usual weights, so that packing yields to spreading and preferences.
+            "TaintToleration": 30,
+            "NodeAffinity": 20,
+            "PodTopologySpread": 20,
+            "InterPodAffinity": 20,
         },
         unscored=(_BALANCE,),
         args=_BEST_FIT,

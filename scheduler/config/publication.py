@@ -27,7 +27,7 @@ from scheduler.plugins.priority_sort import PrioritySort
 VERSION = 1
 MAX_BYTES = 64 * 1024  # each renewal of the Lease writes it again
 
-_POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score")
+_POINTS = ("preEnqueue", "queueSort", "filter", "postFilter", "score", "reserve")
 _VERBS = ("filter", "prioritize", "preempt", "bind")
 _BUILT_IN = {**DEFAULTS, **OPTIONAL}
 _Name = Annotated[str, Meta(max_length=300)]

@@ -62,3 +62,9 @@ def test_the_size_limit(tmp_path):
     path.write_text(HEADER + "#" * MAX_CONFIG_BYTES)
     with pytest.raises(BerthError, match="larger than the limit"):
         read_config(path)
+
+
+def test_a_preset_shown_as_yaml_is_a_file_for_config(tmp_path):
+    saved = tmp_path / "nova.yaml"
+    saved.write_text(berth_config("show", "--preset=nova", "-o", "yaml").stdout)
+    assert read_config(saved).settings == read_config(None, preset="nova").settings

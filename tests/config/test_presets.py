@@ -1,10 +1,16 @@
-import pytest
+import json
 
-from scheduler.config.extending import upstream_configuration
+import pytest
+import yaml
+
+from scheduler.config.describe import as_file
+from scheduler.config.extending import extender_settings, upstream_configuration
 from scheduler.config.load import load_config
 from scheduler.config.presets import PRESETS, Preset
 from scheduler.model.errors import BerthError
 from tests.config_text import HEADER
+from tests.generate import configs
+from tests.generate.dice import Dice
 
 BALANCED = "NodeResourcesBalancedAllocation"
 
@@ -90,5 +96,34 @@ def test_kube_scheduler_gets_the_presets_args_under_an_extender():
 
 
 def test_an_unknown_preset_lists_the_known():
-    with pytest.raises(BerthError, match="unknown preset 'tight'; the presets are default, binp"):
+    with pytest.raises(BerthError, match="unknown preset 'tight'; the presets are default, pack"):
         load_config(None, preset="tight")
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_all_but_the_default_take_the_fewest_victims_and_all_serve_as_an_extender(name):
+    config = load_config(None, preset=name)
+    for settings in (config.settings, extender_settings(config)):
+        names = {each.name for each in settings.plugins()}
+        assert ("FewestVictims" in names) == (name != "default")
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_what_is_shown_as_a_file_loads_to_the_same_without_the_preset(name):
+    for seed in range(4):
+        election = {"leaderElect": bool(seed % 2), "resourceName": "own"}
+        document = configs.config(Dice(seed)) | {"leaderElection": election}
+        config = load_config(json.dumps(document), preset=name)
+        again = load_config(yaml.safe_dump(as_file(config)))
+        assert again.settings == config.settings
+        assert again.leader_election == config.leader_election
+        assert again.heartbeat_lease == config.heartbeat_lease
+
+
+@pytest.mark.parametrize("name", ["FewestVictims", "PriorityBands", "EvictionCost"])
+def test_naming_a_plugin_that_needs_preemption_while_that_is_off_gets_a_notice(name):
+    off, on = "disabled: [name: DefaultPreemption]", f"enabled: [name: {name}]"
+    (notice,) = load(f"plugins: {{multiPoint: {{{on}, {off}}}}}", "default").notices
+    assert f"no effect: {name} needs DefaultPreemption" in notice
+    assert load(f"plugins: {{multiPoint: {{{on}}}}}", "default").notices == ()
+    assert load(f"plugins: {{multiPoint: {{{off}}}}}", "borg").notices == ()

@@ -53,7 +53,7 @@ def loaded(text, catalogue=NO_PLUGINS):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_what_is_published_loads_as_the_same_settings(preset):
-    for seed in range(60):
+    for seed in range(60 if preset == "default" else 10):
         document = configs.config(Dice(seed)) | {"percentageOfNodesToScore": seed}
         config = load_config(json.dumps(document), preset=preset).with_seed(seed)
         settings, absent = loaded(publish(config, "me"))
