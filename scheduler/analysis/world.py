@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler.analysis.namespaces import assume_namespace
 from scheduler.analysis.schedulers import Schedulers, Serving
 from scheduler.analysis.sightings import Sightings
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
@@ -14,6 +15,7 @@ from scheduler.engine.events import Gone, Seen, Served
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
+from scheduler.framework.pacing import decider_type
 from scheduler.framework.policy import Policy
 from scheduler.framework.profile import Profile, Settings
 from scheduler.framework.shards import Shards
@@ -49,12 +51,15 @@ class World:
         )
         self._seed, self._prepare = seed, prepare
         self._engine = Engine(_ONLOOKER)
+        self._witness = self._engine.keep_history()  # profiles are only known later
         self.cluster = self._engine.cluster
         self._cache = VectorCache(self.cluster, Shards.for_this_machine(1))
         self._deciders: dict[str, Decider] = {}
         for kind in DECIDING:
             self.set_served(kind, kind not in snapshot.unserved)
             self._load(kind)
+        for name in {pod.namespace for pod in self.cluster.pods.by_key.values()}:
+            assume_namespace(name, self.cluster, snapshot)
 
     def _load(self, kind: str) -> None:
         cluster, stored = self.cluster, self.snapshot.of(kind)
@@ -66,7 +71,9 @@ class World:
             except (ValueError, msgspec.DecodeError, RecursionError) as error:
                 raise BerthError(f"cannot read the {kind} {key}: {error}") from None
             if isinstance(parsed, Pod) and parsed.node_name and not parsed.finished:
-                cluster.place(parsed, cluster.row_for(parsed.node_name))  # nobody is to be woken
+                row = cluster.row_for(parsed.node_name)
+                cluster.place(parsed, row)  # nobody is to be woken
+                self._witness.placed(parsed, row, is_new=True)
                 self._sightings.note(parsed, json)
             else:
                 self.put(kind, parsed, json)
@@ -106,10 +113,16 @@ class World:
         if kind in DECIDING:
             self._engine.handle(Served(DECIDING[kind], is_served), self.now)
 
+    def finish_starts(self) -> None:
+        for key in list(self.cluster.starting):
+            self._witness.end_start(key)
+
     def serving(self, pod: Pod) -> Serving:
         return self.schedulers.serving(pod.scheduler_name)
 
     def decider_for(self, pod: Pod) -> Decider:
+        self._engine.step(self.now, decide=False)  # starts that have run out of time end
+        assume_namespace(pod.namespace, self.cluster, self.snapshot)
         serving, name = self.serving(pod), pod.scheduler_name
         decider = self._deciders.get(name)
         if decider is None or decider.profile is not serving.profile:
@@ -120,4 +133,4 @@ class World:
 
     def decider_of(self, profile: Profile, seed: int = 0) -> Decider:
         seed = seed if self._seed is None else self._seed
-        return Decider(profile, self.cluster, self._cache, seed, Metrics())
+        return decider_type(profile)(profile, self.cluster, self._cache, seed, Metrics())

@@ -22,11 +22,14 @@ from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
+from scheduler.engine.witness import Witness
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.change import Change, Changed
 from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
+from scheduler.framework.pacing import decider_type
 from scheduler.framework.profile import Settings
+from scheduler.framework.remembering import ReadsHistory
 from scheduler.framework.shards import Shards
 from scheduler.model.kind import Kind, Object, Ref
 from scheduler.model.kinds import NODE, POD
@@ -71,7 +74,9 @@ class Core(ABC):
         self.kinds = _watched_kinds(settings)
         cache = VectorCache(self.cluster, shards or Shards.for_this_machine(settings.parallelism))
         self.deciders = {
-            profile.name: Decider(profile, self.cluster, cache, settings.seed, self.metrics)
+            profile.name: decider_type(profile)(
+                profile, self.cluster, cache, settings.seed, self.metrics
+            )
             for profile in settings.profiles
         }
         self._timers = Timers()
@@ -80,6 +85,12 @@ class Core(ABC):
         self._editing = Editing(self._view, self._outbox, self._timers)
         self._arrivals = count()
         self._unlisted: dict[Kind[Any], set[str]] = {}  # while listing: keys not seen again yet
+        if any(isinstance(each, ReadsHistory) for each in settings.plugins()):
+            self.keep_history()
+
+    def keep_history(self) -> Witness:
+        self._view.witness = Witness(self.cluster, self._timers, self._notice)
+        return self._view.witness
 
     def handle(self, event: Event, now: float) -> None:
         self._timers.now = now
@@ -176,6 +187,8 @@ class Core(ABC):
         decider = self._decider_for(pod)
         if pod.rejection and known is not None and decider is not None:
             self._count_rejection(pod)
+        if pod.node_name and self._view.witness:
+            self._view.witness.finished(pod)
         if pod.finished or pod.terminating:
             self._remove_pod(pod.key)
         elif decider is None:

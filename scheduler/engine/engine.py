@@ -77,5 +77,6 @@ class Engine(Core):
         if change.what is not Changed.POD_CAME:
             self._cycle.deferrals.wake_all()
         # Whatever happens on a nominated node may complete the nomination, or void it.
-        self._cycle.nominations.wake(change.row)
+        if change.what is not Changed.START_ENDED:  # a nominee that waits for one is parked so
+            self._cycle.nominations.wake(change.row)
         self._queue.parking.notice(change, self._timers.now)

@@ -13,8 +13,10 @@ from heapq import heapify, heappop, heappush
 
 from scheduler.engine.pending import Pending
 from scheduler.engine.wake import NodeVerdicts, WakeRule
+from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
+from scheduler.framework.pacing import Paused
 from scheduler.state.subscriptions import Subscriptions
 
 _MAX_HOPES = 16  # checking more would cost as much as an attempt
@@ -30,6 +32,7 @@ class _Cohort:
     # The changes that the scout is out for. None means that it must be tried in any case.
     hopes: list[Change] | None = field(default_factory=list)
     listens_for: int = 0
+    paused: dict[Pending, None] = field(default_factory=dict)  # last told that a node has room
 
 
 class Parking:
@@ -53,8 +56,13 @@ class Parking:
         return counts
 
     def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
-        rule = WakeRule(decision, standing)
-        signature = _signature(pending, decision, standing, rule)
+        if isinstance(decision, Paused):  # in one cohort with its twins that found no room
+            rule = WakeRule(decision.refusal, standing)
+            signature = _signature(pending, decision.unpaced, standing, rule)
+        else:
+            rule = WakeRule(decision, standing)
+            attempt = decision.attempt if isinstance(decision, NoRoom) else None
+            signature = _signature(pending, attempt, standing, rule)
         try:
             cohort = self._cohorts.setdefault(signature, _Cohort(signature, rule))
         except Exception:  # a user's key that cannot be compared
@@ -65,6 +73,17 @@ class Parking:
         pod, cluster = pending.pod, pending.decider.cluster
         used = (ref for runner in rule.in_the_way() for ref in runner.plugin.uses(pod, cluster))
         self._users.set(pending, used)
+        if isinstance(decision, Paused):
+            cohort.paused[pending] = None
+        elif cohort.paused:
+            self._release_paused(cohort, pending)
+
+    def _release_paused(self, cohort: _Cohort, refused: Pending) -> None:
+        """The room that they waited for has gone. Each must say so, for an autoscaler to see."""
+        paused, cohort.paused = cohort.paused, {}
+        for member in paused:
+            if member is not refused and self.leave(member):
+                self._release(member)
 
     def is_asleep(self, pending: Pending) -> bool:
         """Whether nothing that could help the pod has happened since it was refused."""
@@ -91,6 +110,7 @@ class Parking:
         if cohort is None:
             return False
         del cohort.members[pending.arrival]
+        cohort.paused.pop(pending, None)
         if not cohort.members and cohort.scout is None:
             self._disband(cohort)
         elif len(cohort.arrivals) > 2 * len(cohort.members) + 16:
@@ -101,6 +121,7 @@ class Parking:
     def moved_on(self, pending: Pending) -> None:
         """Called after each attempt, and when a pod goes: a scout that is not back is followed."""
         if cohort := self._scouting_for.pop(pending, None):
+            cohort.paused.pop(pending, None)
             self._send_scout(cohort)
 
     def notice(self, change: Change, now: float) -> None:
@@ -170,11 +191,10 @@ class Parking:
 
 
 def _signature(
-    pending: Pending, decision: Held | NoRoom, standing: Standing, rule: WakeRule
+    pending: Pending, attempt: Attempt | None, standing: Standing, rule: WakeRule
 ) -> Hashable:
-    if isinstance(decision, Held):
+    if attempt is None:
         return pending
-    attempt = decision.attempt
     # A nominee's own room is closed to its twins, and a change elsewhere may be what opens it.
     is_nominee = pending.pod.key in attempt.cluster.holds.by_key
     if is_nominee and not rule.is_row_local:

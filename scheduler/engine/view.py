@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler.engine.witness import Witness
 from scheduler.framework.change import Change, Changed
 from scheduler.model.kind import Kind
 from scheduler.model.node import Node
@@ -16,6 +17,7 @@ class View:
     def __init__(self, cluster: Cluster, notify: Callable[[Change], None]) -> None:
         self.cluster = cluster
         self._notify = notify
+        self.witness: Witness | None = None  # only where a plugin reads the history
 
     def set_node(self, node: Node) -> None:
         cluster = self.cluster
@@ -55,6 +57,8 @@ class View:
         """Charges the pod to the row, in place of any earlier version of it."""
         cluster = self.cluster
         old = cluster.pods.by_key.get(pod.key)
+        if self.witness:
+            self.witness.placed(pod, row, is_new=cluster.pods.row_of.get(pod.key) != row)
         if old is None:
             cluster.place(pod, row)
             self._notify(Change(Changed.POD_CAME, cluster, row, pod))
@@ -72,6 +76,8 @@ class View:
 
     def unplace(self, key: str) -> None:
         if key in self.cluster.pods.by_key:
+            if self.witness:
+                self.witness.end_start(key)
             self._vacated(*self.cluster.remove(key))
 
     def held_node(self, key: str) -> str:

@@ -15,6 +15,7 @@ class Changed(IntFlag):
     POD_CAME = auto()  # a placed pod that changes leaves as it was and comes as it is
     POD_LEFT = auto()  # releasing a hold counts too
     OBJECT = auto()  # of any other kind that the plugin watches, or its outside data
+    START_ENDED = auto()  # not part of ANYTHING: only a reason that names it is lifted by it
 
     POD = POD_CAME | POD_LEFT
     ANYTHING = NODE | NODE_GONE | POD | OBJECT

@@ -1,9 +1,11 @@
 """The objects that group pods: namespaces, Services, controllers and disruption budgets."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
+from scheduler.model.annotations import parse_own_annotations
 from scheduler.model.kind import Json
 from scheduler.model.labels import (
     NOTHING,
@@ -21,6 +23,7 @@ class Namespace(msgspec.Struct, frozen=True, gc=False):
     uid: str
     version: str
     labels: Labels
+    annotations: Mapping[str, str]  # only Berth's own
 
 
 class Selecting(msgspec.Struct, frozen=True, gc=False):
@@ -58,7 +61,10 @@ _decode = msgspec.json.Decoder(_WireSelecting).decode
 
 def parse_namespace(json: Json) -> Namespace:
     meta = msgspec.json.decode(json, type=Envelope).metadata
-    return Namespace(meta.name, meta.uid, meta.resource_version, parse_labels(bytes(meta.labels)))
+    labels, annotations = parse_labels(bytes(meta.labels)), bytes(meta.annotations)
+    return Namespace(
+        meta.name, meta.uid, meta.resource_version, labels, parse_own_annotations(annotations)
+    )
 
 
 def parse_selecting_by_map(json: Json) -> Selecting:

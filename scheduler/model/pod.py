@@ -25,11 +25,13 @@ PREEMPTION_REASON = "PreemptionByScheduler"
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
-    # These four come first because `same_inputs` skips them.
+    # These six come first because `same_inputs` skips them.
     version: str
     node_name: str
     nominated_node: str
     unscheduled: Condition | None  # PodScheduled, while it is not True
+    starting: bool  # bound, and on its way to Running
+    start_failure: bool  # its kubelet would not admit it, or could not start a container
 
     key: str
     name: str
@@ -65,8 +67,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         return self.requests.amount(resource)
 
     def same_inputs(self, other: "Pod") -> bool:
-        """Whether the two differ only in their version and in what schedulers write."""
-        return msgspec.structs.astuple(self)[4:] == msgspec.structs.astuple(other)[4:]
+        """Whether the two differ only in version, what schedulers write, and how a start goes."""
+        return msgspec.structs.astuple(self)[6:] == msgspec.structs.astuple(other)[6:]
 
 
 _decode = msgspec.json.Decoder(WirePod).decode
@@ -88,10 +90,14 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
     )
     claimed_volumes, inline_disks = volumes_of(source) if spec.volumes else ((), ())
     read_annotations = parse_annotations if annotated else parse_own_annotations
+    rejection = _rejection(status) if status.phase == "Failed" else ""
+    is_halted = shared.is_stalled or meta.deletion_timestamp is not None
     return Pod(
         version=meta.resource_version,
         nominated_node=status.nominated_node_name,
         unscheduled=scheduled if scheduled and scheduled.status != "True" else None,
+        starting=status.phase == "Pending" and spec.node_name != "" and not is_halted,
+        start_failure=shared.has_start_error or rejection != "",
         key=meta.key,
         name=meta.name,
         namespace=intern(meta.namespace),
@@ -118,7 +124,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         inline_disks=inline_disks,
         device_claims=devices_of(source) if spec.resource_claims else (),
         finished=status.phase in ("Succeeded", "Failed"),
-        rejection=_rejection(status) if status.phase == "Failed" else "",
+        rejection=rejection,
         start_time=_timestamp(status.start_time),
         preempted=disruption is not None
         and (disruption.status, disruption.reason) == ("True", PREEMPTION_REASON),

@@ -18,6 +18,9 @@ ANY_ADDRESS = "0.0.0.0"
 
 _MAX_TEMPLATES = 256  # replicas mostly come one after another
 _MAX_TEXT_BYTES = 16_384
+_UNDER_WAY = ("", "ContainerCreating", "PodInitializing")
+# The runtime's errors. A missing Secret, a failed pull or a crash says nothing about the node.
+_START_ERRORS = ("CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun")
 
 
 class HostPort(NamedTuple):
@@ -36,6 +39,8 @@ class Template(NamedTuple):
     host_ports: tuple[HostPort, ...]
     images: tuple[str, ...]
     problem: str
+    is_stalled: bool  # a container waits after an error
+    has_start_error: bool
 
 
 _encode = msgspec.json.Encoder().encode
@@ -80,7 +85,20 @@ def _template(
         _host_ports(containers),
         tuple([intern(container.image) for _, container in containers]),
         problem or _gang_problem(spec),
+        any(_is_stalled(status) for status in statuses),
+        any(_has_start_error(status) for status in statuses),
     )
+
+
+def _is_stalled(status: ContainerStatus) -> bool:
+    waiting = status.state.waiting if status.state else None
+    return waiting is not None and waiting.reason not in _UNDER_WAY
+
+
+def _has_start_error(status: ContainerStatus) -> bool:
+    states = filter(None, (status.state, status.last_state))
+    causes = (cause for state in states for cause in (state.waiting, state.terminated))
+    return any(cause and cause.reason in _START_ERRORS for cause in causes)
 
 
 def _containers(spec: Spec) -> Iterator[tuple[Role, Container]]:

@@ -76,8 +76,19 @@ class Condition(Wire, frozen=True):
     observed_generation: int = 0
 
 
+class _Cause(Wire, frozen=True):
+    reason: str = ""
+
+
+class ContainerState(Wire, frozen=True):
+    waiting: _Cause | None = None
+    terminated: _Cause | None = None
+
+
 class ContainerStatus(Wire, frozen=True):
     name: str = ""
+    state: ContainerState | None = None
+    last_state: ContainerState | None = None
     resources: Raw = ABSENT
     allocated_resources: Raw = ABSENT
 

@@ -11,6 +11,7 @@ from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.state.changelog import ChangeLog
+from scheduler.state.history import History
 from scheduler.state.holds import Holds
 from scheduler.state.ledger import Ledger
 from scheduler.state.matching import PodMatcher
@@ -22,6 +23,8 @@ from scheduler.state.podset import PodSet
 T = TypeVar("T", bound=Object)
 IndexT = TypeVar("IndexT", bound=Index)
 
+STARTING = "starting pods"  # summed in `requested`; no resource has such a name
+
 
 class Cluster:
     def __init__(self) -> None:
@@ -30,6 +33,8 @@ class Cluster:
         self.holds = Holds()
         self.refused = Placements()  # waiting after an attempt by any scheduler; all on row -1
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
+        self.starting: dict[str, int] = {}  # the rows of pods, by key; trials leave it alone
+        self.history = History()
         self.requested = Ledger(0)
         self.log = ChangeLog()  # rows whose node or pods changed
         self._objects: dict[Kind[Any], Objects[Any]] = {}
@@ -100,6 +105,17 @@ class Cluster:
             self.refused.remove(key)
         if pod is not None:
             self.refused.add(pod, -1)
+
+    def begin_start(self, key: str, row: int) -> None:
+        self.starting[key] = row
+        self.requested.add(row, ((STARTING, 1),), +1)
+        self.log.record(row)
+
+    def end_start(self, key: str) -> int:
+        row = self.starting.pop(key)
+        self.requested.add(row, ((STARTING, 1),), -1)
+        self.log.record(row)
+        return row
 
     def place(self, pod: Pod, row: int) -> None:
         self.pods.add(pod, row)

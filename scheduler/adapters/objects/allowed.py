@@ -81,7 +81,10 @@ _POD_SPEC = _keep(
     initContainers=[_CONTAINER],
     volumes=[_VOLUME],
 )
-_CONTAINER_STATUS = _keep("name resources allocatedResources")
+_CONTAINER_STATE = _keep(waiting=_keep("reason"), terminated=_keep("reason"))
+_CONTAINER_STATUS = _keep(
+    "name resources allocatedResources", state=_CONTAINER_STATE, lastState=_CONTAINER_STATE
+)
 _POD_STATUS = _keep(
     "phase reason message startTime nominatedNodeName qosClass resourceClaimStatuses",
     Part.POD_STATUS,

@@ -53,6 +53,7 @@ def headroom(
             f"the DaemonSet {workload.key} has one pod on each node, so there is nothing to count;"
             " `berth simulate -f` shows where its pods fit"
         )
+    world.finish_starts()  # a cap on starting pods only sets the pace
     for owner in workload.owners:
         world.add(owner)
     filling = _Filling(world, workload, most)

@@ -64,6 +64,7 @@ def unplaced(pod: Pod, name: str, uid: str, now: float) -> Pod:
         node_name="",
         nominated_node="",
         unscheduled=None,
+        start_failure=False,
         terminating=False,
         preempted=False,
         start_time=float("inf"),

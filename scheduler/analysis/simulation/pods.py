@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler.analysis.kubelet import admits
+from scheduler.analysis.namespaces import assume_namespace
 from scheduler.analysis.simulation.budgets import Budgets
 from scheduler.analysis.simulation.claims import Claims, has_own_claims
 from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
@@ -177,6 +178,7 @@ class Pods:
         if life.set_aside:
             return
         engine = self._store.engine
+        assume_namespace(life.pod.namespace, engine.cluster, self._store.snapshot)
         if life.pod.scheduler_name not in engine.deciders:
             life.pod = replace(life.pod, scheduler_name=engine.settings.profiles[0].name)
         self._store.tell(Seen(POD, life.pod))
@@ -184,7 +186,12 @@ class Pods:
     def _start(self, life: Life, node: str) -> Life | None:
         store, lineage = self._store, life.lineage
         pod = life.pod = replace(
-            life.pod, node_name=node, start_time=store.now, nominated_node="", unscheduled=None
+            life.pod,
+            node_name=node,
+            start_time=store.now,
+            nominated_node="",
+            unscheduled=None,
+            starting=False,
         )
         self._running[pod.key] = self.waiting.pop(pod.key)
         lineage.was_pending = False

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from scheduler.analysis.new_nodes import comes_with_its_node
 from scheduler.analysis.simulation.budgets import Budgets
 from scheduler.analysis.simulation.claims import Claims
@@ -131,14 +133,16 @@ class Run:
         self._progress(self._loaded + self._tried * _WORK, self._loaded + total * _WORK)
 
     def _load_pods(self) -> None:
-        """Those that are ending count as gone."""
+        """Those that are ending count as gone, and those that are starting as started."""
         store, pending, ending = self.store, [], []
         for done, (key, json) in enumerate(sorted(store.snapshot.of("Pod").items())):
             pod: Pod = store.parse("Pod", key, json)
             if pod.terminating or pod.finished:
                 ending.append(pod)
+                if pod.finished:  # for the history
+                    store.tell(Seen(POD, pod))
             elif pod.node_name:
-                store.tell(Seen(POD, pod))
+                store.tell(Seen(POD, replace(pod, starting=False) if pod.starting else pod))
             else:
                 pending.append(pod)
             self._progress(done, self._loaded + self._foreseen * _WORK)

@@ -1,18 +1,7 @@
-from dataclasses import dataclass
+"""The plugins whose settings can differ from one pool of nodes to another."""
 
-from scheduler.framework.plugin import Plugin
+from scheduler.plugins.pools.caps import PodCaps
+from scheduler.plugins.pools.free import FreeResources
+from scheduler.plugins.pools.tenants import TenantPools
 
-
-@dataclass(frozen=True)
-class TenantPools(Plugin[None]):
-    """Not written yet."""
-
-
-@dataclass(frozen=True)
-class PodCaps(Plugin[None]):
-    """Not written yet."""
-
-
-@dataclass(frozen=True)
-class FreeResources(Plugin[None]):
-    """Not written yet."""
+__all__ = ["FreeResources", "PodCaps", "TenantPools"]

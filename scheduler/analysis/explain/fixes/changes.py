@@ -13,13 +13,15 @@ def changes_of(case: Case, remedies: list[Remedy]) -> list[Change]:
     draft, changes = Draft(case, remedies), []
     if patch := list(_differences(case.document, draft.pod, "")):
         changes.append(Change("patch", "Pod", case.pod.key, patch))
-    for name, node in draft.nodes.items():
-        if (old := draft.snapshot.get("Node", name)) is None:
-            changes.append(Change("create", "Node", name, node))
-        else:
-            changes.append(Change("patch", "Node", name, list(_differences(old, node, ""))))
-    changes += [Change("create", each["kind"], key_of(each), each) for each in draft.companions]
+    changes += [_writing(draft, "Node", name, node) for name, node in draft.nodes.items()]
+    changes += [_writing(draft, each["kind"], key_of(each), each) for each in draft.companions]
     return changes + [Change("delete", "Pod", key) for key in dict.fromkeys(draft.removed_pods)]
+
+
+def _writing(draft: Draft, kind: str, key: str, document: Document) -> Change:
+    if (old := draft.snapshot.get(kind, key)) is None:
+        return Change("create", kind, key, document)
+    return Change("patch", kind, key, list(_differences(old, document, "")))
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[Document]:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.obstacles import (
     claims,
+    groups,
     node_affinity,
     pod_affinity,
+    pools,
     ports,
     resources,
     spread,
@@ -16,6 +18,7 @@ from scheduler.analysis.explain.obstacles import (
 from scheduler.analysis.explain.obstacles.obstacle import Detail, Obstacle, Refusing, Weight
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.diagnosis import Refusal
+from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.plugins.node_affinity import ENFORCED
 from scheduler.state.arrays import Ints, Mask
 
@@ -33,6 +36,9 @@ _ADVISERS: dict[str, Callable[[Refusing], Iterable[Obstacle]]] = {
     "PodTopologySpread": spread.obstacles,
     "InterPodAffinity": pod_affinity.obstacles,
     "DynamicResources": claims.obstacles,
+    "TenantPools": pools.confinement,
+    "PodCaps": pools.caps,
+    "MaxPerNode": groups.obstacles,
 }
 
 
@@ -52,7 +58,8 @@ def find_obstacles(case: Case, attempt: Attempt) -> list[Obstacle]:
 
 
 def _obstacles_of(refusing: Refusing, refusals: list[Refusal]) -> Iterator[Obstacle]:
-    adviser = _ADVISERS.get(refusing.plugin.name)
+    is_users = isinstance(refusing.plugin, GuardedPlugin)  # it may have an optional plugin's name
+    adviser = None if is_users else _ADVISERS.get(refusing.plugin.name)
     explained = refusals[0].rows & False
     for obstacle in adviser(refusing) if adviser else ():
         explained |= obstacle.rows

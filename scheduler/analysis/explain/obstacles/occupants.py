@@ -48,6 +48,21 @@ def removals(refusing: Refusing, keys: list[str]) -> Options:
     return [list(_removals(refusing, pods))]
 
 
+def fewest_removals(refusing: Refusing, pods: Iterable[Pod], count: int) -> Options:
+    """The one option that so many of these go, those that matter least."""
+    movable = [each for each in pods if can_go(each, refusing.case.pod)]
+    movable.sort(key=lambda each: (not each.terminating, each.priority, each.key))
+    enough = len(movable) >= count
+    return removals(refusing, [each.key for each in movable[:count]]) if enough else []
+
+
+def against_limit(counts: Ints, limits: Ints) -> str:
+    """Of the node that is nearest to having a place."""
+    at = (counts - limits).argmin()
+    is_uniform = (counts == counts[at]).all() and (limits == limits[at]).all()
+    return f"{'' if is_uniform else 'at best '}{counts[at]:,} there, of {limits[at]:,} allowed"
+
+
 def _removals(refusing: Refusing, pods: list[Pod]) -> Iterator[Remedy]:
     for pod in pods:
         node = refusing.name_of(refusing.cluster.pods.row_of[pod.key])
