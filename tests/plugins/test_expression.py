@@ -1,3 +1,4 @@
+import json
 import random
 import re
 import subprocess
@@ -13,6 +14,7 @@ from scheduler.framework.plugin import Reads
 from scheduler.framework.shards import Shards
 from scheduler.model.cel import CelError, Program
 from scheduler.model.errors import BerthError
+from scheduler.model.pod import parse_pod
 from scheduler.plugins.expression import Expression, formula
 from scheduler.plugins.expression.rules import Filter, Score
 from scheduler.state.cluster import Cluster
@@ -166,6 +168,7 @@ DOUBLING = "cel.bind(a, pod.name + pod.name, " + "cel.bind(a, a + a + a + a, " *
         (DOUBLING.replace("pod.name", "pod.images") + " == []", "over 128 MiB"),
         ('cel.bind(a, pod.annotations.a, a.replace("", a).replace("", a)) == ""', "over 128 MiB"),
         ("pod.images.map(a, pod.images.map(b, pod.annotations)).size() > 0", "over 128 MiB"),
+        ("lists.range(9000).map(a, a).size() > 0", "over 128 MiB"),
         ("lists.range(pod.priority).distinct().size() > 0", "over 128 MiB"),
         (r'pod.labels.all(k, k.matches("\\pL{500}"))', "over 128 MiB"),
     ],
@@ -174,6 +177,19 @@ DOUBLING = "cel.bind(a, pod.name + pod.name, " + "cel.bind(a, a + a + a + a, " *
 def test_a_wrong_expression_is_refused_by_its_path(expression, complaint):
     with pytest.raises(BerthError, match=rf"args\.filters\[1\]\.expression: .*{complaint}"):
         settings_of(filtering("true", expression))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        'pod.images.all(image, image.matches("@sha256:[0-9a-f]{64}$"))',
+        "pod.images.all(mine, node.images.exists(its, its.startsWith(mine)))",
+        'node.name in pod.annotations.nodes.split(",").map(name, name.trim())',
+        'pod.annotations.all(key, pod.annotations[key].matches("^[a-z]+$"))',
+    ],
+)
+def test_usual_loops_are_within_the_limit(expression):
+    assert settings_of(filtering(expression)).profiles
 
 
 @pytest.mark.parametrize(
@@ -225,6 +241,23 @@ def test_a_filter_that_fails_refuses_and_says_why(expression, error):
     assert rig.node_of("p") is None
     assert "1 node(s) couldn't be judged by the rule mine (" in rig.message_of("p")
     assert error in rig.message_of("p")
+
+
+@pytest.mark.parametrize(
+    ("expression", "annotations", "result"),
+    [
+        ('pod.annotations.a.endsWith("é")', {"a": "é" * 1024}, "True"),
+        ('pod.annotations.a.endsWith("é")', {"a": "é" * 1025}, "over 2048 bytes"),
+        ('has(pod.annotations.a) && pod.annotations.b < "c"', {"a": "a" * 9999, "b": ""}, "True"),
+        ("pod.annotations.size() > 0", dict.fromkeys(map(str, range(513)), ""), "512 entries"),
+        ("pod.annotations.size() > 0", dict.fromkeys(map(str, range(40)), "a" * 2000), "65536"),
+    ],
+)
+def test_a_large_input_fails_only_a_rule_that_needs_it(expression, annotations, result):
+    subject = parse_pod(json.dumps(annotated(pod("p"), **annotations)).encode(), annotated=True)
+    rule = Filter(expression).formula
+    [found], _ = rule.over(rule.key(subject), Rows.one(cluster_of(node("a")), 0))
+    assert result in str(found)
 
 
 def test_an_error_refuses_only_its_node_and_many_errors_make_a_short_message():

@@ -15,7 +15,7 @@ from scheduler.model.protobuf import Message, decode
 MAX_BYTES = 2**27  # read and made
 _MAX_RANGE, _MAX_REPEATS = 10**6, 1000  # the runtime's own limits
 _PATTERN_TAKERS = (b"matches", b"find", b"findAll")
-_BYTES_TO_COMPILE, _UNICODE_CLASS = 200, 100
+_PER_STATE, _PER_UNICODE_CLASS = 200, 2**20  # the time to compile one, as bytes
 _NUMERIC = {1, 2, 3, 4}  # of the primitive types: bool, int, uint and double
 
 _Scope = Mapping[str, Size]
@@ -86,7 +86,7 @@ class Effort:
             if (pattern := syntax.text_of(arguments[1])) is None:
                 raise RefusedError("a regular expression must be written out, in quotes", offset)
             self.patterns.append((function.decode(), pattern, offset))
-            work = (given[0].total + _BYTES_TO_COMPILE) * _states(pattern)
+            work = _matching(given[0], pattern)
         return sizes.result_of(function, given), work
 
     def _loop(self, parts: Message, scope: _Scope) -> Size:
@@ -98,13 +98,17 @@ class Effort:
         self._turns = min(outer * over.length, syntax.MAX_TURNS)
         self._size(parts[5][0], inside)
         added = self._size(parts[6][0], inside)  # a macro only ever appends to its result
-        self._turns, turns = outer, min(over.length, syntax.MAX_TURNS)
+        turns = min(over.length, syntax.MAX_TURNS)
         built = Size(added.length * turns, added.total * turns, added.item)
+        self.bytes += self._turns * built.length * SLOT // 2  # each turn copies the list so far
+        self._turns = outer
         return self._size(parts[7][0], {**scope, total: built})
 
 
-def _states(pattern: str) -> int:
-    """Roughly, and from above, how many RE2 needs for it."""
-    repeats = prod(max(1, int(count)) for count in re.findall(r"(\d{1,4}),?\}", pattern))
-    classes = len(re.findall(r"\\[pP]", pattern))
-    return (1 + len(pattern) + _UNICODE_CLASS * classes) * min(repeats, _MAX_REPEATS)
+def _matching(text: Size, pattern: str) -> int:
+    """RE2 compiles the pattern at each call, and may then have all of its states alive."""
+    counts = [max(1, int(count)) for count in re.findall(r"(\d{1,4}),?\}", pattern)]
+    copies = min(prod(counts), _MAX_REPEATS)
+    states = len(pattern) * copies if "){" in pattern else len(pattern) + sum(counts)
+    classes = len(re.findall(r"\\[pP]", pattern)) * copies
+    return (text.total + _PER_STATE) * (1 + states) + classes * _PER_UNICODE_CLASS

@@ -12,7 +12,7 @@ from scheduler.model.requests import PODS
 from scheduler.state.arrays import Ints
 from scheduler.state.rows import Rows
 
-MAX_TEXT, MAX_ANNOTATION, MAX_ENTRIES, MAX_BYTES = 512, 4096, 512, 2**16
+MAX_TEXT, MAX_ANNOTATION, MAX_ENTRIES, MAX_BYTES = 512, 2048, 512, 2**16
 TAINT_FIELDS = ("key", "value", "effect")
 
 

@@ -22,7 +22,7 @@ MAX_LENGTH = 2048
 # For one pod, in the thread's CPU time. A usual evaluation takes far less than it adds.
 MAX_SECONDS, SECONDS_PER_EVALUATION = 1.0, 0.0001
 _MAX_QUESTIONS, _MAX_RESULTS = 256, 16_384
-_FEW_ROWS = 8  # not worth grouping
+_FEW_ROWS = 32  # not worth grouping
 
 Values = tuple[Hashable, ...]
 

@@ -67,10 +67,8 @@ class Expression(Plugin[Key]):
     def normalise(self, key: Key, raw: NDArray[Any]) -> Ints:
         total = np.zeros(len(raw))
         weights = sum(abs(rule.weight) for rule in self.scores)
-        for rule, ratings in zip(self.scores, raw.T, strict=True):
-            least, most = np.fmin.reduce(ratings), np.fmax.reduce(ratings)
-            share = (ratings - least) / (most - least) if least < most else ratings == most
-            total += np.fmax(share, 0.0) * (MAX_SCORE * abs(rule.weight) / weights)  # NaN to 0
+        for rule, ratings in zip(self.scores, np.ascontiguousarray(raw.T), strict=True):
+            total += _stretched(ratings) * (MAX_SCORE * abs(rule.weight) / weights)
         return np.rint(total).astype(np.int64)
 
     def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:
@@ -87,6 +85,16 @@ class Expression(Plugin[Key]):
         return standing.may_evict and any(
             pod.priority < standing.priority for pod in cluster.pods.on(row)
         )
+
+
+def _stretched(ratings: NDArray[Any]) -> Any:
+    """From 0 to 1, with 0 for NaN."""
+    least, most = ratings.min(), ratings.max()
+    if np.isnan(least):
+        shares, rated = np.zeros(len(ratings)), ~np.isnan(ratings)
+        shares[rated] = _stretched(ratings[rated]) if rated.any() else 0
+        return shares
+    return (ratings - least) / (most - least) if least < most else 1.0
 
 
 def _named(field: str, rules: tuple[R, ...]) -> list[tuple[str, R]]:
