@@ -12,7 +12,7 @@ from scheduler.state.rows import Rows
 from scheduler.state.trial import Trial
 
 # A step is a pod looked at or added to a set. Counting them, not time, keeps decisions repeatable.
-MAX_STEPS, MAX_STEPS_PER_NODE = 3000, 1500
+MAX_STEPS, MAX_STEPS_PER_NODE = 2000, 1000
 _STEPS_PER_TRIAL = 4
 
 
