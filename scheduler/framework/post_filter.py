@@ -9,6 +9,8 @@ from scheduler.framework.policy import Policy
 from scheduler.framework.reservation import Edit
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
+from scheduler.state.arrays import Mask
+from scheduler.state.rows import Rows
 
 # Makes every priority positive, so that each further victim adds to the sum.
 PRIORITY_OFFSET = 2**31
@@ -73,6 +75,10 @@ class PostFilter(Policy):
     def make_room(self, attempt: Attempt) -> Plan | Release | NoPlan:
         """Only proposes: the cluster must be as it was on return."""
         raise NotImplementedError
+
+    def rows_with_victims(self, attempt: Attempt) -> Mask:
+        """The rows that hold pods which it may evict, and whose refusal an eviction may lift."""
+        return Rows(attempt.cluster).filled(False)
 
     def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
         """So many of the cheapest, for an extender to choose from, on nodes other than these."""

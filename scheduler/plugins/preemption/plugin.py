@@ -48,15 +48,17 @@ class DefaultPreemption(PostFilter):
             return NoPlan(text, keep_nomination=nomination_stands)
         if nomination_stands and attempt.awaits_victims():
             return NoPlan("", keep_nomination=True)  # the message stays as it was: no write
-        rows = _rows_with_lower_pods(attempt) & resolvable
+        rows = self.rows_with_victims(attempt)
         best = self._best(attempt, rows) if rows.any() else None
         if best is None:
             return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
         return best
 
+    def rows_with_victims(self, attempt: Attempt) -> Mask:
+        return _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
+
     def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
-        rows = _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
-        rows &= ~match_names(spared, Rows(attempt.cluster))
+        rows = self.rows_with_victims(attempt) & ~match_names(spared, Rows(attempt.cluster))
         return self._several(attempt, rows, count) if rows.any() else []
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
