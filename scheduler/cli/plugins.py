@@ -41,4 +41,6 @@ def _describe(arg: dict[str, Any]) -> str:
         return f"{arg['type']}; required"
     if arg["default"] in (None, [], {}):
         return str(arg["type"])
+    if arg["type"] == "duration":
+        return f"duration; default {arg['default']:g}s"
     return f"{arg['type']}; default {json.dumps(arg['default'])}"

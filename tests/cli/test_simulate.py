@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from scheduler.config.presets import PRESETS
 from tests.builders import enabling, pod
 from tests.generate.simulations import random_case
 
@@ -130,3 +131,14 @@ def test_a_terminal_gets_a_progress_bar():
         os.close(ours)
         assert b"Simulating" in drawn
         assert b"Simulating" not in process.stdout.read()
+
+
+def test_all_presets_are_compared_in_one_narrow_table():
+    made = [sys.executable, EXAMPLES.parent / "presets" / "jobs.py"]
+    lines = subprocess.run(made, capture_output=True, text=True, check=True).stdout.splitlines()
+    flags = ("--nodes=../presets/nodes.csv", "--trace=-", "--preset=all", "--preset=pack")
+    done = simulate(*flags, piped="\n".join(lines[:21]))
+    table = done.stdout.partition("\n\n")[0].splitlines()
+    assert (done.returncode, table[0].split()) == (0, list(PRESETS))
+    assert table[2].split() == ["Placed", *["20"] * len(PRESETS)]
+    assert max(map(len, table)) <= 100

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -127,3 +128,12 @@ def test_naming_a_plugin_that_needs_preemption_while_that_is_off_gets_a_notice(n
     assert f"no effect: {name} needs DefaultPreemption" in notice
     assert load(f"plugins: {{multiPoint: {{{on}}}}}", "default").notices == ()
     assert load(f"plugins: {{multiPoint: {{{off}}}}}", "borg").notices == ()
+
+
+def test_the_example_swaps_borgs_scores():
+    text = (Path(__file__).parents[2] / "examples/presets/borg-options.yaml").read_text()
+    config = load_config(text, preset="borg")
+    scores = config.resolved_profiles[0].names_at("score").keys()
+    assert config.notices == ()
+    assert scores >= {"MarginalCost", "EvictionCost", "PriorityMix"}
+    assert not scores & {"StrandedResources", "NodeResourcesFit"}
