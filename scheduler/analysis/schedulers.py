@@ -95,6 +95,15 @@ class Schedulers:
                 names.add(lease.name)
         return sorted(names)
 
+    def reads_annotations(self) -> bool:
+        """Whether the given configuration does, or else any that is published."""
+        if self._given:
+            return self._given.settings.keeps_annotations
+        self._refresh()
+        published = filter(None, (lease.own_publication for lease in self._leases.values()))
+        loaded = map(self._load, published)
+        return any(not isinstance(each, str) and each.settings.keeps_annotations for each in loaded)
+
     def _refresh(self) -> None:
         snapshot = self._snapshot
         current, moment = snapshot.of("Lease"), (snapshot.taken_at, set(snapshot.missing))

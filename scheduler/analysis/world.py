@@ -47,7 +47,7 @@ class World:
         self.schedulers = Schedulers(snapshot, given, catalogue, self._sightings)
         self.pending: dict[str, Pod] = {}
         self.keeps_annotations = bool(
-            catalogue.loaded or catalogue.installed or (given and given.settings.keeps_annotations)
+            catalogue.loaded or catalogue.installed or self.schedulers.reads_annotations()
         )
         self._seed, self._prepare = seed, prepare
         self._engine = Engine(_ONLOOKER)

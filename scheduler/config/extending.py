@@ -8,9 +8,10 @@ from scheduler.config.profiles import ResolvedProfile
 from scheduler.config.registry import DEFAULTS
 from scheduler.config.schema import API_VERSION, KIND
 from scheduler.framework.profile import Profile, Settings
+from scheduler.framework.steering import Steering
 from scheduler.model.errors import BerthError
 
-_POINTS_OF_THE_PROTOCOL = {"filter", "score"}
+_POINTS_OF_THE_PROTOCOL = {"filter", "score", "postFilter"}
 _TIMEOUT = "20s"  # longer than Berth waits for a bind
 
 
@@ -24,16 +25,24 @@ def extender_settings(config: Config) -> Settings:
     unworkable = {
         f"{name} ({point})": None
         for profile in config.resolved_profiles
-        for point in profile.upstream_lists.keys() - _POINTS_OF_THE_PROTOCOL
+        for point in profile.upstream_lists
         for name in profile.names_at(point)
-        if name not in DEFAULTS
+        if name not in profile.from_preset and not _works(profile, name, point)
     }
     if unworkable:
         raise BerthError(
             f"an extender cannot run {', '.join(unworkable)}: kube-scheduler keeps the queue, and "
-            "asks only for filters and scores. Take it out of the configuration, or use `berth run`"
+            "asks only for filters, scores and victims. Take it out of the configuration, or use "
+            "`berth run`"
         )
     return replace(config.settings, profiles=tuple(map(_own_part, config.resolved_profiles)))
+
+
+def _works(profile: ResolvedProfile, name: str, point: str) -> bool:
+    plugin = profile.plugins.get(name)
+    if isinstance(plugin, Steering):
+        return plugin.works_as_extender
+    return name in DEFAULTS or point in _POINTS_OF_THE_PROTOCOL
 
 
 def _own_part(resolved: ResolvedProfile) -> Profile:
@@ -45,6 +54,7 @@ def _own_part(resolved: ResolvedProfile) -> Profile:
         gates=tuple(each for each in profile.gates if each.name not in left),
         filters=tuple(each for each in profile.filters if each.name not in left),
         post_filters=tuple(each for each in profile.post_filters if each.name not in left),
+        steering=tuple(each for each in profile.steering if each[0].works_as_extender),
     )
 
 

@@ -37,6 +37,14 @@ _BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocat
 # An empty list of default constraints. A pod's own still count.
 _NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
 _EVERY = {"FewestVictims": 1}
+# Ten times their usual weights, so that packing yields to spreading and preferences.
+_PACKING = {
+    **_EVERY,
+    "TaintToleration": 30,
+    "NodeAffinity": 20,
+    "PodTopologySpread": 20,
+    "InterPodAffinity": 20,
+}
 # Swarm's soft affinity is a filter that yields, so it must outweigh the other scores.
 _SWARM = {**_EVERY, "ImageAffinity": 100}
 
@@ -44,24 +52,14 @@ PRESETS: Mapping[str, Preset] = {
     "default": Preset("kube-scheduler's plugins and weights."),
     "pack": Preset(
         "Keeps free room usable for the pods that the cluster runs.",
-        enabled={**_EVERY, "Fragmentation": 10},
+        enabled={**_PACKING, "Fragmentation": 10},
         unscored=(_FIT, _BALANCE, _IMAGES),
         args=_NO_SPREADING,
     ),
     "borg": Preset(
         "Strands few resources, mixes priorities and spreads replicas.",
         # The system's default constraints stay: a list of them would not score a node without zone.
-        enabled={
-            **_EVERY,
-            "StrandedResources": 2,
-            "PriorityMix": 1,
-            "PriorityBands": 1,
-            # Ten times their usual weights, so that packing yields to spreading and preferences.
-            "TaintToleration": 30,
-            "NodeAffinity": 20,
-            "PodTopologySpread": 20,
-            "InterPodAffinity": 20,
-        },
+        enabled={**_PACKING, "StrandedResources": 2, "PriorityMix": 1, "PriorityBands": 1},
         unscored=(_BALANCE,),
         args=_BEST_FIT,
     ),

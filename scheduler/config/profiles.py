@@ -4,12 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings, quote
 from scheduler.config.plugin_args import args_of, build_plugins
 from scheduler.config.plugin_lists import PluginLists, merge_plugin_lists
 from scheduler.config.presets import Preset
 from scheduler.config.registry import DEFAULTS, Registry
-from scheduler.config.schema import DEFAULT_SCHEDULER, Configuration, PluginConfig, ProfileSpec
+from scheduler.config.schema import (
+    DEFAULT_SCHEDULER,
+    Configuration,
+    PluginConfig,
+    Plugins,
+    ProfileSpec,
+)
 from scheduler.framework.post_filter import PostFilter
 from scheduler.framework.profile import Profile
 from scheduler.framework.steering import Steering
@@ -30,6 +37,7 @@ class ResolvedProfile:
     plugins: Mapping[str, Any]
     registry: Registry
     given_args: tuple[PluginConfig, ...]
+    from_preset: frozenset[str] = frozenset()  # enabled by the preset alone
 
     def names_at(self, point: str) -> dict[str, int]:
         """The plugins that Berth runs at a point, in order, with their weights."""
@@ -54,6 +62,7 @@ class ResolvedProfile:
             post_filters=self._post_filters(),
             percentage_of_nodes_to_score=self.percentage_of_nodes_to_score,
             has_upstreams_filters=self.names_at("filter").keys() >= _UPSTREAM_FILTERS,
+            has_upstreams_victims=not any(self.registry[name].refines for name in listed),
             steering=tuple(each for each in listed.values() if isinstance(each[0], Steering)),
         )
 
@@ -124,6 +133,8 @@ def _resolve(
     lists = merge_plugin_lists(spec.plugins, preset, registry, f"{path}.plugins", findings)
     enabled = [plugin for plugin in registry if any(plugin in names for names in lists.values())]
     configs = preset.under(spec.plugin_config, enabled)
+    sets = (getattr(spec.plugins, point.attribute) for point in fields_of(Plugins).values())
+    named = {entry.name for each in sets for entry in each.enabled}
     percentage = spec.percentage_of_nodes_to_score
     return ResolvedProfile(
         name=name,
@@ -132,4 +143,5 @@ def _resolve(
         plugins=build_plugins(configs, enabled, registry, f"{path}.pluginConfig", findings),
         registry=registry,
         given_args=configs,
+        from_preset=frozenset(preset.enabled.keys() - named),
     )

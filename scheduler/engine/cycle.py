@@ -7,12 +7,14 @@ from time import perf_counter
 from scheduler.engine.actions import (
     SCHEDULER_ERROR,
     UNSCHEDULABLE,
+    Announce,
     Bind,
     Evict,
     Fence,
     Patch,
     Report,
 )
+from scheduler.engine.alternates import has_alternate
 from scheduler.engine.binding import Binding
 from scheduler.engine.consulting.consultations import Consultations
 from scheduler.engine.deferrals import Deferrals
@@ -32,10 +34,12 @@ from scheduler.engine.view import View
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom, Reserved, describe_failure
 from scheduler.framework.extenders import Endpoint, Question
+from scheduler.framework.plugin import Hold
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
 
+_PATIENCE_SECONDS = 120.0  # for victims to leave, of a pod that has room elsewhere
 _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
 
 
@@ -115,10 +119,15 @@ class Cycle:
         started = perf_counter()
         outcome: Decision | Exception
         try:
-            outcome = pending.unranked or pending.decider.decide(pending.pod, self._timers.now)
+            outcome = pending.unranked or self._decide(pending)
         except Exception as error:  # whatever a plugin makes of one pod, the others go on
             outcome = error
         self._conclude(pending, earlier_plan, outcome, perf_counter() - started)
+
+    def _decide(self, pending: Pending) -> Decision:
+        now = self._timers.now
+        is_hurried = pending.errors > 0 or now >= pending.patient_until
+        return pending.decider.decide(pending.pod, now, pending.failed_nodes, is_hurried=is_hurried)
 
     def resume_one(self) -> bool:
         """Goes on with an attempt that waited for something outside, if one can."""
@@ -131,11 +140,12 @@ class Cycle:
         outcome: Decision | Exception,
         seconds: float,
     ) -> None:
-        is_deferred, reserved = False, []
+        is_deferred, reserved, was_fitting = False, [], isinstance(outcome, Fits)
         try:
             if isinstance(outcome, Fits):
+                pending.chosen_node = self._view.cluster.nodes.names[outcome.row]
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
-            elif isinstance(outcome, NoRoom) and outcome.plan is not None:
+            elif isinstance(outcome, NoRoom) and outcome.plan and not outcome.is_by_choice:
                 is_deferred = self._defer(pending)
                 plan = None if is_deferred else self._gentlest(pending, outcome.plan)
                 outcome = replace(outcome, plan=plan)
@@ -145,7 +155,7 @@ class Cycle:
         self._recorder.attempted(pending, decision, seconds)
         if isinstance(outcome, Exception):
             self.nominations.drop(pending)
-            self._fail(pending, describe_failure(outcome))
+            (self._fail_on_node if was_fitting else self._fail)(pending, describe_failure(outcome))
             self.preparing.release(pending)
         elif isinstance(outcome, Fits):
             self._assume(pending, outcome.row, reserved)
@@ -229,8 +239,17 @@ class Cycle:
             self.preparing.release(pending, ended)
         may_evict = pod.may_preempt and pending.decider.profile.preempts
         standing = Standing(pod.priority, may_evict and not is_nominated)
-        self._queue.park(pending, decision, standing, grace_left if grace_left > 0 else None)
+        if isinstance(decision, NoRoom) and decision.is_by_choice:
+            self._await_victims(pending, standing)
+        else:
+            self._queue.park(pending, decision, standing, grace_left if grace_left > 0 else None)
         self.nominations.store(pending)
+
+    def _await_victims(self, pending: Pending, standing: Standing) -> None:
+        """It sleeps alone, since pods like it do fit. A change on its nominated node wakes it."""
+        now = self._timers.now
+        pending.patient_until = min(pending.patient_until, now + _PATIENCE_SECONDS)
+        self._queue.park(pending, Held(Hold(""), ""), standing, pending.patient_until - now)
 
     def _release_ended(self, pending: Pending, outcome: Outcome) -> None:
         """Without a backoff, the object's return to its old state would wake the pod at once."""
@@ -245,7 +264,8 @@ class Cycle:
         self._recorder.bind_failed(pending)
         self.evictions.forget(pending.pod.key)
         self.preparing.release(pending)
-        self._fail(pending, message if by else f'running Bind plugin "DefaultBinder": {message}')
+        prefix = "" if by else 'running Bind plugin "DefaultBinder": '
+        self._fail_on_node(pending, prefix + message)
 
     def _give_up(self, pending: Pending, error: str) -> None:
         """Its bind was not sent, and will not be."""
@@ -255,7 +275,7 @@ class Cycle:
         if error:
             self._recorder.preparation_failed(pending)
             self.preparing.release(pending)
-            self._fail(pending, error)
+            self._fail_on_node(pending, error)
         else:
             self._queue.activate(pending)
 
@@ -263,6 +283,14 @@ class Cycle:
         if (pending := self.pending.get(key)) and pending in self.preparing:
             self._give_up(pending, "")
             self.preparing.release(pending)
+
+    def _fail_on_node(self, pending: Pending, message: str) -> None:
+        if has_alternate(pending, self._timers.now):
+            note = f"{message}; trying another node than {pending.chosen_node}"
+            self._outbox.announce(Announce(pending.pod, "FailedScheduling", note))
+            self._queue.activate(pending)
+        else:
+            self._fail(pending, message)
 
     def _fail(self, pending: Pending, message: str) -> None:
         self.reporting.owe(pending, SCHEDULER_ERROR, message)

@@ -69,6 +69,10 @@ class Engine(Core):
         super()._remove_pod(key)
 
     def _notice(self, change: Change) -> None:
+        if change.what is Changed.IMAGES:  # pulls are frequent, and matter to few pods
+            self._queue.parking.notice(change, self._timers.now)
+            self._cycle.nominations.wake(change.row)
+            return
         if change.fed is self.settings.queue_order:
             self._queue.reorder()
             self._cycle.consultations.lanes.reorder()

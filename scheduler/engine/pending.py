@@ -21,6 +21,10 @@ class Pending(Unit):
     decision_seconds: float = 0.0
     rejections: int = 0
     errors: int = 0  # in a row
+    chosen_node: str = ""  # by its last attempt that found one
+    failed_nodes: tuple[str, ...] = ()  # where a reservation or bind failed, if alternates are on
+    alternates_tried: int = 0  # since its last backoff
+    patient_until: float = math.inf  # while it waits for victims although it has room elsewhere
     backoff_until: float = -math.inf
     waits_out_backoff: bool = False  # whatever wakes it
     announced_at: float = -math.inf

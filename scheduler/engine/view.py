@@ -30,6 +30,8 @@ class View:
         cluster.set_node(row, node)
         if not alike:
             self._notify(Change(Changed.NODE, cluster, row, new_node=old is None))
+        else:
+            self._notify(Change(Changed.IMAGES, cluster, row))
 
     def remove_node(self, name: str) -> None:
         cluster = self.cluster

@@ -99,6 +99,11 @@ class Attempt:
         rows = self.shortlist(rows, total)
         return int(rows[self.tie_breakers(rows).argmin()])
 
+    @property
+    def is_shortlisted(self) -> bool:
+        """Whether a plugin has a say in which of the best nodes wins."""
+        return bool(self._shortlisting)
+
     def shortlist(self, rows: Ints, total: Ints | None) -> Ints:
         """The rows from which the winner is drawn."""
         if not self._shortlisting:

@@ -16,6 +16,7 @@ class Changed(IntFlag):
     POD_LEFT = auto()  # releasing a hold counts too
     OBJECT = auto()  # of any other kind that the plugin watches, or its outside data
     START_ENDED = auto()  # not part of ANYTHING: only a reason that names it is lifted by it
+    IMAGES = auto()  # a node's images alone changed; not part of ANYTHING either
 
     POD = POD_CAME | POD_LEFT
     ANYTHING = NODE | NODE_GONE | POD | OBJECT

@@ -1,6 +1,6 @@
 """A profile, run against one cluster: from a pod to a decision."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -16,16 +16,19 @@ from scheduler.framework.filtering import Filtering
 from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
 from scheduler.framework.metrics import Metrics
+from scheduler.framework.outbidding import outbid
 from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
 from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
-from scheduler.framework.steering import Shortlisting, Sparing
+from scheduler.framework.steering import Pricing, Shortlisting, Sparing
 from scheduler.framework.vetoes import Extender, Vetoes
 from scheduler.model.pod import Pod
-from scheduler.state.arrays import Ints
+from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
+from scheduler.state.node_matching import match_names
+from scheduler.state.rows import Rows
 from scheduler.state.trial import Trial
 
 
@@ -53,11 +56,13 @@ class NoRoom:
     keep_nomination: bool = False
     searched: bool = False
     releases: tuple[Edit, ...] = ()
+    is_by_choice: bool = False  # it fits elsewhere, but evicting scored higher
 
 
 Decision = Fits | Held | NoRoom
 Reserved = list[tuple[Reserving[Any], Reservation]]
 
+_BY_CHOICE = "preemption: evicting on {} scores higher than any node with room."
 _NO_NODES = Hold("no nodes available to schedule pods", unschedulable=True, lifted_by=Changed.NODE)
 
 
@@ -76,16 +81,33 @@ class Decider:
         self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
         self._sparing = [each for each, _ in profile.steered_by(Sparing)]
         self._shortlisting = [each for each, _ in profile.steered_by(Shortlisting)]
+        self._pricing = profile.steered_by(Pricing)
         self._vetoing = Runner(Extender(), cluster, cache)
         self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
 
     def is_gated(self, pod: Pod) -> bool:
         return any(plugin.gate(pod) for plugin in self.profile.gates)
 
-    def decide(self, pod: Pod, now: float) -> Decision:
-        """Leaves the cluster as it was."""
+    def decide(
+        self, pod: Pod, now: float, shunned: Collection[str] = (), *, is_hurried: bool = False
+    ) -> Decision:
+        """Leaves the cluster as it was. A hurried pod never waits for victims if it has room."""
         with self.attempting(pod, now) as attempt:
-            return attempt if isinstance(attempt, Held) else self._decide(attempt)
+            if isinstance(attempt, Held):
+                return attempt
+            feasible = self.candidates(attempt, shunned)
+            if not len(feasible):
+                return self.refuse(attempt)
+            if (
+                self._pricing
+                and not is_hurried
+                and (rather := self.rather_evict(attempt, feasible))
+            ):
+                return rather
+            started = perf_counter()
+            row = attempt.best(feasible)
+            self._timed("Score", started)
+            return Fits(attempt, feasible, row)
 
     @contextmanager
     def attempting(
@@ -101,23 +123,46 @@ class Decider:
                 trial.remove(pod.key)
             yield self._prepare(pod, now, nominated_row, vetoes)
 
-    def fits_somewhere(self, pod: Pod, now: float) -> bool:
+    def fits_somewhere(self, pod: Pod, now: float, but: Collection[str] = ()) -> bool:
         with self.attempting(pod, now) as attempt:
-            return isinstance(attempt, Attempt) and bool(attempt.filtering.feasible().any())
+            if isinstance(attempt, Held):
+                return False
+            return bool((attempt.filtering.feasible() & ~self._rows_of(but)).any())
 
     def forget_results_of(self, plugin: object) -> None:
         for runner in self._runners:
             if runner.plugin is plugin:
                 runner.forget()
 
-    def candidates(self, attempt: Attempt) -> Ints:
-        """The nominated row if the pod fits there, or else the feasible ones."""
+    def candidates(self, attempt: Attempt, shunned: Collection[str] = ()) -> Ints:
+        """The nominated row if the pod fits there, or else the feasible ones.
+
+        The shunned nodes are among them only if no others are.
+        """
         if attempt.fits_where_nominated():
             return np.array([attempt.nominated_row])
         started = perf_counter()
         feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
         self._timed("Filter", started)
+        if shunned and len(others := feasible[~self._rows_of(shunned)[feasible]]):
+            return others
         return feasible
+
+    def rather_evict(self, attempt: Attempt, feasible: Ints) -> NoRoom | None:
+        """For an attempt with candidates, in a profile that puts a price on evictions."""
+        evicting = next((each for each in self.profile.post_filters if each.evicts), None)
+        if not (self._pricing and evicting and attempt.pod.may_preempt):
+            return None
+        if attempt.fits_where_nominated():
+            return None
+        row = attempt.nominated_row
+        if row is not None and attempt.awaits_victims() and attempt.diagnosis.resolvable[row]:
+            # To go elsewhere now would make its evictions needless.
+            message = _BY_CHOICE.format(self.cluster.nodes.names[row])
+            return NoRoom(attempt, message, keep_nomination=True, is_by_choice=True)
+        if (plan := outbid(attempt, feasible, evicting, *self._pricing[0])) is None:
+            return None
+        return NoRoom(attempt, _BY_CHOICE.format(plan.node), plan, is_by_choice=True)
 
     def refuse(self, attempt: Attempt) -> Held | NoRoom:
         """For an attempt without candidates."""
@@ -144,14 +189,8 @@ class Decider:
             filters = [each for each in attempt.filtering.filters if each[0].plugin.is_rechecked]
             return Filtering(self.cluster, filters, pod.priority).passes(row)
 
-    def _decide(self, attempt: Attempt) -> Decision:
-        feasible = self.candidates(attempt)
-        if not len(feasible):
-            return self.refuse(attempt)
-        started = perf_counter()
-        row = attempt.best(feasible)
-        self._timed("Score", started)
-        return Fits(attempt, feasible, row)
+    def _rows_of(self, names: Collection[str]) -> Mask:
+        return match_names(names, Rows(self.cluster))
 
     def _timed(self, point: str, started: float, status: str = "Success") -> None:
         seconds = perf_counter() - started

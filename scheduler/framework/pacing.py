@@ -40,11 +40,7 @@ class PacingDecider(Decider):
     def decide(
         self, pod: Pod, now: float, shunned: Collection[str] = (), *, is_hurried: bool = False
     ) -> Decision:
-        decision = super().decide(pod, now, shunned, is_hurried=is_hurried)
-        # To be held would cost it the room that its victims have left.
-        if isinstance(decision, Paused) and decision.refusal.keep_nomination:
-            return decision.refusal
-        return decision
+        return sparing_nomination(super().decide(pod, now, shunned, is_hurried=is_hurried))
 
     def fits_somewhere(self, pod: Pod, now: float, but: Collection[str] = ()) -> bool:
         """Now, or by waiting."""
@@ -60,6 +56,13 @@ class PacingDecider(Decider):
     ) -> Iterator[Attempt | Held]:
         with super().attempting(pod, now, vetoes) as attempt:
             yield attempt if isinstance(attempt, Held) else _allowing_for_pace(attempt)
+
+
+def sparing_nomination(decision: Decision) -> Decision:
+    """To be held would cost a nominee the room that its victims have left."""
+    if isinstance(decision, Paused) and decision.refusal.keep_nomination:
+        return decision.refusal
+    return decision
 
 
 def decider_type(profile: Profile) -> type[Decider]:

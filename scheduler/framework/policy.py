@@ -30,6 +30,11 @@ class Policy:
         return type(self).__name__
 
     @property
+    def has_users_rules(self) -> bool:
+        """If so, nothing is known of what it reads or when it fails."""
+        return False
+
+    @property
     def fetches(self) -> bool:
         return type(self).fetch is not Policy.fetch
 

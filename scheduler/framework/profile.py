@@ -25,6 +25,7 @@ class Profile:
     post_filters: tuple[PostFilter, ...]
     percentage_of_nodes_to_score: int = 0  # 0 means all
     has_upstreams_filters: bool = False  # all that kube-scheduler has by default
+    has_upstreams_victims: bool = True  # no plugin refines its choice
     steering: tuple[tuple[Steering, int], ...] = ()  # with their weights
 
     def steered_by(self, kind: type[S]) -> list[tuple[S, int]]:

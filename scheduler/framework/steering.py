@@ -38,7 +38,7 @@ class Pricing(Steering):
 
     @property
     def rivals(self) -> int:
-        """How many of the cheapest plans compete."""
+        """How many full nodes compete."""
         raise NotImplementedError
 
     def price(self, victims: tuple[Pod, ...]) -> int:

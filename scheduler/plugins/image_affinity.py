@@ -44,7 +44,7 @@ class ImageAffinity(PercentPlugin[Key]):
     def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
         for image in key.required:
             text = f"node(s) didn't have the required image {image.text}"
-            yield Reason(text, lifted_by=Changed.NODE), rows.codes(image) == 0
+            yield Reason(text, lifted_by=Changed.NODE | Changed.IMAGES), rows.codes(image) == 0
 
     def score(self, key: Key, rows: Rows) -> Ints | None:
         if not key.preferred:

@@ -8,7 +8,7 @@ from scheduler.analysis.world import World
 from scheduler.config.load import load_config
 from scheduler.config.publication import publish
 from scheduler.model.snapshot import Snapshot
-from tests.builders import configuration, pod
+from tests.builders import configuration, enabling, pod
 
 NOW, LONG_AGO = 1_800_000_000, 3 * 3600
 DEFAULT = "default-scheduler"
@@ -232,3 +232,10 @@ def test_live_names():
         lease("gpu/gpu-scheduler"),
     )
     assert Schedulers(snapshot).live_names() == ["batch", "berth", DEFAULT, "gpu-scheduler"]
+
+
+@pytest.mark.parametrize(("field", "is_kept"), [("labels", False), ("annotations", True)])
+def test_annotations_are_decoded_if_a_published_rule_reads_them(field, is_kept):
+    document = enabling("Expression", filters=[{"expression": f"'a' in node.{field}"}])
+    text = publish(load_config(json.dumps(document)), "me")
+    assert World(snapshot_of(lease("kube-system/berth", text=text))).keeps_annotations is is_kept

@@ -442,3 +442,10 @@ def test_explain_gives_its_message():
     config = filtering("node.annotations.tier == pod.annotations.tier", message="node(s) differ")
     objects = annotated(node("a"), tier="x"), annotated(pod("p"), tier="y")
     assert "differ" in repr(explained(*objects, config=config))
+
+
+def test_an_image_pull_wakes_a_pod_whose_rule_reads_images():
+    rig = Rig(node("a"), pod("p"), config=filtering("size(node.images) > 0"))
+    assert rig.node_of("p") is None
+    rig.patch(node("a"), status={"images": [{"names": ["app:1"], "sizeBytes": 1}]})
+    assert rig.node_of("p") == "a"

@@ -114,3 +114,22 @@ def test_a_malformed_annotation_holds_only_its_pod_until_it_is_mended(kind, text
     rig.patch(faulty, metadata={"annotations": {f"berth.dev/{kind}-images": "x:1"}})
     rig.wait(10)
     assert rig.node_of("new") == "a"
+
+
+def test_a_pulled_image_wakes_only_those_that_wait_for_one():
+    target = having("a")
+    rig = Rig(target, wanting(required="x:1"), pod("too-big", "64"), config=CONFIG)
+    rig.wait(20)
+    rig.tried.clear()
+    rig.patch(target, status=images("x:1"))
+    assert (rig.node_of("new"), set(rig.tried)) == ("a", {"default/new"})
+
+
+def test_a_pod_that_first_lacked_room_is_woken_by_the_image_later():
+    target, old = having("a"), pod("old", "4", nodeName="a")
+    rig = Rig(target, old, wanting(required="x:1"), config=CONFIG)
+    rig.delete(old)
+    rig.wait(20)
+    assert rig.node_of("new") is None
+    rig.patch(target, status=images("x:1"))
+    assert rig.node_of("new") == "a"

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decider
-from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
 
@@ -15,7 +14,7 @@ from scheduler.model.pod import Pod
 def is_order_free(pod: Pod, placed: Pod, decider: Decider, now: float) -> bool:
     """Whether every order of placing pods like these two, of which one is placed, ends alike."""
     # A user's key may read the name, and any order may bring about a user's error.
-    has_users_rules = any(isinstance(each, GuardedPlugin) for each in decider.profile.plugins())
+    has_users_rules = any(each.has_users_rules for each in decider.profile.plugins())
     identity = {"key": pod.key, "name": pod.name, "uid": pod.uid}
     if has_users_rules or replace(placed, **identity) != pod:
         return False

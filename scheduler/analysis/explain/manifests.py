@@ -30,6 +30,7 @@ from scheduler.model.snapshot import key_of
 
 def explain_manifests(world: World, admitted: Admitted, node: str | None) -> list[Explanation]:
     """The world ends with the pods that fit in it, so each workload meets the earlier ones."""
+    world.finish_starts()
     for document in admitted.objects:
         world.add(document)
     require_node(world, node)

@@ -10,7 +10,7 @@ from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.fixes import find_fixes
 from scheduler.analysis.explain.obstacles import find_obstacles
-from scheduler.analysis.explain.preemption import preemption
+from scheduler.analysis.explain.preemption import by_choice, preemption
 from scheduler.analysis.explain.ranking import rank
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, describe_failure
@@ -38,7 +38,7 @@ def placement(case: Case) -> Explanation:
         return replace(
             found, state="blocked", verdict=verdict, node=None, preemption=None, ranking=[]
         )
-    needs_fixes = found.preemption is not None and case.document
+    needs_fixes = found.preemption is not None and not found.fitting_count and case.document
     return replace(found, fixes=find_fixes(case)) if needs_fixes else found
 
 
@@ -79,10 +79,17 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
         return replace(found, state=state, verdict=verdict, preemption=outlook, node=outlook.node)
     scored = attempt.feasible(case.decider.profile.percentage_of_nodes_to_score)
     ranking = rank(attempt, scored, case.only)
-    node = names[attempt.best(case.decider.candidates(attempt))]
-    is_nominated = attempt.fits_where_nominated()
-    choice = f"it is nominated to {node}" if is_nominated else f"{node} ranks first"
+    candidates = case.decider.candidates(attempt)
+    node = names[attempt.best(candidates)]
+    choice = f"{node} ranks first" if node == ranking[0].node else f"{node} is drawn from the best"
+    if attempt.fits_where_nominated():
+        choice = f"it is nominated to {node}"
     text = f"It fits on {found.fitting_count:,} of {counted(found.node_count, 'node')}; {choice}."
+    if case.only is None and (rather := case.decider.rather_evict(attempt, candidates)):
+        outlook = by_choice(attempt, rather.plan)
+        verdict = [text, f"It will preempt on {outlook.node} instead, which scores higher."]
+        found = replace(found, state="preempts", preemption=outlook, node=outlook.node)
+        return replace(found, verdict=verdict, ranking=ranking)
     if case.only is not None:
         place = next((each.rank for each in ranking if each.node == case.only), None)
         standing = f"ranks {place} of {len(scored):,}" if place else "is not among those scored"

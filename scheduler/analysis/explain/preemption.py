@@ -7,11 +7,12 @@ from scheduler.analysis.explain.case import Case
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import NoRoom
 from scheduler.framework.post_filter import Plan
+from scheduler.state.cluster import Cluster
 
 
 def preemption(case: Case, attempt: Attempt) -> Preemption:
     """For a pod that fits on no node that is asked about."""
-    pod, cluster, profile = case.pod, attempt.cluster, case.decider.profile
+    pod, profile = case.pod, case.decider.profile
     if not profile.preempts:
         return Preemption(False, "Its profile does not preempt.")
     if not pod.may_preempt:
@@ -19,15 +20,28 @@ def preemption(case: Case, attempt: Attempt) -> Preemption:
     resolvable = attempt.diagnosis.resolvable & case.asked_rows()
     nominated = attempt.nominated_row
     if nominated is not None and resolvable[nominated] and attempt.awaits_victims():
-        node = cluster.nodes.names[nominated]
-        leaving = sorted(each.key for each in cluster.pods.on(nominated) if each.terminating)
-        text = f"It has preempted on {node}, and waits for {wording.some(leaving)} to leave."
-        return Preemption(True, text, node, leaving)
+        return _waiting(attempt.cluster, nominated)
     if not resolvable.any():
         return Preemption(False, "Preemption would not help: no eviction lifts these rules.")
     plan, instead = _plan(case, attempt)
     if plan is None:
-        return Preemption(False, instead or _why_not(case, resolvable.nonzero()[0].tolist()))
+        return Preemption(False, instead or _why_not(attempt, resolvable.nonzero()[0].tolist()))
+    return _planned(plan)
+
+
+def by_choice(attempt: Attempt, plan: Plan | None) -> Preemption:
+    """For a pod that has room, and evicts all the same or has done so."""
+    return _planned(plan) if plan else _waiting(attempt.cluster, attempt.nominated_row or 0)
+
+
+def _waiting(cluster: Cluster, row: int) -> Preemption:
+    node = cluster.nodes.names[row]
+    leaving = sorted(each.key for each in cluster.pods.on(row) if each.terminating)
+    text = f"It has preempted on {node}, and waits for {wording.some(leaving)} to leave."
+    return Preemption(True, text, node, leaving)
+
+
+def _planned(plan: Plan) -> Preemption:
     victims = [each.key for each in plan.victims]
     text = f"Preemption would help: on {plan.node} it would evict {wording.some(victims)}"
     if plan.budgets_broken:
@@ -46,10 +60,13 @@ def _plan(case: Case, attempt: Attempt) -> tuple[Plan | None, str]:
     return outcome.plan if isinstance(outcome, NoRoom) else None, ""
 
 
-def _why_not(case: Case, rows: list[int]) -> str:
-    pods, priority = case.world.cluster.pods, case.pod.priority
-    if any(each.priority < priority for row in rows for each in pods.on(row)):
-        cause = "it would not fit even with every pod of lower priority gone"
+def _why_not(attempt: Attempt, rows: list[int]) -> str:
+    pods, priority, limit = attempt.cluster.pods, attempt.pod.priority, attempt.evicts_below
+    if any(each.priority < limit for row in rows for each in pods.on(row)):
+        lower = "of lower priority" if limit == priority else "below its priority band"
+        cause = f"it would not fit even with every pod {lower} gone"
+    elif limit != priority:
+        cause = f"no pod in its way is below its priority band, which starts at {limit}"
     else:
         cause = f"no pod in its way has a priority below its {priority}"
     return f"Preemption would not help: {cause}."

@@ -18,6 +18,8 @@ def rank(attempt: Attempt, rows: Ints, also: str | None) -> list[Ranked]:
     ]
     totals = sum((weighted for _, weighted, _ in columns), np.zeros(len(rows), np.int64))
     names = attempt.cluster.nodes.names
+    is_left_out = ~np.isin(rows, attempt.shortlist(rows, totals))
+    order = np.lexsort((attempt.tie_breakers(rows), is_left_out, -totals))
     return [
         Ranked(
             place,
@@ -25,6 +27,6 @@ def rank(attempt: Attempt, rows: Ints, also: str | None) -> list[Ranked]:
             int(totals[at]),
             [Score(name, int(points[at]) // weight, weight) for name, points, weight in columns],
         )
-        for place, at in enumerate(np.lexsort((attempt.tie_breakers(rows), -totals)).tolist(), 1)
+        for place, at in enumerate(order.tolist(), 1)
         if place <= MAX_RANKED or names[rows[at]] == also
     ]

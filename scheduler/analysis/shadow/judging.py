@@ -48,9 +48,9 @@ def _to_bind(node: str, attempt: Attempt, feasible: Ints) -> Objection | None:
     if attempt.fits_where_nominated():
         nominated = attempt.pod.nominated_node
         return Objection(f"Berth would take {nominated}, for which it is nominated", nominated)
-    best = attempt.best(feasible)
-    if best == row:
+    if row in attempt.shortlist(feasible, attempt.total_scores(feasible)):
         return None
+    best = attempt.best(feasible)
     ours, theirs = np.searchsorted(feasible, (best, row))
     leads = [
         (runner.plugin, int(scores[ours] - scores[theirs]))
@@ -59,7 +59,7 @@ def _to_bind(node: str, attempt: Attempt, feasible: Ints) -> Objection | None:
     ]
     leads.sort(key=lambda each: -each[1])
     points = {plugin.name: lead for plugin, lead in leads}
-    if not (total := sum(points.values())):
+    if (total := sum(points.values())) <= 0:
         return None
     terms = ", ".join(f"{name} {lead:+}" for name, lead in points.items())
     better = _name(attempt, best)

@@ -15,6 +15,7 @@ from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom
 from scheduler.framework.extenders import Approved, Endpoint, Question, Reply, Scored, Screened
+from scheduler.framework.pacing import sparing_nomination
 from scheduler.framework.plugin import PodError
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.framework.vetoes import Vetoes
@@ -45,8 +46,8 @@ class Dialogue:
         while True:
             with self._attempting() as attempt:
                 if isinstance(attempt, Held):
-                    return attempt
-                rows = decider.candidates(attempt)
+                    return sparing_nomination(attempt)
+                rows = decider.candidates(attempt, self._pending.failed_nodes)
                 nodes = list(map(attempt.cluster.nodes.names.__getitem__, rows.tolist()))
                 if not nodes:
                     refusal = decider.refuse(attempt)
@@ -161,7 +162,7 @@ def _points(attempt: Attempt, answers: Iterable[tuple[Endpoint, Answer]]) -> Int
 def _makes_room(attempt: Attempt, plan: Plan) -> bool:
     """An extender may have named other victims, and is not trusted with them."""
     cluster = attempt.cluster
-    if cluster.node(plan.node) is None or plan.victims[0].priority >= attempt.pod.priority:
+    if cluster.node(plan.node) is None or plan.victims[0].priority >= attempt.evicts_below:
         return False
     with Trial(cluster) as trial:
         for victim in plan.victims:

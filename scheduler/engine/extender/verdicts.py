@@ -64,6 +64,9 @@ def grade(attempt: Attempt, rows: Ints) -> Ints:
     totals = attempt.total_scores(rows[passing]) if np.count_nonzero(passing) > 1 else None
     if totals is not None and (span := totals.max() - totals.min()):
         grades[passing] = TOP_SCORE * (totals - totals.min()) // span
+    if attempt.is_shortlisted and passing.any():
+        is_listed = np.isin(rows, attempt.shortlist(rows[passing], totals))
+        grades = np.where(is_listed, TOP_SCORE, np.minimum(grades, TOP_SCORE - 1))
     return grades
 
 
@@ -74,17 +77,19 @@ def complete_victims(
     cluster, pod = attempt.cluster, attempt.pod
     key_of = {each.uid: each.key for each in cluster.pods.on(row)}
     doomed = {key_of[uid] for uid in proposed.uids if uid in key_of}
+    is_allowed = all(cluster.pods.by_key[key].priority < attempt.evicts_below for key in doomed)
     with Trial(cluster) as trial:
         for key in sorted(doomed):
             trial.remove(key)
-        if attempt.filtering.fits(row):
-            return proposed
+        accepted = proposed if is_allowed and attempt.filtering.fits(row) else None
     # A further victim may make a proposed one needless, but only upstream's filters can tell.
     can_tell = profile.has_upstreams_filters and not (
         pod.claimed_volumes or pod.inline_disks or pod.device_claims
     )
-    for post_filter in profile.post_filters:
+    unseen = [uid for uid in proposed.uids if uid not in key_of]
+    if accepted and (profile.has_upstreams_victims or unseen or not can_tell):
+        return accepted
+    for post_filter in profile.post_filters if is_allowed or can_tell else ():
         if plan := post_filter.make_room_on(attempt, row, set() if can_tell else doomed):
-            unseen = (uid for uid in proposed.uids if uid not in key_of)
             return Victims((*(each.uid for each in plan.victims), *unseen), plan.budgets_broken)
-    return None
+    return accepted

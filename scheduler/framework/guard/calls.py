@@ -79,6 +79,10 @@ class Guarded(Policy):
         return self.calls.name
 
     @property
+    def has_users_rules(self) -> bool:
+        return True
+
+    @property
     def fetches(self) -> bool:
         return type(self.inner).fetch is not Policy.fetch
 

@@ -43,8 +43,12 @@ class Expression(Plugin[Key]):
     def _scores(self) -> list[tuple[str, Score]]:
         return _named("scores", self.scores)
 
+    @property
+    def has_users_rules(self) -> bool:
+        return bool(self.filters or self.scores)
+
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
-        if not self.filters and not self.scores:
+        if not self.has_users_rules:
             return None
         return (
             tuple([rule.formula.key(pod) for rule in self.filters]),

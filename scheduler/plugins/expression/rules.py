@@ -54,6 +54,8 @@ class Filter(Rule):
         has_load = self.formula.inputs.has_load
         # Nothing says that less load is what it wants, so a pod's arrival may lift it too.
         lifted_by = Changed.NODE | Changed.POD if has_load else Changed.NODE
+        if self.formula.inputs.has_images:
+            lifted_by |= Changed.IMAGES
         distinct = dict.fromkeys(results)
         if False in distinct:
             text = " ".join((self.message or f"node(s) didn't satisfy the rule {name}").split())
