@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 import scheduler
-from benchmarks import explaining, extensions, failover, memory, replay, report, threads
+from benchmarks import explaining, extensions, failover, memory, packing, replay, report, threads
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
 
-_THREADS, _REPLAY = "threads", "replay"
+_THREADS, _REPLAY, _PACKING = "threads", "replay", "packing"
 _OTHERS = {
     **extensions.PARTS,
     "failover": failover.measure,
@@ -23,13 +23,14 @@ _OTHERS = {
 
 
 def main() -> None:
-    parts = [*WORKLOADS, *_OTHERS, _REPLAY, _THREADS]
+    parts = [*WORKLOADS, *_OTHERS, _PACKING, _REPLAY, _THREADS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
     parser.add_argument("--size", type=int, default=5000, help="nodes, and pods; at least 200")
     parser.add_argument("--repeats", type=int, default=1, help="the report gives medians")
-    parser.add_argument("--openb", type=Path, metavar="FOLDER", help="the traces for `replay`")
+    parser.add_argument("--openb", type=Path, metavar="FOLDER", help="traces to replay and pack")
+    parser.add_argument("--seed", type=int, default=0, help="shuffles the pods of `packing`")
     options = parser.parse_args()
     if options.only is not parts and _REPLAY in options.only and options.openb is None:
         parser.error("replay needs --openb")
@@ -51,6 +52,11 @@ def main() -> None:
         print(report.ratios(results), end="\n\n", flush=True)
     for name in (each for each in options.only if each in _OTHERS):
         print(_OTHERS[name](options.size, options.repeats), end="\n\n", flush=True)
+    if _PACKING in options.only:
+        if options.openb is not None:
+            print(packing.idle_gpus(options.openb, options.seed), end="\n\n", flush=True)
+        compared = packing.nodes_used(options.size, options.repeats, options.seed)
+        print(compared, end="\n\n", flush=True)
     if _REPLAY in options.only and options.openb is not None:
         print(replay.measure(options.openb, options.repeats), end="\n\n", flush=True)
     if _THREADS in options.only:

@@ -15,6 +15,8 @@ from scheduler.sandbox.control_plane import ControlPlane
 BERTH, UPSTREAM, CEILING = CONTESTANTS = ("berth", "kube-scheduler", "ceiling")
 WITH_PLUGIN, WITH_LOOP = "berth with TeamCap", "berth with TeamCap as a loop"
 ALL_NODES = "kube-scheduler, scoring all nodes"
+PACK, MOST_ALLOCATED = "berth --preset pack", "kube-scheduler, MostAllocated"
+GPU = "nvidia.com/gpu"
 ADDED, REPLACING = "with the extender added", "with the extender's scores alone"
 
 _QPS = 5000  # kube-scheduler's default of 50 would decide the race
@@ -30,9 +32,15 @@ def command(contestant: str, plane: ControlPlane) -> list[str | Path]:
         return [sys.executable, "-m", "benchmarks.ceiling", plane.kubeconfig]
     if contestant in (BERTH, *_PLUGINS):
         return _berth("run", contestant, plane)
+    if contestant == PACK:
+        return [*_berth("run", contestant, plane), "--preset=pack"]
     configuration = _configuration(plane)
-    if contestant == ALL_NODES:
+    if contestant in (ALL_NODES, MOST_ALLOCATED):
         configuration["percentageOfNodesToScore"] = 100
+    if contestant == MOST_ALLOCATED:
+        resources = [{"name": name, "weight": 1} for name in ("cpu", "memory", GPU)]
+        args = {"scoringStrategy": {"type": "MostAllocated", "resources": resources}}
+        configuration["profiles"][0]["pluginConfig"] = [{"name": "NodeResourcesFit", "args": args}]
     elif contestant in (ADDED, REPLACING):
         connection = {"urlPrefix": f"http://{start_extender(WITH_PLUGIN, plane)}"}
         configuration = upstream_configuration(

@@ -25,8 +25,8 @@ _LOADERS = 32
 _SETTLE_SECONDS = 2.0
 _SAMPLE_SECONDS = 0.1
 _QUIET_SECONDS = 3.0  # this long without a new event, and the last one has been written
-_STALL_SECONDS = 120.0
-_PODS = "/api/v1/namespaces/default/pods"
+STALL_SECONDS = 120.0
+PODS = "/api/v1/namespaces/default/pods"
 _EVENTS = "/api/v1/namespaces/default/events"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
@@ -48,6 +48,7 @@ class Result:
     events: int
     peak_bytes: int
     faults: list[str]
+    nodes_used: int
 
 
 def race(contestant: str, workload: Workload) -> Result:
@@ -58,7 +59,7 @@ def race(contestant: str, workload: Workload) -> Result:
 async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Result:
     await load(plane, workload)
     async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
-        version = (await _get(client, f"{_PODS}?limit=1"))["metadata"]["resourceVersion"]
+        version = (await get(client, f"{PODS}?limit=1"))["metadata"]["resourceVersion"]
         await asyncio.sleep(_SETTLE_SECONDS)
         meter = _Meter(contestant, plane)
         binds = asyncio.create_task(_follow_binds(client, version, len(workload.backlog), meter))
@@ -67,14 +68,15 @@ async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Res
             meter.read()
         first_bind, last_bind = binds.result()
         events, last_event = await _count_events(client, meter, last_bind)
-        pods = (await _get(client, _PODS))["items"]
-        judged = (await _get(client, workload.judged))["items"] if workload.judged else []
-    faults = [*_overfilled(workload, pods), *workload.faults(pods, judged)]
+        pods = (await get(client, PODS))["items"]
+        judged = (await get(client, workload.judged))["items"] if workload.judged else []
+    faults = [*overfilled(workload, pods), *workload.faults(pods, judged)]
     faults = faults if contestant != CEILING else []
     # Evictions come before the first bind, so a race with victims is timed from the start.
     seconds = last_bind.seconds - (0 if workload.residents else first_bind.seconds)
     rate = len(workload.backlog) / seconds
-    return Result(rate, first_bind, last_bind, last_event, events, meter.peak, faults)
+    used = len({pod["spec"]["nodeName"] for pod in pods})
+    return Result(rate, first_bind, last_bind, last_event, events, meter.peak, faults, used)
 
 
 class _Meter:
@@ -106,7 +108,7 @@ async def _create(client: ApiClient, workload: Workload) -> None:
     for path, objects in (
         (NODE.path, workload.nodes),
         *workload.others.items(),
-        (_PODS, workload.residents + workload.backlog),
+        (PODS, workload.residents + workload.backlog),
     ):
         left = iter(objects)
         await asyncio.gather(*(create_each(path, left) for _ in range(_LOADERS)))
@@ -120,7 +122,7 @@ async def _follow_binds(
     first = None
     while True:  # the server drops a watcher that falls behind
         reader = EventReader()
-        async with client.stream(path + version, silence=_STALL_SECONDS, accept=_METADATA) as read:
+        async with client.stream(path + version, silence=STALL_SECONDS, accept=_METADATA) as read:
             while chunk := await read():
                 for event in reader.feed(chunk):
                     if event.type == "ERROR":
@@ -136,7 +138,7 @@ async def _count_events(client: ApiClient, meter: _Meter, since: Moment) -> tupl
     count = None
     last = since
     while True:
-        page = await _get(client, f"{_EVENTS}?limit=1")
+        page = await get(client, f"{_EVENTS}?limit=1")
         now, before = meter.read(), count
         count = len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
         if before is not None and count != before:
@@ -146,7 +148,7 @@ async def _count_events(client: ApiClient, meter: _Meter, since: Moment) -> tupl
         await asyncio.sleep(_SAMPLE_SECONDS)
 
 
-def _overfilled(workload: Workload, pods: list[Json]) -> Iterator[str]:
+def overfilled(workload: Workload, pods: list[Json]) -> Iterator[str]:
     used: Counter[tuple[str, str]] = Counter()
     for spec in (pod["spec"] for pod in pods):
         for resource, quantity in spec["containers"][0]["resources"]["requests"].items():
@@ -157,6 +159,6 @@ def _overfilled(workload: Workload, pods: list[Json]) -> Iterator[str]:
             yield f"{node} is over its {resource}"
 
 
-async def _get(client: ApiClient, path: str) -> Json:
+async def get(client: ApiClient, path: str) -> Json:
     reply: Json = json.loads(await client.request("GET", path))
     return reply

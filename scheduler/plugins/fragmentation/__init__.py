@@ -1,8 +1,3 @@
-from dataclasses import dataclass
+from scheduler.plugins.fragmentation.plugin import Fragmentation
 
-from scheduler.framework.plugin import Plugin
-
-
-@dataclass(frozen=True)
-class Fragmentation(Plugin[None]):
-    """Not written yet."""
+__all__ = ["Fragmentation"]
