@@ -6,15 +6,15 @@ binpack:
     PodCountTieBreak: {prefer: Most}
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, ImageAffinity, PodCountTieBreak]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]
 borg:
   args:
     NodeResourcesFit:
       scoringStrategy: {type: MostAllocated}
   disabled: []
-  enabled: [FewestVictims, StrandedResources, PriorityMix, PriorityBands, TaintToleration,
-    NodeAffinity, PodTopologySpread, InterPodAffinity]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TaintToleration, NodeAffinity,
+    PodTopologySpread, InterPodAffinity, StrandedResources, PriorityMix, PriorityBands]
   unscored: [NodeResourcesBalancedAllocation]
 default:
   args: {}
@@ -24,23 +24,24 @@ default:
 nova:
   args: {}
   disabled: []
-  enabled: [FewestVictims, TenantPools, PodCaps, MaxPerNode, FreeResources, StartFailures,
-    OwnerCell, RandomAmongBest, Alternates, Expression]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TenantPools, PodCaps, FreeResources,
+    StartFailures, OwnerCell, RandomAmongBest, Alternates, Expression]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation]
 pack:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, Fragmentation]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TaintToleration, NodeAffinity,
+    PodTopologySpread, InterPodAffinity, Fragmentation]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 random:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, ImageAffinity]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 spread:
   args: {}
   disabled: []
-  enabled: [FewestVictims, ImageAffinity, PodCountTieBreak]
+  enabled: [FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]

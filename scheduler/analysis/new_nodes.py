@@ -6,6 +6,7 @@ from contextlib import suppress
 from scheduler.analysis.workloads import Workload, workload_in
 from scheduler.model.errors import BerthError
 from scheduler.model.labels import HOSTNAME
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, Snapshot, decode, dig
 
@@ -28,11 +29,6 @@ def is_ailment(taint_key: str) -> bool:
 def is_departure(taint_key: str) -> bool:
     """Whether an autoscaler sets this taint on a node that it means to remove."""
     return taint_key in _DEPARTURES
-
-
-def comes_with_its_node(pod: Pod) -> bool:
-    """A DaemonSet's pod, or a static one."""
-    return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node")
 
 
 def daemon_sets(snapshot: Snapshot) -> dict[str, Workload]:

@@ -36,7 +36,8 @@ _FIT, _BALANCE, _IMAGES = "NodeResourcesFit", "NodeResourcesBalancedAllocation",
 _BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocated"}}}
 # An empty list of default constraints. A pod's own still count.
 _NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
-_EVERY = {"FewestVictims": 1}
+# With the plugins that read pods' annotations, so that no preset ignores one.
+_EVERY = {"FewestVictims": 1, "MaxPerNode": 1, "ImageAffinity": 2}
 # Ten times their usual weights, so that packing yields to spreading and preferences.
 _PACKING = {
     **_EVERY,
@@ -44,6 +45,7 @@ _PACKING = {
     "NodeAffinity": 20,
     "PodTopologySpread": 20,
     "InterPodAffinity": 20,
+    "ImageAffinity": 20,
 }
 # Swarm's soft affinity is a filter that yields, so it must outweigh the other scores.
 _SWARM = {**_EVERY, "ImageAffinity": 100}
@@ -69,7 +71,6 @@ PRESETS: Mapping[str, Preset] = {
             **_EVERY,
             "TenantPools": 1,
             "PodCaps": 1,
-            "MaxPerNode": 1,
             "FreeResources": 1,
             "StartFailures": 100,
             "OwnerCell": 1,

@@ -37,9 +37,9 @@ from scheduler.framework.extenders import Endpoint, Question
 from scheduler.framework.plugin import Hold
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
+from scheduler.framework.steering import PATIENCE_SECONDS
 from scheduler.model.pod import Pod
 
-_PATIENCE_SECONDS = 120.0  # for victims to leave, of a pod that has room elsewhere
 _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
 
 
@@ -126,7 +126,7 @@ class Cycle:
 
     def _decide(self, pending: Pending) -> Decision:
         now = self._timers.now
-        is_hurried = pending.errors > 0 or now >= pending.patient_until
+        is_hurried = pending.is_hurried(now, self._view.held_node(pending.pod.key))
         return pending.decider.decide(pending.pod, now, pending.failed_nodes, is_hurried=is_hurried)
 
     def resume_one(self) -> bool:
@@ -248,7 +248,7 @@ class Cycle:
     def _await_victims(self, pending: Pending, standing: Standing) -> None:
         """It sleeps alone, since pods like it do fit. A change on its nominated node wakes it."""
         now = self._timers.now
-        pending.patient_until = min(pending.patient_until, now + _PATIENCE_SECONDS)
+        pending.patient_until = min(pending.patient_until, now + PATIENCE_SECONDS)
         self._queue.park(pending, Held(Hold(""), ""), standing, pending.patient_until - now)
 
     def _release_ended(self, pending: Pending, outcome: Outcome) -> None:

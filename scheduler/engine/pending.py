@@ -39,6 +39,12 @@ class Pending(Unit):
     was_written: bool = False  # by this process
     gone: bool = False
 
+    def is_hurried(self, now: float, held_node: str) -> bool:
+        """Whether it takes any free room. One that lost the room it chose gets no second choice."""
+        if self.errors or self.failed_nodes:
+            return True
+        return self.patient_until < math.inf and (now >= self.patient_until or not held_node)
+
     def is_news(self, pod: Pod) -> bool:
         """Versions are opaque; this works because every write names the version it replaces."""
         if pod.version in self.superseded:

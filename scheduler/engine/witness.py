@@ -19,6 +19,8 @@ class Witness:
         """`is_new` means that it was not on this row before."""
         cluster, now = self._cluster, self._timers.now
         is_starting = pod.starting or not pod.node_name
+        if pod.start_failure and not is_new:
+            self._keep_slot(pod)
         if is_new or not is_starting:
             self.end_start(pod.key)
         if pod.start_failure:
@@ -36,10 +38,24 @@ class Witness:
         was_placed = pod.key in cluster.pods.by_key
         if pod.start_failure:
             cluster.history.note_failure(pod, now, is_fresh=was_placed)
+            self._keep_slot(pod)
         if not was_placed:
             cluster.history.note_stay(pod, pod.node_name, cluster.node(pod.node_name), now)
 
     def end_start(self, key: str) -> None:
         if key in self._cluster.starting:
             self._timers.cancel(self.end_start, key)
-            self._notify(Change(Changed.START_ENDED, self._cluster, self._cluster.end_start(key)))
+            row = self._cluster.end_start(key)
+            self._notify(Change(Changed.START_ENDED, self._cluster, row))
+            self._cluster.tidy(row)
+
+    def _keep_slot(self, failed: Pod) -> None:
+        """Or a node that fails pods at once would be the only one under its cap, and get them all.
+
+        The slot gets a key of its own, so that neither a deletion nor a namesake ends it.
+        """
+        cluster, slot = self._cluster, f"{failed.key} {failed.uid}"
+        if failed.key in cluster.starting and slot not in cluster.starting:
+            self._timers.cancel(self.end_start, failed.key)
+            cluster.begin_start(slot, cluster.end_start(failed.key))
+            self._timers.set(self._timers.now + LONGEST_START, self.end_start, slot)

@@ -125,9 +125,7 @@ class Decider:
 
     def fits_somewhere(self, pod: Pod, now: float, but: Collection[str] = ()) -> bool:
         with self.attempting(pod, now) as attempt:
-            if isinstance(attempt, Held):
-                return False
-            return bool((attempt.filtering.feasible() & ~self._rows_of(but)).any())
+            return self._fits_outside(attempt, but)
 
     def forget_results_of(self, plugin: object) -> None:
         for runner in self._runners:
@@ -160,6 +158,8 @@ class Decider:
             # To go elsewhere now would make its evictions needless.
             message = _BY_CHOICE.format(self.cluster.nodes.names[row])
             return NoRoom(attempt, message, keep_nomination=True, is_by_choice=True)
+        if row is not None:  # it has had its victims
+            return None
         if (plan := outbid(attempt, feasible, evicting, *self._pricing[0])) is None:
             return None
         return NoRoom(attempt, _BY_CHOICE.format(plan.node), plan, is_by_choice=True)
@@ -188,6 +188,11 @@ class Decider:
                 return False
             filters = [each for each in attempt.filtering.filters if each[0].plugin.is_rechecked]
             return Filtering(self.cluster, filters, pod.priority).passes(row)
+
+    def _fits_outside(self, attempt: Attempt | Held, names: Collection[str]) -> bool:
+        if isinstance(attempt, Held):
+            return False
+        return bool((attempt.filtering.feasible() & ~self._rows_of(names)).any())
 
     def _rows_of(self, names: Collection[str]) -> Mask:
         return match_names(names, Rows(self.cluster))

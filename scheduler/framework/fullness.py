@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scheduler.framework.plugin import ArgumentError
+from scheduler.model.labels import is_label_key
 from scheduler.model.requests import CPU, MEMORY, PODS, SCORED_AS, Requests, is_tracked
 from scheduler.state.arrays import Mask
 from scheduler.state.rows import Rows
@@ -29,7 +30,7 @@ def check_resources(resources: Sequence[str]) -> None:
     if len(resources) > MAX_RESOURCES:
         raise ArgumentError("resources", f"more than the limit of {MAX_RESOURCES}")
     for at, name in enumerate(resources):
-        if name != PODS and not is_tracked(name):
+        if not is_label_key(name) or not (name == PODS or is_tracked(name)):
             problem = f"{name[:80]!r} is not a resource, such as {CPU}, {MEMORY} or nvidia.com/gpu"
             raise ArgumentError(f"resources[{at}]", problem)
         if name in resources[:at]:

@@ -42,20 +42,17 @@ class PacingDecider(Decider):
     ) -> Decision:
         return sparing_nomination(super().decide(pod, now, shunned, is_hurried=is_hurried))
 
-    def fits_somewhere(self, pod: Pod, now: float, but: Collection[str] = ()) -> bool:
-        """Now, or by waiting."""
-        with self.attempting(pod, now) as attempt:
-            judged = attempt.unpaced if isinstance(attempt, Paused) else attempt
-            if isinstance(judged, Held):
-                return False
-            return bool((judged.filtering.feasible() & ~self._rows_of(but)).any())
-
     @contextmanager
     def attempting(
         self, pod: Pod, now: float, vetoes: Vetoes | None = None
     ) -> Iterator[Attempt | Held]:
         with super().attempting(pod, now, vetoes) as attempt:
             yield attempt if isinstance(attempt, Held) else _allowing_for_pace(attempt)
+
+    def _fits_outside(self, attempt: Attempt | Held, names: Collection[str]) -> bool:
+        """Now, or by waiting."""
+        judged = attempt.unpaced if isinstance(attempt, Paused) else attempt
+        return super()._fits_outside(judged, names)
 
 
 def sparing_nomination(decision: Decision) -> Decision:

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from scheduler.framework.policy import Policy
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Mask
+from scheduler.state.cluster import Cluster
 from scheduler.state.rows import Rows
+
+PATIENCE_SECONDS = 120.0  # for victims to leave, of a pod that has room elsewhere
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,11 @@ class Pricing(Steering):
         """How many full nodes compete."""
         raise NotImplementedError
 
-    def price(self, victims: tuple[Pod, ...]) -> int:
+    def spares(self, victim: Pod, cluster: Cluster) -> bool:
+        """Whether no gain is worth its eviction."""
+        raise NotImplementedError
+
+    def price(self, victims: tuple[Pod, ...], cluster: Cluster) -> int:
         """In points of a score of weight 1."""
         raise NotImplementedError
 

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -45,6 +45,16 @@ class ImagePattern:
     def __call__(self, node: Node) -> bool | None:
         return self._is_among(node.images) or None
 
+    def narrowed_to(self, names: Iterable[str]) -> "ImagePattern":
+        """The same for nodes that have no images but these, each of which is matched only once."""
+        if "*" not in self.text:
+            return self
+        return _one_of(self.text, {name for name in names if self._is_among({name: 0})})
+
+
+def _one_of(text: str, names: set[str]) -> ImagePattern:
+    return ImagePattern(text, lambda images: not images.keys().isdisjoint(names))
+
 
 def parse_image_pattern(written: str) -> ImagePattern:
     """`*` stands for any text. Raises a ValueError whose text follows the name."""
@@ -60,7 +70,7 @@ def parse_image_pattern(written: str) -> ImagePattern:
         short = full.removeprefix(_HUB)
         forms = {each for each in (short, short.removeprefix(_OFFICIAL)) if full_name(each) == full}
         forms.add(full)
-        return ImagePattern(full, lambda images: not images.keys().isdisjoint(forms))
+        return _one_of(full, forms)
     # A wildcard may stand for the registry or the namespace too, so neither is implied for certain.
     either = "|".join(map(fnmatch.translate, (name, _HUB + name, full)))
     matches = re.compile(either).match

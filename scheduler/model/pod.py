@@ -22,6 +22,7 @@ from scheduler.model.taints import Tolerations
 from scheduler.model.wire import Owner
 
 PREEMPTION_REASON = "PreemptionByScheduler"
+SYSTEM_CRITICAL = 2_000_000_000  # the lowest such priority
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
@@ -43,6 +44,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     annotations: Mapping[str, str]  # only Berth's own, unless a plugin reads others
     owner: Owner | None  # its controller
     terminating: bool
+    grace_seconds: int  # that it may take to terminate
     scheduler_name: str
     priority: int
     may_preempt: bool
@@ -108,6 +110,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         annotations=read_annotations(bytes(meta.annotations)),
         owner=_controller(meta.owner_references),
         terminating=meta.deletion_timestamp is not None,
+        grace_seconds=shared.grace_seconds,
         scheduler_name=intern(spec.scheduler_name),
         node_name=intern(spec.node_name),
         priority=spec.priority or 0,

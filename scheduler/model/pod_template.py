@@ -15,6 +15,7 @@ from scheduler.model.spread import Spread, parse_spread
 from scheduler.model.taints import Tolerations, parse_tolerations
 
 ANY_ADDRESS = "0.0.0.0"
+DEFAULT_GRACE = 30
 
 _MAX_TEMPLATES = 256  # replicas mostly come one after another
 _MAX_TEXT_BYTES = 16_384
@@ -41,6 +42,7 @@ class Template(NamedTuple):
     problem: str
     is_stalled: bool  # a container waits after an error
     has_start_error: bool
+    grace_seconds: int
 
 
 _encode = msgspec.json.Encoder().encode
@@ -75,6 +77,7 @@ def _template(
     tolerations, toleration_problem = parse_tolerations(bytes(spec.tolerations))
     spread, spread_problem = parse_spread(bytes(spec.topology_spread_constraints))
     problem = requests.problem or affinity_problem or toleration_problem or spread_problem
+    grace = spec.termination_grace_period_seconds
     return Template(
         tuple([gate.name for gate in spec.scheduling_gates or ()]),
         _node_selector(bytes(spec.node_selector)),
@@ -87,6 +90,7 @@ def _template(
         problem or _gang_problem(spec),
         any(_is_stalled(status) for status in statuses),
         any(_has_start_error(status) for status in statuses),
+        DEFAULT_GRACE if grace is None else grace,
     )
 
 

@@ -57,6 +57,7 @@ class Spec(Wire, frozen=True):
     scheduler_name: str = ""
     priority: int | None = None
     preemption_policy: str | None = None
+    termination_grace_period_seconds: int | None = None
     scheduling_gates: tuple[Named, ...] | None = None
     node_selector: Raw = ABSENT
     affinity: Raw = ABSENT

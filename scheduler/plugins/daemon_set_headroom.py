@@ -7,6 +7,7 @@ import numpy as np
 from scheduler.framework.plugin import Plugin, Reads, Reason
 from scheduler.model.daemon_set import Daemon
 from scheduler.model.kinds import DAEMON_SET
+from scheduler.model.node_pods import is_daemon
 from scheduler.model.pod import Pod
 from scheduler.model.quantity import MAX_AMOUNT
 from scheduler.model.requests import PODS, Amounts
@@ -26,9 +27,7 @@ class Key(NamedTuple):
 
 
 def _daemon_set_of(pod: Pod) -> str | None:
-    owner = pod.owner
-    is_daemon = owner is not None and (owner.api_version, owner.kind) == ("apps/v1", "DaemonSet")
-    return f"{pod.namespace}/{owner.name}" if owner and is_daemon else None
+    return f"{pod.namespace}/{pod.owner.name}" if pod.owner and is_daemon(pod) else None
 
 
 class DaemonPods:
@@ -58,7 +57,7 @@ class DaemonSetHeadroom(Plugin[Key]):
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
         daemon_sets = cluster.objects(DAEMON_SET).by_key.values()
         daemons = frozenset([each.daemon for each in daemon_sets if each.daemon])
-        if not daemons or _daemon_set_of(pod):
+        if not daemons or is_daemon(pod):
             return None
         return Key((*pod.requests.amounts, (PODS, 1)), daemons)
 

@@ -33,7 +33,7 @@ class Cluster:
         self.holds = Holds()
         self.refused = Placements()  # waiting after an attempt by any scheduler; all on row -1
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
-        self.starting: dict[str, int] = {}  # the rows of pods, by key; trials leave it alone
+        self.starting: dict[str, int] = {}  # the rows of starts, by key; trials leave it alone
         self.history = History()
         self.requested = Ledger(0)
         self.log = ChangeLog()  # rows whose node or pods changed
@@ -93,7 +93,7 @@ class Cluster:
     def tidy(self, row: int) -> None:
         """Frees the row for another name if nothing refers to it. Never call it in a trial."""
         in_use = row in self.pods.by_row or row in self.holds.by_row or self.nodes.at[row]
-        if not in_use and self.nodes.names[row]:
+        if not in_use and self.nodes.names[row] and row not in self.starting.values():
             self.nodes.release_row(row)
 
     def set_node(self, row: int, node: Node | None) -> None:

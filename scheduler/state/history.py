@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scheduler.model.labels import Labels
 from scheduler.model.node import Node
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 
 MAX_FAILURES = 2048
@@ -70,7 +71,7 @@ def _began(pod: Pod, now: float) -> float:
 
 def _lasting_owner(pod: Pod) -> Hashable:
     owner = pod.owner
-    if owner is None or owner.kind in ("DaemonSet", "Node"):  # these choose no node
+    if owner is None or comes_with_its_node(pod):  # these choose no node
         return None
     return _above(pod.namespace, owner.kind, owner.name, pod.labels.get("pod-template-hash"))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from scheduler.model.images import ImagePattern
 from scheduler.model.node import Node
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.changelog import ChangeLog
@@ -24,13 +25,13 @@ class Column:
     """One attribute, interned: each row has the code of its value, or 0 for none."""
 
     def __init__(self, read: Reader, nodes: Sequence[Node | None]) -> None:
-        self._read = read
+        self.read = read
         self.values: list[Any] = [None]
         self.code_of: dict[Hashable, int] = {None: 0}
         self.codes: Ints = np.fromiter(map(self.encode, nodes), np.int64, len(nodes))
 
     def encode(self, node: Node | None) -> int:
-        value = None if node is None else self._read(node)
+        value = None if node is None else self.read(node)
         code = self.code_of.setdefault(value, len(self.values))
         if code == len(self.values):
             self.values.append(value)
@@ -130,4 +131,8 @@ class NodeTable:
     def _build_column(self, attribute: str | Reader) -> Column:
         if isinstance(attribute, str):
             return Column(lambda node: node.labels.get(attribute), self.at)
+        if isinstance(attribute, ImagePattern):  # nodes share most of their images
+            column = Column(attribute.narrowed_to(self.images), self.at)
+            column.read = attribute
+            return column
         return Column(attribute, self.at)

@@ -7,6 +7,7 @@ import pytest
 from scheduler.config.load import load_config
 from scheduler.config.presets import PRESETS
 from tests.builders import ZONE, node, pod
+from tests.support.nova import annotated, container, with_status
 from tests.support.rig import Rig
 
 GPU = "nvidia.com/gpu"
@@ -81,6 +82,20 @@ def test_only_nova_draws_among_the_nodes_with_the_most_free():
         objects += [node(f"big-{n}", "64", "64Gi"), sized(f"p{n}", 32 + n, 32, nodeName=f"big-{n}")]
     big = {f"big-{n}" for n in range(3)}
     assert [each for each in PRESETS if set(choices(each, objects, 1, 1)) == big] == ["nova"]
+
+
+def test_nova_draws_among_three_unequal_nodes_unless_one_fails_its_pods():
+    objects = [node(f"n{size}", str(size), f"{size}Gi") for size in (2, 16, 256)]
+    assert set(choices("nova", objects, 1, 1, 24)) == {"n2", "n16", "n256"}
+    failed = with_status(pod("failed", nodeName="n256"), **container("waiting", "StartError"))
+    assert set(choices("nova", [*objects, failed], 1, 1, 24)) == {"n2", "n16"}
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_all_but_the_default_keep_the_rules_in_annotations(preset):
+    pair = [annotated(pod(n, labels={"berth.dev/group": "g"}), "max-per-node", "1") for n in "xy"]
+    rig = rig_of(preset, node("a"), *pair, annotated(pod("z"), "required-images", "model:1"))
+    assert [n for n in "xyz" if rig.node_of(n)] == list("xyz" if preset == "default" else "x")
 
 
 def test_only_random_uses_every_node_that_fits_and_it_does_so_evenly():

@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.engine.actions import Bind, Evict
 from tests.builders import daemon_set, enabling, node, pod
-from tests.support.objects import running
+from tests.support.objects import pinned_to, running
 from tests.support.rig import Rig
 
 HEADROOM = enabling("DaemonSetHeadroom")
@@ -60,7 +60,7 @@ def test_a_kubelets_rejection_is_counted_once_and_frees_the_room():
 
 
 def daemon_pod(owner, cpu, **spec):
-    made = pod(f"{owner}-pod", cpu, **spec)
+    made = pod(f"{owner}-pod", cpu, affinity=pinned_to("a"), **spec)
     made["metadata"]["ownerReferences"] = [
         {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": owner, "controller": True}
     ]
@@ -76,6 +76,13 @@ def test_room_is_left_for_daemon_set_pods_only_until_they_come():
     assert rig.node_of("p2") == "a"
     rig.add(daemon_pod("metrics", "1"))
     assert (rig.node_of("metrics-pod"), rig.node_of("p3")) == ("a", None)
+
+
+def test_an_owner_reference_alone_does_not_open_the_room():
+    forged = daemon_pod("logs", "4")
+    del forged["spec"]["affinity"]
+    rig = Rig(daemon_set("logs", "1"), node("a"), forged, config=HEADROOM)
+    assert KEPT in rig.message_of("logs-pod")
 
 
 def test_deleting_the_daemon_set_frees_its_room_and_the_default_keeps_none():

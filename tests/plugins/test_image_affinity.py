@@ -1,6 +1,7 @@
 import pytest
 
 from scheduler.engine.actions import Announce
+from scheduler.model import images as image_names
 from tests.builders import enabling, node, pod
 from tests.support.rig import Rig
 
@@ -123,6 +124,16 @@ def test_a_pulled_image_wakes_only_those_that_wait_for_one():
     rig.tried.clear()
     rig.patch(target, status=images("x:1"))
     assert (rig.node_of("new"), set(rig.tried)) == ("a", {"default/new"})
+
+
+def test_a_wildcard_meets_each_name_once_and_still_finds_later_ones(monkeypatch):
+    rig = Rig(*(having(f"n{n}", "x:1", "y:1") for n in range(30)), config=CONFIG)
+    met, full_name = [], image_names.full_name
+    monkeypatch.setattr(image_names, "full_name", lambda name: met.append(name) or full_name(name))
+    rig.add(wanting(required="z:*"))
+    assert (met.count("x:1"), met.count("y:1"), rig.node_of("new")) == (1, 1, None)
+    rig.patch(node("n7"), status=images("z:2"))
+    assert rig.node_of("new") == "n7"
 
 
 def test_a_pod_that_first_lacked_room_is_woken_by_the_image_later():

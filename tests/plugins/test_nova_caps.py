@@ -12,7 +12,7 @@ from tests.properties.seeds import seeds
 from tests.support.explaining import NOW, explained, fix_texts, world_of
 from tests.support.extender_rig import ExtenderRig
 from tests.support.nova import POOL, container, pooled, rules_of, using, with_status
-from tests.support.objects import running
+from tests.support.objects import pinned_to, running
 from tests.support.rig import Rig, settings_of
 from tests.support.simulation import of, pending, placed, rehearse, workload
 
@@ -92,10 +92,63 @@ def test_a_stuck_pod_counts_for_two_minutes_even_across_a_restart():
     assert rig.node_of("p") == "a"
 
 
-def test_daemon_set_pods_pass_both_caps():
-    config = using("PodCaps", maxPods=1, maxStarting=1)
-    rig = Rig(node("a"), new("first"), of("DaemonSet", "agent", new("agent")), config=config)
-    assert rig.node_of("agent") == "a"
+@pytest.mark.parametrize(
+    ("api_version", "affinity", "bound_to"),
+    [
+        ("apps/v1", pinned_to("a"), "a"),
+        ("example.com/v1", pinned_to("a"), None),
+        ("apps/v1", pinned_to("a", "b"), None),
+        ("apps/v1", {}, None),
+    ],
+)
+def test_only_what_a_daemon_set_would_make_passes_both_caps(api_version, affinity, bound_to):
+    agent = of("DaemonSet", "agent", new("agent", affinity=affinity))
+    agent["metadata"]["ownerReferences"][0]["apiVersion"] = api_version
+    rig = Rig(node("a"), new("first"), agent, config=using("PodCaps", maxPods=1, maxStarting=1))
+    assert rig.node_of("agent") == bound_to
+
+
+def test_a_system_critical_pod_passes_only_the_cap_on_starting_pods():
+    rig = Rig(node("a"), new("first"), config=using("PodCaps", maxPods=2, maxStarting=1))
+    rig.add(new("high", priority=1_000_000_000))
+    rig.add(*(new(name, priority=2_000_000_000, preemptionPolicy="Never") for name in "xy"))
+    assert rig.names(Bind) == ["first", "x"]
+
+
+FAILURES = [container("waiting", "CreateContainerError"), {"phase": "Failed", "reason": "OutOfcpu"}]
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_node_that_fails_its_pods_does_not_draw_a_burst(failure):
+    rig = Rig(node("bad"), node("good"), *(new(f"p{n}") for n in range(6)), config=ONE_AT_A_TIME)
+    for _ in range(5):
+        for each in bound(rig):
+            is_bad = each["spec"]["nodeName"] == "bad"
+            rig.patch(each, status=failure if is_bad else {"phase": "Running"})
+    assert Counter(each.node for each in rig.sent(Bind)) == {"bad": 1, "good": 5}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_failed_start_keeps_its_slot_for_two_minutes_even_from_a_namesake(failure):
+    rig = Rig(node("a"), new("p"), config=ONE_AT_A_TIME)
+    rig.patch(rig.pod("p"), status=failure)
+    rig.delete(rig.pod("p"))
+    rig.add(new("p"))
+    rig.wait(119)
+    assert rig.node_of("p") is None
+    rig.wait(2)
+    assert rig.node_of("p") == "a"
+
+
+def test_a_failed_start_is_not_held_against_the_next_node():
+    rig = Rig(node("a"), new("p"), config=ONE_AT_A_TIME)
+    rig.patch(rig.pod("p"), status=FAILURES[0])
+    rig.delete(rig.pod("p"))
+    rig.delete(node("a"))
+    rig.add(node("b"), new("q"))
+    rig.wait(121)
+    assert (rig.sent(Bind)[-1].node, rig.attempts) == ("b", 2)
+    assert list(rig.engine.cluster.nodes.row_of) == ["b"]
 
 
 def test_a_pod_that_waits_for_a_start_neither_evicts_nor_asks_for_a_node():

@@ -47,6 +47,15 @@ def test_the_node_is_drawn_evenly_from_the_best_few():
     assert (drawn.keys(), min(drawn.values()) > 70) == ({"n10", "n6", "n4"}, True)
 
 
+@pytest.mark.parametrize(
+    ("args", "drawn"), [({}, {"a", "b"}), ({"maxPointsBehind": 300}, {"a", "b", "shy"})]
+)
+def test_a_node_far_behind_the_best_is_not_drawn(args, drawn):
+    shy = node("shy", taints=[{"key": "x", "effect": "PreferNoSchedule"}])
+    rig = Rig(node("a"), node("b"), shy, config=enabling("RandomAmongBest", **args))
+    assert choices(rig, 40).keys() == drawn
+
+
 def test_nodes_that_tie_for_the_last_place_share_it_and_no_more():
     nodes = [node("best", "16"), *(node(f"n{each}") for each in range(6))]
     drawn = choices(Rig(*nodes, config=enabling("RandomAmongBest", count=2)), 600)
@@ -82,6 +91,13 @@ def test_an_extender_evicts_no_pod_of_the_preemptors_band():
     assert ExtenderRig(*objects).preempt("p", **proposed).keys() == {"a", "b"}
     banded = ExtenderRig(*objects, config=enabling("PriorityBands"))
     assert banded.preempt("p", **proposed).keys() == {"b"}
+
+
+@pytest.mark.parametrize(("priority", "kept"), [(PRODUCTION + 5, set()), (5, {"a"})])
+def test_an_extender_passes_an_unseen_victim_only_outside_the_bands(priority, kept):
+    objects = [node("a"), running("batch", "a", "4"), pod("p", "2", priority=priority)]
+    rig = ExtenderRig(*objects, config=enabling("PriorityBands"))
+    assert rig.preempt("p", a=["batch", "unseen"]).keys() == kept
 
 
 def test_explain_says_that_a_band_protects_its_pods():
@@ -229,6 +245,7 @@ def test_a_failed_bind_is_no_reason_to_evict_and_the_only_node_is_tried_again():
         ("Alternates", {"maxAttempts": 0}, "maxAttempts: must be from 1 to 100"),
         ("EvictionCost", {"pointsPerVictim": 0}, "pointsPerVictim: must be from 1"),
         ("EvictionCost", {"candidates": 101}, "candidates: must be from 1 to 100"),
+        ("RandomAmongBest", {"maxPointsBehind": -1}, "maxPointsBehind: must be from 0"),
         ("RandomAmongBest", {"count": 0}, "count: must be at least 1"),
         ("PodCountTieBreak", {"prefer": "Least"}, "prefer: .*Fewest"),
         (

@@ -87,7 +87,7 @@ class Storm(Rig):
         for profile in self.config["profiles"]:
             profile["pluginConfig"] = [*profile.get("pluginConfig", []), _IMPATIENT]
         # The sweep would hide a missed wake-up.
-        settings = replace(settings_of(self.config), sweep_seconds=math.inf)
+        settings = replace(self._load_settings(), sweep_seconds=math.inf)
         super().__init__(settings=settings, window=dice.choice([1, 4, 64]), **engine_options)
         self._sole_writer = sole_writer
         self._has_claims = draws_claims(seed)
@@ -109,11 +109,11 @@ class Storm(Rig):
         for _ in range(4):
             self._rage(250)
             self._calm()
-            promises.check_at_rest(cluster, self.config)
+            self._check_at_rest()
             for _ in range(4):  # one at a time, so that no other change makes up for a missed one
                 self.dice.choice([*[self._history.change] * 4, self._finish_a_termination])()
                 self._calm()
-                promises.check_at_rest(cluster, self.config)
+                self._check_at_rest()
         self._rage(100)
         for obj in self.dice.sample(cluster.objects(), len(cluster.objects())):
             self.server.delete(obj)
@@ -133,6 +133,12 @@ class Storm(Rig):
             )
             for each in self.actions
         )
+
+    def _load_settings(self):
+        return settings_of(self.config)
+
+    def _check_at_rest(self):
+        promises.check_at_rest(self.server.cluster, self.config)
 
     def _rage(self, moves):
         """Each call has its own weather, so that some are slow to watch and some to answer."""

@@ -9,6 +9,13 @@ def running(name, node_name, cpu="1", *, started=0, **fields):
     return pod(name, cpu, nodeName=node_name, **fields) | {"status": status}
 
 
+def pinned_to(*node_names):
+    """The affinity that a DaemonSet gives its pod, if there is one name."""
+    fields = [{"key": "metadata.name", "operator": "In", "values": [n]} for n in node_names]
+    terms = {"nodeSelectorTerms": [{"matchFields": [each]} for each in fields]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+
+
 def namespace(name, **labels):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 

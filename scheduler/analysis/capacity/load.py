@@ -15,6 +15,7 @@ from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.plugin import PodError
 from scheduler.model.node import Node
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Requests
 from scheduler.state.arrays import Ints, Mask
@@ -39,7 +40,7 @@ class Load:
         placed = world.cluster.pods.by_key.values()
         pods = [p for p in placed if not p.terminating and p.node_name in self._place_of]
         self.leaving = len(placed) - len(pods)
-        self.residents = [pod for pod in pods if _goes_with_its_node(pod)]
+        self.residents = [pod for pod in pods if comes_with_its_node(pod)]
         self.staying: dict[str, Stuck] = {}
         self.kept: Mask = np.array(
             [bool(_CONTROL_PLANE & n.labels.keys()) for n in self.nodes], bool
@@ -47,7 +48,7 @@ class Load:
         self.usable: Mask = np.zeros(len(self.nodes), np.bool_)  # by some pod that moves
         self._empty = Cell(world, self.nodes, self.residents, seed)
         self._rows = np.array([self._empty.cluster.nodes.row_of[n.name] for n in self.nodes], int)
-        self.moving = self._sort_out([pod for pod in pods if not _goes_with_its_node(pod)])
+        self.moving = self._sort_out([pod for pod in pods if not comes_with_its_node(pod)])
 
     def eligible(self, pod: Pod) -> Mask:
         """The nodes that would take it, if it had them to itself and needed no company."""
@@ -144,11 +145,6 @@ class Load:
         own = self._rows[self._place_of[self._world.cluster.pods.by_key[pod.key].node_name]]
         refused = refusals(pod, self._empty.decider_for(pod), self._world.now)
         return f"no node would take it now; on its own: {main_reason(refused, {int(own)})}"
-
-
-def _goes_with_its_node(pod: Pod) -> bool:
-    """A static pod's mirror is owned by its node."""
-    return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node")
 
 
 def _has_required_spread(pod: Pod) -> bool:

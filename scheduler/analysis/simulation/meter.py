@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scheduler.analysis.new_nodes import comes_with_its_node
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Requests
 from scheduler.state.cluster import Cluster

@@ -23,9 +23,9 @@ from scheduler.engine.events import Gone, Seen
 from scheduler.model.errors import BerthError
 from scheduler.model.kinds import POD
 from scheduler.model.pod import Pod
+from scheduler.model.pod_template import DEFAULT_GRACE
 from scheduler.model.snapshot import dig, key_of
 
-DEFAULT_GRACE = 30.0
 _LONGEST_GRACE = 4e9
 
 

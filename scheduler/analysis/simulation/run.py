@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from scheduler.analysis.new_nodes import comes_with_its_node
 from scheduler.analysis.simulation.budgets import Budgets
 from scheduler.analysis.simulation.claims import Claims
 from scheduler.analysis.simulation.life import Life
@@ -19,6 +18,7 @@ from scheduler.engine.events import Done, Seen
 from scheduler.framework.profile import Settings
 from scheduler.model.errors import BerthError
 from scheduler.model.kinds import POD
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import CPU, MEMORY, PODS, is_tracked
 from scheduler.model.snapshot import Snapshot, dig

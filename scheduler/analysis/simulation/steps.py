@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.new_nodes import comes_with_its_node, daemon_sets, needs_a_copy
+from scheduler.analysis.new_nodes import daemon_sets, needs_a_copy
 from scheduler.analysis.simulation.budgets import Budget
 from scheduler.analysis.simulation.life import Life, Lineage, Return, unplaced
-from scheduler.analysis.simulation.pods import DEFAULT_GRACE
 from scheduler.analysis.simulation.result import Blocked
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Arrival, Scenario
@@ -20,7 +19,9 @@ from scheduler.model.affinity import parse_affinity
 from scheduler.model.kinds import NODE
 from scheduler.model.labels import HOSTNAME, Selector
 from scheduler.model.node import Node
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
+from scheduler.model.pod_template import DEFAULT_GRACE
 from scheduler.model.snapshot import Document, key_of
 from scheduler.model.taints import HARD_EFFECTS, Taint
 

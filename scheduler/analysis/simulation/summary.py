@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from scheduler.analysis.new_nodes import comes_with_its_node
 from scheduler.analysis.simulation.life import Life
 from scheduler.analysis.simulation.meter import Floats, Room, Samples
 from scheduler.analysis.simulation.result import (
@@ -22,6 +21,7 @@ from scheduler.analysis.simulation.result import (
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Scenario
 from scheduler.framework.decider import describe_failure
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.requests import PODS, Requests
 
 POINTS = 200  # of a timeline

@@ -8,12 +8,13 @@ from scheduler.analysis.workloads.fields import FieldError, blaming, checked
 from scheduler.analysis.workloads.limit_ranges import check_limits, set_limit_defaults
 from scheduler.analysis.workloads.rules import check_as_defaulted
 from scheduler.config.findings import nearest, quote
+from scheduler.model.pod import SYSTEM_CRITICAL
 from scheduler.model.quantity import parse_nanos
 from scheduler.model.snapshot import Document, Snapshot, decode
 
 _SYSTEM_PRIORITIES = {
-    "system-cluster-critical": 2_000_000_000,
-    "system-node-critical": 2_000_001_000,
+    "system-cluster-critical": SYSTEM_CRITICAL,
+    "system-node-critical": SYSTEM_CRITICAL + 1000,
 }
 _TOLERATED_FOR_A_WHILE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _DEFAULT_CLASS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]

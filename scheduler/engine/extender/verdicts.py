@@ -77,6 +77,9 @@ def complete_victims(
     cluster, pod = attempt.cluster, attempt.pod
     key_of = {each.uid: each.key for each in cluster.pods.on(row)}
     doomed = {key_of[uid] for uid in proposed.uids if uid in key_of}
+    unseen = [uid for uid in proposed.uids if uid not in key_of]
+    if unseen and attempt.evicts_below < pod.priority:  # they may be of its own band
+        return None
     is_allowed = all(cluster.pods.by_key[key].priority < attempt.evicts_below for key in doomed)
     with Trial(cluster) as trial:
         for key in sorted(doomed):
@@ -86,7 +89,6 @@ def complete_victims(
     can_tell = profile.has_upstreams_filters and not (
         pod.claimed_volumes or pod.inline_disks or pod.device_claims
     )
-    unseen = [uid for uid in proposed.uids if uid not in key_of]
     if accepted and (profile.has_upstreams_victims or unseen or not can_tell):
         return accepted
     for post_filter in profile.post_filters if is_allowed or can_tell else ():

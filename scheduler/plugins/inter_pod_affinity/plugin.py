@@ -81,6 +81,8 @@ class InterPodAffinity(Plugin[Key]):
         carriers = cluster.pods.tally(PlacedTerms).carriers
         credits = [(cluster.matcher.matching(t.query), t, weight) for t, weight in key.preferred]
         for placed in key.courted:
+            if placed not in carriers:  # a trial has removed the last
+                continue
             scale = self.hard_pod_affinity_weight if placed.force is Force.ATTRACTS else 1
             credits.append((carriers[placed], placed.term, placed.weight * scale))
         by_topology: dict[str, Ints] = {}

@@ -10,7 +10,8 @@ from scheduler.framework.label_args import check_label_key
 from scheduler.framework.pacing import Pacing
 from scheduler.framework.plugin import ArgumentError, Hold, Reads, Reason, Shortfall
 from scheduler.framework.remembering import ReadsHistory
-from scheduler.model.pod import Pod
+from scheduler.model.node_pods import is_daemon
+from scheduler.model.pod import SYSTEM_CRITICAL, Pod
 from scheduler.model.requests import PODS
 from scheduler.plugins.pools.pool import POOL_LABEL, check_pools
 from scheduler.state.arrays import Ints, Mask
@@ -62,8 +63,10 @@ class PodCaps(Pacing[Key], ReadsHistory):
         check_pools("pools", [pool.name for pool in self.pools])
 
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
-        if pod.owner is not None and pod.owner.kind == "DaemonSet":
+        if is_daemon(pod):
             return None
+        if pod.priority >= SYSTEM_CRITICAL:
+            return Key(is_paced=False)
         may_be_reached = len(cluster.starting) >= min(self._caps[STARTING].values())
         # A pod that is checked again before its bind has had its turn.
         return Key(may_be_reached and pod.key not in cluster.starting)

@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scheduler.framework.fullness import MAX_RESOURCES, check_resources
 from scheduler.framework.label_args import check_label_key
 from scheduler.framework.plugin import MAX_SCORE, ArgumentError, PercentPlugin
-from scheduler.model.labels import is_label_key
-from scheduler.model.requests import CPU, MEMORY, PODS, STORAGE, is_tracked
+from scheduler.model.requests import CPU, MEMORY, STORAGE
 from scheduler.plugins.pools.pool import POOL_LABEL, check_pools
 from scheduler.state.arrays import Ints
 from scheduler.state.rows import Rows
 
-MAX_RESOURCES = 16
 MAX_MULTIPLIER = 1_000_000
 
 
@@ -23,10 +22,6 @@ class Weigher:
     multiplier: float = 1.0
 
     def __post_init__(self) -> None:
-        if not is_label_key(self.name) or not (self.name == PODS or is_tracked(self.name)):
-            raise ArgumentError(
-                "name", f"{self.name[:80]!r} is not a resource that a node can have"
-            )
         if not abs(self.multiplier) <= MAX_MULTIPLIER:
             raise ArgumentError("multiplier", f"must be from -{MAX_MULTIPLIER} to {MAX_MULTIPLIER}")
 
@@ -37,7 +32,7 @@ class PoolWeighers:
     resources: tuple[Weigher, ...]
 
     def __post_init__(self) -> None:
-        _check_resources(self.resources)
+        check_resources([each.name for each in self.resources])
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ class FreeResources(PercentPlugin[tuple[()]]):
     pools: tuple[PoolWeighers, ...] = ()
 
     def __post_init__(self) -> None:
-        _check_resources(self.resources)
+        check_resources([each.name for each in self.resources])
         check_label_key("poolLabel", self.pool_label)
         check_pools("pools", [pool.name for pool in self.pools])
         if len(self._table[0]) > MAX_RESOURCES:
@@ -88,8 +83,3 @@ class FreeResources(PercentPlugin[tuple[()]]):
 
 def _by_name(resources: tuple[Weigher, ...]) -> dict[str, float]:
     return {each.name: each.multiplier for each in resources}
-
-
-def _check_resources(resources: tuple[Weigher, ...]) -> None:
-    if len(_by_name(resources)) < len(resources):
-        raise ArgumentError("resources", "a resource is listed twice")

@@ -16,9 +16,9 @@ from scheduler.framework.post_filter import PRIORITY_OFFSET, Cost
 from scheduler.model.pod import Pod
 from scheduler.plugins.preemption.bounds import in_order
 from scheduler.plugins.preemption.lineup import NEVER, Lineup
-from scheduler.plugins.preemption.mobility import is_stuck_by_itself
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
+from scheduler.state.mobility import is_stuck_by_itself
 
 _Need = tuple[Ints, Ints]  # how much must go from each row, and what each of its slots frees
 

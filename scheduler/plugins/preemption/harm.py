@@ -9,7 +9,7 @@ from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.groupings import DisruptionBudget
 from scheduler.model.pod import Pod
 from scheduler.plugins.preemption.lineup import line_up
-from scheduler.plugins.preemption.mobility import is_stuck
+from scheduler.state.mobility import is_stuck
 
 
 class Candidate(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from scheduler.analysis.explain.obstacles.obstacle import Options, Refusing
 from scheduler.analysis.explain.remedy import Remedy
-from scheduler.analysis.new_nodes import comes_with_its_node
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
 from scheduler.state.cluster import Cluster

@@ -73,7 +73,8 @@ def caps(refusing: Refusing) -> Iterator[Obstacle]:
 
     def starting(rows: Ints) -> Detail:
         asked = set(rows.tolist())
-        pods = sorted(key for key, row in cluster.starting.items() if row in asked)
+        slots = {key for key, row in cluster.starting.items() if row in asked}
+        pods = sorted(slots & cluster.pods.by_key.keys())  # a failed start's slot is no pod
         return Detail(f"{numbers(STARTING, rows)}; this passes by itself", pods)
 
     def options(row: int) -> Options:

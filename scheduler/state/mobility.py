@@ -5,18 +5,26 @@ from functools import lru_cache
 from scheduler.model.kinds import PERSISTENT_VOLUME, VOLUME_CLAIM
 from scheduler.model.labels import HOSTNAME, Requirement
 from scheduler.model.node_affinity import NodeTerms
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
-_OWNERS_PER_NODE = ("DaemonSet", "Node")  # a static pod belongs to its Node
-
 
 def is_stuck(pod: Pod, cluster: Cluster) -> bool:
-    return is_stuck_by_itself(pod) or _has_local_volume(pod, cluster)
+    return pod.owner is None or is_tied(pod, cluster)
 
 
 def is_stuck_by_itself(pod: Pod) -> bool:
-    if pod.owner is None or pod.owner.kind in _OWNERS_PER_NODE:
+    return pod.owner is None or _is_tied_by_itself(pod)
+
+
+def is_tied(pod: Pod, cluster: Cluster) -> bool:
+    """Whether it can run on no other node."""
+    return _is_tied_by_itself(pod) or _has_local_volume(pod, cluster)
+
+
+def _is_tied_by_itself(pod: Pod) -> bool:
+    if comes_with_its_node(pod):
         return True
     selector, required = pod.node_selector.requirements, pod.affinity.node.required
     return bool(selector and _hostnames(selector)) or (
