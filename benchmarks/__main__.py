@@ -6,7 +6,17 @@ import sys
 from pathlib import Path
 
 import scheduler
-from benchmarks import explaining, extensions, failover, memory, packing, replay, report, threads
+from benchmarks import (
+    explaining,
+    extensions,
+    failover,
+    memory,
+    packing,
+    replay,
+    report,
+    threads,
+    victims,
+)
 from benchmarks.contestants import BERTH, CONTESTANTS
 from benchmarks.race import Result, race
 from benchmarks.workloads import WORKLOADS
@@ -18,6 +28,7 @@ _OTHERS = {
     "failover": failover.measure,
     "memory": memory.measure,
     "explain": explaining.measure,
+    "victims": victims.measure,
     "capacity": explaining.measure_capacity,
 }
 

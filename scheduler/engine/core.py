@@ -179,8 +179,6 @@ class Core(ABC):
         if known is not None and known.uid != pod.uid:  # replaced while the watch was down
             self._remove_pod(pod.key)
             pending = None
-        is_refused = pod.unscheduled and not (pod.node_name or pod.gates or pod.terminating)
-        self.cluster.set_refused(pod.key, pod if is_refused and not pod.finished else None)
         if pod.node_name and not pod.finished:
             self._place_pod(pod, pending)
             return
@@ -229,7 +227,6 @@ class Core(ABC):
 
     def _remove(self, kind: Kind[Any], key: str) -> None:
         if kind is POD:
-            self.cluster.set_refused(key, None)
             self._remove_pod(key)
         elif kind is NODE:
             self._view.remove_node(key)
@@ -242,7 +239,6 @@ class Core(ABC):
                 *self.cluster.pods.by_key,
                 *self._desk.pending,
                 *self.cluster.holds.by_key,
-                *self.cluster.refused.by_key,
                 *self._gated,
             }
         if kind is NODE:

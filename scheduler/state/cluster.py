@@ -31,7 +31,6 @@ class Cluster:
         self.nodes = NodeTable()
         self.pods = Placements()  # bound or being bound, and not finished
         self.holds = Holds()
-        self.refused = Placements()  # waiting after an attempt by any scheduler; all on row -1
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
         self.starting: dict[str, int] = {}  # the rows of starts, by key; trials leave it alone
         self.history = History()
@@ -99,12 +98,6 @@ class Cluster:
     def set_node(self, row: int, node: Node | None) -> None:
         self.nodes.set(row, node)
         self.log.record(row)
-
-    def set_refused(self, key: str, pod: Pod | None) -> None:
-        if key in self.refused.by_key:
-            self.refused.remove(key)
-        if pod is not None:
-            self.refused.add(pod, -1)
 
     def begin_start(self, key: str, row: int) -> None:
         self.starting[key] = row

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from scheduler.model.labels import Selector
 from scheduler.model.node_affinity import NodeTerms
+from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Amounts
 from scheduler.model.taints import Tolerations
@@ -49,7 +50,7 @@ class Demand:
         self._count(pod, row, -1)
 
     def _count(self, pod: Pod, row: int, sign: int) -> None:
-        if pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node"):
+        if comes_with_its_node(pod):
             return
         amounts = pod.requests.amounts
         reach = Reach(pod.node_selector, pod.affinity.node.required, pod.tolerations)
