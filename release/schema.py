@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import yaml
 
 from scheduler.config.convert import fields_of, is_list, is_record, unless_none
-from scheduler.config.durations import Duration
 from scheduler.config.extenders import MAX_EXTENDERS
 from scheduler.config.presets import PRESETS
 from scheduler.config.profiles import MAX_PROFILES
 from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration
 from scheduler.config.schema import API_VERSION, KIND, Configuration
+from scheduler.model.duration import Duration
 
 Schema = dict[str, Any]
 

@@ -26,10 +26,10 @@ from typing import (
 
 import msgspec
 
-from scheduler.config.durations import Duration, parse_duration
 from scheduler.config.findings import Findings, quote, suggest
 from scheduler.framework.guard.calls import describe_error
 from scheduler.framework.plugin import ArgumentError
+from scheduler.model.duration import Duration, parse_duration
 
 T = TypeVar("T")
 

@@ -36,8 +36,9 @@ _FIT, _BALANCE, _IMAGES = "NodeResourcesFit", "NodeResourcesBalancedAllocation",
 _BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocated"}}}
 # An empty list of default constraints. A pod's own still count.
 _NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
+_JOBS = {"Gangs": 100, "Reservations": 1}
 # With the plugins that read pods' annotations, so that no preset ignores one.
-_EVERY = {"FewestVictims": 1, "MaxPerNode": 1, "ImageAffinity": 2}
+_EVERY = {**_JOBS, "FewestVictims": 1, "MaxPerNode": 1, "ImageAffinity": 2}
 # Ten times their usual weights, so that packing yields to spreading and preferences.
 _PACKING = {
     **_EVERY,
@@ -51,7 +52,7 @@ _PACKING = {
 _SWARM = {**_EVERY, "ImageAffinity": 100}
 
 PRESETS: Mapping[str, Preset] = {
-    "default": Preset("kube-scheduler's plugins and weights."),
+    "default": Preset("kube-scheduler's plugins and weights, and gangs.", enabled=_JOBS),
     "pack": Preset(
         "Keeps free room usable for the pods that the cluster runs.",
         enabled={**_PACKING, "Fragmentation": 10},

@@ -15,6 +15,7 @@ from scheduler.plugins.dynamic_resources import DynamicResources
 from scheduler.plugins.eviction_cost import EvictionCost
 from scheduler.plugins.expression import Expression
 from scheduler.plugins.fragmentation import Fragmentation
+from scheduler.plugins.gangs import Gangs, Reservations
 from scheduler.plugins.image_affinity import ImageAffinity
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
@@ -155,6 +156,8 @@ DEFAULTS: Registry = {
 # here breaks nobody's configuration.
 OPTIONAL: Registry = {
     "DaemonSetHeadroom": Registration(DaemonSetHeadroom, _FILTER),
+    "Gangs": Registration(Gangs, _FILTER + _SCORE),
+    "Reservations": Registration(Reservations, _POST_FILTER),
     "Fragmentation": Registration(Fragmentation, _SCORE),
     "FewestVictims": Registration(FewestVictims, _POST_FILTER, refines="DefaultPreemption"),
     "MarginalCost": Registration(MarginalCost, _SCORE),

@@ -9,6 +9,7 @@ from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 
 UNSCHEDULABLE, SCHEDULER_ERROR = "Unschedulable", "SchedulerError"
+WAITING_FOR_GANG = "WaitingForGang"  # more nodes would not help
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,6 +45,7 @@ class Evict:
     pod: Pod
     preemptor: Pod
     node: str
+    why: str = ""  # for a pod that is released, which stands as its own preemptor
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -61,7 +63,7 @@ class Announce:
     """A Kubernetes Event. It gets no answer."""
 
     pod: Pod
-    reason: Literal["Scheduled", "FailedScheduling", "Preempted"]
+    reason: Literal["Scheduled", "FailedScheduling", "Preempted", "Released"]
     note: str
     related: Pod | None = None
 

@@ -9,9 +9,10 @@ MAX_REMEMBERED = 100
 def has_alternate(pending: Pending, now: float) -> bool:
     """Notes the failure. The node stays shunned over backoffs, or the best few would hog them."""
     retrying = pending.decider.profile.steered_by(Retrying)
-    if not retrying:
+    if retrying or pending.pod.gang:  # a whole gang waits for it
+        pending.failed_nodes = (*pending.failed_nodes, pending.chosen_node)[-MAX_REMEMBERED:]
+    if not retrying or pending.pod.gang:
         return False
-    pending.failed_nodes = (*pending.failed_nodes, pending.chosen_node)[-MAX_REMEMBERED:]
     pending.alternates_tried += 1
     if retrying[0][0].tries_another_node(pending.alternates_tried) and _fits_elsewhere(
         pending, now

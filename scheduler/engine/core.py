@@ -179,6 +179,8 @@ class Core(ABC):
         if known is not None and known.uid != pod.uid:  # replaced while the watch was down
             self._remove_pod(pod.key)
             pending = None
+        if pod.gang or pod.key in self.cluster.gangs:
+            self._note_member(pod.key, pod)
         if pod.node_name and not pod.finished:
             self._place_pod(pod, pending)
             return
@@ -201,6 +203,9 @@ class Core(ABC):
         else:
             self._remove_pod(pod.key)  # bound only in a past that a restored etcd has forgotten
             self._desk.admit(Pending(pod, next(self._arrivals), decider, self._timers.now))
+
+    def _note_member(self, key: str, pod: Pod | None) -> None:
+        self.cluster.gangs.note(key, pod)
 
     def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
         self._view.place(pod, self.cluster.row_for(pod.node_name))
@@ -227,6 +232,7 @@ class Core(ABC):
 
     def _remove(self, kind: Kind[Any], key: str) -> None:
         if kind is POD:
+            self._note_member(key, None)
             self._remove_pod(key)
         elif kind is NODE:
             self._view.remove_node(key)
@@ -239,6 +245,7 @@ class Core(ABC):
                 *self.cluster.pods.by_key,
                 *self._desk.pending,
                 *self.cluster.holds.by_key,
+                *self.cluster.gangs.pod_keys(),
                 *self._gated,
             }
         if kind is NODE:

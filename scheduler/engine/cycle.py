@@ -1,5 +1,6 @@
 """The life of a pending pod: each attempt, and what follows from it and from its writes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
@@ -25,7 +26,7 @@ from scheduler.engine.evictions import Evictions
 from scheduler.engine.nominations import Nominations
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
-from scheduler.engine.preparing import Preparing
+from scheduler.engine.preparing import Fellows, Preparing
 from scheduler.engine.queue import Queue
 from scheduler.engine.recorder import Recorder
 from scheduler.engine.reporting import Reporting
@@ -54,9 +55,10 @@ class Cycle:
         editing: Editing,
         recorder: Recorder,
     ) -> None:
-        self._extenders, self._editing, self._recorder = settings.extenders, editing, recorder
+        self._extenders, self._editing, self.recorder = settings.extenders, editing, recorder
         self._view, self._queue, self._outbox, self._timers = view, queue, outbox, timers
         self.pending: dict[str, Pending] = {}
+        self.concluded: Callable[[Pending, Decision | None], None] = lambda *_: None
         self.reporting = Reporting(view, outbox, timers)
         self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
         self.preparing = Preparing(view.cluster, self.binding, editing, timers, self._give_up)
@@ -152,7 +154,7 @@ class Cycle:
         except Exception as error:
             outcome = error
         decision = None if isinstance(outcome, Exception) else outcome
-        self._recorder.attempted(pending, decision, seconds)
+        self.recorder.attempted(pending, decision, seconds)
         if isinstance(outcome, Exception):
             self.nominations.drop(pending)
             (self._fail_on_node if was_fitting else self._fail)(pending, describe_failure(outcome))
@@ -160,12 +162,13 @@ class Cycle:
         elif isinstance(outcome, Fits):
             self._assume(pending, outcome.row, reserved)
         elif not is_deferred:
-            self._refuse(pending, outcome, earlier_plan)
+            self.refuse(pending, outcome, earlier_plan)
         elif self.binding.count_in_doubt():  # any other wait is too short to report
             self.reporting.owe(pending, UNSCHEDULABLE, f"{outcome.message} {_DEFERRED}")
         if not is_deferred:
             self.deferrals.forget(pending)
         self._queue.parking.moved_on(pending)
+        self.concluded(pending, decision)
 
     def _defer(self, pending: Pending) -> bool:
         """Whether room may yet come free, which would make the evictions needless."""
@@ -181,13 +184,27 @@ class Cycle:
             return plan  # the one that they were asked about
         return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
-    def _assume(self, pending: Pending, row: int, reserved: Reserved) -> None:
+    def _assume(
+        self, pending: Pending, row: int, reserved: Reserved, fellows: Fellows | None = None
+    ) -> None:
         self.reporting.forget(pending)
         extenders = self.consultations.needs_of(pending.pod)
-        self.binding.assume(pending, row, extenders, is_prepared=not reserved)
+        self.binding.assume(pending, row, extenders, is_prepared=not (reserved or fellows))
         self.nominations.drop(pending)
-        if reserved:
-            self.preparing.begin(pending, reserved)
+        if reserved or fellows:
+            self.preparing.begin(pending, reserved, fellows)
+
+    def assume_member(self, pending: Pending, row: int, fellows: Fellows | None) -> None:
+        """One of a gang that was decided as a whole. Only members with fellows have claims."""
+        pending.chosen_node = self._view.cluster.nodes.names[row]
+        try:
+            reserved = pending.decider.reserve(pending.pod, row) if fellows else []
+        except Exception as error:
+            if fellows is not None:
+                self.preparing.disband(fellows)
+            self._fail(pending, describe_failure(error))
+        else:
+            self._assume(pending, row, reserved, fellows)
 
     def answered(self, answer: Answer) -> None:
         write = answer.write
@@ -217,7 +234,9 @@ class Cycle:
         self.binding.resume(pending)
         self.nominations.store(pending)
 
-    def _refuse(self, pending: Pending, decision: Held | NoRoom, earlier: Plan | None) -> None:
+    def refuse(
+        self, pending: Pending, decision: Held | NoRoom, earlier: Plan | None = None
+    ) -> None:
         pod = pending.pod
         if isinstance(decision, NoRoom) and decision.plan is not None:
             self.nominations.make(pending, decision.plan)
@@ -261,7 +280,7 @@ class Cycle:
             self._queue.back_off(pending)
 
     def _bind_failed(self, pending: Pending, message: str, by: Endpoint | None) -> None:
-        self._recorder.bind_failed(pending)
+        self.recorder.bind_failed(pending)
         self.evictions.forget(pending.pod.key)
         self.preparing.release(pending)
         prefix = "" if by else 'running Bind plugin "DefaultBinder": '
@@ -273,7 +292,7 @@ class Cycle:
         self.evictions.forget(pending.pod.key)
         self.binding.give_back(pending)
         if error:
-            self._recorder.preparation_failed(pending)
+            self.recorder.preparation_failed(pending)
             self.preparing.release(pending)
             self._fail_on_node(pending, error)
         else:

@@ -4,11 +4,14 @@ from collections import Counter
 
 from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.cycle import Cycle
+from scheduler.engine.gangs.desk import GangDesk
+from scheduler.engine.gangs.reserver import Reserver
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
 from scheduler.engine.recorder import Recorder
 from scheduler.framework.change import Change, Changed
+from scheduler.framework.gangs.contracts import reservation_rules
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
 from scheduler.model.pod import Pod
@@ -24,26 +27,45 @@ class Engine(Core):
         self._desk = self._cycle = Cycle(
             settings, self._view, self._queue, self._outbox, self._timers, self._editing, recorder
         )
+        self._reserver = Reserver(self._view, self._timers)
+        self._gangs = GangDesk(
+            self.deciders,
+            self._cycle,
+            self._view,
+            self._queue,
+            self._outbox,
+            self._timers,
+            self._reserver,
+        )
+        rules = map(reservation_rules, settings.profiles)
+        if any(each and each.plain_pods for each in rules):
+            self._cycle.concluded = self._reserver.pod_concluded
 
     def step(self, now: float, *, decide: bool = True) -> bool:
         self._timers.now = now
         self._timers.run_due()
         may_decide = decide and self._outbox.has_room and not self._unlisted
-        has_worked = may_decide and (self._cycle.resume_one() or self._attempt_one())
+        has_worked = may_decide and (self._resume_one() or self._attempt_one())
         if decide:
             self._cycle.reporting.flush()
         return has_worked
 
+    def _resume_one(self) -> bool:
+        return self._cycle.resume_one() or self._gangs.resume_one() or self._reserver.resume_one()
+
     def _attempt_one(self) -> bool:
         pending = self._queue.pop()
-        if pending is not None and self._queue.is_worth_trying(pending):
+        if pending is None:
+            return False
+        is_due = self._queue.is_worth_trying(pending)
+        if is_due and not (pending.pod.gang and self._gangs.takes(pending)):
             self._cycle.attempt(pending)
-        return pending is not None
+        return True
 
     def queue_lengths(self) -> dict[str, int]:
         """Under kube-scheduler's names."""
         ready = self._queue.ready_count + len(self._cycle.consultations)
-        parked = len(self._queue.parking)
+        parked = len(self._queue.parking) + self._gangs.benched_count
         backing_off = max(0, len(self._cycle.pending) - ready - parked - self.binds_under_way)
         return {
             "active": ready,
@@ -60,15 +82,34 @@ class Engine(Core):
         """Changes nothing. The pod's `schedulerName` must be a profile's."""
         return preview(self.deciders[pod.scheduler_name], pod, now)
 
+    def _note_member(self, key: str, pod: Pod | None) -> None:
+        left, joined = self.cluster.gangs.note(key, pod)
+        if left is not None:
+            self._gangs.changed(left)
+            if pending := self._cycle.pending.get(key):
+                self._gangs.forget(pending)
+        if joined is not None:
+            self._gangs.changed(joined, try_again=not self._is_ours(pod))
+
+    def _is_ours(self, pod: Pod | None) -> bool:
+        """If so, its own attempt will bring its gang back."""
+        return pod is not None and not (pod.node_name or pod.gates) and bool(self._decider_for(pod))
+
     def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
+        self._reserver.withdraw(pod.key)
         super()._place_pod(pod, pending)
         self._cycle.evictions.proceed(pod.key)
 
     def _remove_pod(self, key: str) -> None:
+        self._reserver.withdraw(key)
+        if pending := self._cycle.pending.get(key):
+            self._gangs.forget(pending)
         self._cycle.evictions.forget(key)
         super()._remove_pod(key)
 
     def _notice(self, change: Change) -> None:
+        self._gangs.notice(change)
+        self._reserver.notice(change)
         if change.what is Changed.IMAGES:  # pulls are frequent, and matter to few pods
             self._queue.parking.notice(change, self._timers.now)
             self._cycle.nominations.wake(change.row)

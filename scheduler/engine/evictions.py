@@ -43,14 +43,14 @@ class Evictions:
         self._plans[preemptor] = plan
         self._unstored.add(preemptor)
         for pod in plan.victims:
-            self._victims.setdefault(pod.key, _Victim(plan.node)).preemptors[preemptor] = None
+            node = self._cluster.nodes.names[self._cluster.pods.row_of[pod.key]]
+            self._victims.setdefault(pod.key, _Victim(node)).preemptors[preemptor] = None
             self._cluster.evicting.add(pod.key)
 
     def resume(self, preemptor: Pending, plan: Plan) -> None:
         """Takes an abandoned plan up again, for those of its victims that are still there."""
-        row = self._cluster.nodes.row_of[plan.node]
-        still_there = {pod.uid for pod in self._cluster.pods.on(row)}
-        victims = tuple(pod for pod in plan.victims if pod.uid in still_there)
+        placed = self._cluster.pods.by_key
+        victims = tuple(p for p in plan.victims if p.key in placed and placed[p.key].uid == p.uid)
         self.plan(preemptor, Plan(plan.node, victims))
 
     def awaits_nomination(self, preemptor: Pending) -> bool:
@@ -96,6 +96,10 @@ class Evictions:
             self._cluster.evicting.discard(key)
 
     def answered(self, evict: Evict, answer: Answer) -> None:
+        if evict.why:
+            if isinstance(answer, Done):
+                self._outbox.announce(Announce(evict.pod, "Released", f"Deleted: {evict.why}"))
+            return
         if isinstance(answer, Done):
             note = f"Preempted by pod {evict.preemptor.uid} on node {evict.node}"
             self._outbox.announce(Announce(evict.pod, "Preempted", note, evict.preemptor))

@@ -1,6 +1,6 @@
 """The node on which room is made for a preemptor: held at once, then stored on the pod."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from scheduler.engine.actions import Report
 from scheduler.engine.events import Answer
@@ -26,9 +26,17 @@ class Nominations:
 
     def make(self, pending: Pending, plan: Plan) -> None:
         self._evictions.plan(pending, plan)
-        self._view.hold(pending.pod, plan.node)
-        cluster = self._view.cluster
-        for other in list(cluster.holds.on(cluster.nodes.row_of[plan.node])):
+        self.hold(pending, plan.node)
+
+    def keys(self) -> Collection[str]:
+        return self._view.cluster.holds.by_key.keys()
+
+    def hold(self, pending: Pending, node: str) -> None:
+        self._view.hold(pending.pod, node)
+        cluster, own = self._view.cluster, pending.pod.gang
+        for other in list(cluster.holds.on(cluster.nodes.row_of[node])):
+            if own and other.gang and own.gang == other.gang.gang:
+                continue
             displaced = self._pending.get(other.key)  # unless it is another scheduler's
             if displaced and other.priority < pending.pod.priority:  # its room is no longer certain
                 self.drop(displaced)

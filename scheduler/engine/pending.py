@@ -45,6 +45,10 @@ class Pending(Unit):
             return True
         return self.patient_until < math.inf and (now >= self.patient_until or not held_node)
 
+    @property
+    def waiting_since(self) -> float:
+        return min(self.pod.created, self.queued_at)
+
     def is_news(self, pod: Pod) -> bool:
         """Versions are opaque; this works because every write names the version it replaces."""
         if pod.version in self.superseded:

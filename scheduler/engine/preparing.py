@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from scheduler.engine.binding import Binding
@@ -28,6 +28,15 @@ class _Step:
     failure: Outcome | None = None
 
 
+@dataclass(eq=False, slots=True)
+class Fellows:
+    """Pods of which none is bound until all can be."""
+
+    members: list[Pending]
+    ready: set[Pending] = field(default_factory=set)
+    is_broken: bool = False
+
+
 class Preparing:
     """Events only make a pod due. It is looked at in `resume_one`, when the view is current."""
 
@@ -43,6 +52,7 @@ class Preparing:
         self._cluster, self._binding, self._editing = cluster, binding, editing
         self._timers, self._give_up = timers, give_up
         self._steps: dict[Pending, list[_Step]] = {}
+        self._fellows: dict[Pending, Fellows] = {}
         self._watchers: Subscriptions[Pending] = Subscriptions()
         self._due: OrderedDict[Pending, None] = OrderedDict()
 
@@ -53,8 +63,10 @@ class Preparing:
         """The last to begin comes first."""
         return (pending.pod for pending in reversed(self._steps))
 
-    def begin(self, pending: Pending, reserved: Reserved) -> None:
+    def begin(self, pending: Pending, reserved: Reserved, fellows: Fellows | None = None) -> None:
         now = self._timers.now
+        if fellows is not None:
+            self._fellows[pending] = fellows
         steps = self._steps[pending] = [
             _Step(plugin.name, each, now + each.timeout, len(each.edits))
             for plugin, each in reserved
@@ -67,10 +79,18 @@ class Preparing:
 
     def forget(self, pending: Pending) -> None:
         """Its edits still run to their end."""
-        if self._steps.pop(pending, None):
+        if self._steps.pop(pending, None) is not None:
+            if fellows := self._fellows.pop(pending, None):
+                self.disband(fellows)
             self._due.pop(pending, None)
             self._timers.cancel(self._make_due, pending)
             self._watchers.discard(pending)
+
+    def disband(self, fellows: Fellows) -> None:
+        if not fellows.is_broken:
+            fellows.is_broken = True
+            for each in fellows.members:
+                self._make_due(each)
 
     def release(self, pending: Pending, ended: Ended = lambda _: None) -> None:
         """For a pod of which no bind can land. Its next attempt uses or frees what stays taken."""
@@ -98,7 +118,11 @@ class Preparing:
         return True
 
     def _resume(self, pending: Pending) -> None:
-        deadlines = []
+        deadlines, fellows = [], self._fellows.get(pending)
+        if fellows is not None and fellows.is_broken:
+            self._give_up(pending, "")
+            self.release(pending)
+            return
         for step in self._steps[pending]:
             try:
                 if step.failure is not None and not step.failure.error:
@@ -109,17 +133,32 @@ class Preparing:
             except PodError as error:
                 self._give_up(pending, f'running PreBind plugin "{step.plugin}": {error}')
                 return
-        pod = pending.pod
-        row = self._cluster.pods.row_of[pod.key]
-        if deadlines and self._cluster.nodes.present[row]:
-            self._timers.set(min(deadlines), self._make_due, pending)
-        elif pod.key not in self._cluster.evicting and pending.decider.still_fits(
-            pod, row, self._timers.now
-        ):
-            self.forget(pending)
-            self._binding.proceed(pending)
-        else:
+        if not self._cluster.nodes.present[self._cluster.pods.row_of[pending.pod.key]]:
             self._give_up(pending, "")
+        elif deadlines:
+            self._timers.set(min(deadlines), self._make_due, pending)
+            if fellows is not None:
+                fellows.ready.discard(pending)
+        elif fellows is None:
+            self._proceed([pending])
+        else:
+            fellows.ready.add(pending)
+            if len(fellows.ready) == len(fellows.members):
+                self._proceed(fellows.members)
+
+    def _proceed(self, members: list[Pending]) -> None:
+        if misfit := next((each for each in members if not self._still_fits(each)), None):
+            self._give_up(misfit, "")
+            return
+        for each in members:
+            self._fellows.pop(each, None)
+            self.forget(each)
+            self._binding.proceed(each)
+
+    def _still_fits(self, pending: Pending) -> bool:
+        pod, row = pending.pod, self._cluster.pods.row_of[pending.pod.key]
+        is_victim = pod.key in self._cluster.evicting
+        return not is_victim and pending.decider.still_fits(pod, row, self._timers.now)
 
     def _is_waiting(self, step: _Step) -> bool:
         """Raises a PodError if the step has failed."""

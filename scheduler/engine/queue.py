@@ -23,14 +23,20 @@ class Queue:
         self._settings, self._timers = settings, timers
         self._ready = QueueOrder(settings.queue_order)
         self._cooling = QueueOrder(settings.queue_order)
+        self._ahead = QueueOrder(settings.queue_order)  # of all that have no higher priority
         self.parking = Parking(self._release)
 
     @property
     def ready_count(self) -> int:
-        return len(self._ready)
+        return len(self._ready) + len(self._ahead)
 
     def pop(self) -> Pending | None:
         unit, cooling = self._ready.first(), self._cooling.first()
+        if self._ahead and (ahead := self._ahead.first()):
+            rivals = (each.pod.priority for each in (unit, cooling) if each is not None)
+            if ahead.pod.priority >= max(rivals, default=ahead.pod.priority):
+                self._ahead.discard(ahead)
+                return cast(Pending, ahead)
         if cooling is not None and (unit is None or cooling.pod.priority > unit.pod.priority):
             self._cooling.discard(cooling)
             self._timers.cancel(self._warm, cast(Pending, cooling))
@@ -53,7 +59,7 @@ class Queue:
 
     def activate(self, pending: Pending) -> None:
         """Makes the pod ready, whatever it was waiting for."""
-        self._take_out(pending)
+        self.take_out(pending)
         pending.awaits_version = False
         if pending.waits_out_backoff and pending.backoff_until > self._timers.now:
             self._timers.set(pending.backoff_until, self.activate, pending)
@@ -65,6 +71,14 @@ class Queue:
         """Makes the pod ready if it is parked."""
         if self.parking.leave(pending):
             self.activate(pending)
+
+    def rouse(self, pending: Pending, *, is_ahead: bool) -> None:
+        """As a change to the cluster would, whatever it was waiting for."""
+        self.take_out(pending)
+        if is_ahead:
+            self._ahead.push(pending)
+        else:
+            self._release(pending)
 
     def withdraw(self, pending: Pending) -> bool:
         """For a pod whose attempt was suspended. Says whether it was made ready meanwhile."""
@@ -94,13 +108,13 @@ class Queue:
         self.retry_after(pending, self.backoff(pending.errors))
 
     def retry_after(self, pending: Pending, seconds: float) -> None:
-        self._take_out(pending)
+        self.take_out(pending)
         self._enqueued["ScheduleAttemptFailure", "backoff"] += 1
         self._timers.set(self._timers.now + seconds, self.activate, pending)
 
     def remove(self, pending: Pending) -> None:
-        if pending.attempts:
-            self._take_out(pending)
+        if pending.attempts or pending.pod.gang:
+            self.take_out(pending)
             self.parking.moved_on(pending)
         else:
             self._ready.discard(pending)
@@ -108,6 +122,7 @@ class Queue:
     def reorder(self) -> None:
         self._ready.reorder()
         self._cooling.reorder()
+        self._ahead.reorder()
 
     def backoff(self, failures: int) -> float:
         doubled = self._settings.initial_backoff * 2.0 ** min(failures - 1, 64)
@@ -128,9 +143,11 @@ class Queue:
         self._cooling.discard(pending)
         self._ready.push(pending)
 
-    def _take_out(self, pending: Pending) -> None:
+    def take_out(self, pending: Pending) -> None:
         self._ready.discard(pending)
         self._cooling.discard(pending)
+        if self._ahead:
+            self._ahead.discard(pending)
         self.parking.leave(pending)
         self._timers.cancel(self.activate, pending)
         self._timers.cancel(self._warm, pending)

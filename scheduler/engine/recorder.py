@@ -1,10 +1,11 @@
 """Counts attempts and binds the way kube-scheduler does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.framework.decider import Decision, Fits, NoRoom
+from scheduler.framework.gangs.deciding import GangDecision, Preempts, Seated
 from scheduler.framework.metrics import Metrics
 
 SCHEDULED, UNSCHEDULABLE, ERROR = RESULTS = ("scheduled", "unschedulable", "error")
@@ -22,9 +23,7 @@ class Recorder:
 
     def attempted(self, pending: Pending, decision: Decision | None, seconds: float) -> None:
         """With no decision, the attempt raised. One that fits ends only with its bind."""
-        pending.attempts += 1
-        pending.decided_at, pending.decision_seconds = self._timers.now, seconds
-        self._metrics.algorithm_seconds[()].observe(seconds)
+        self._count(pending, seconds)
         if isinstance(decision, NoRoom):
             self._metrics.preemption_attempts += pending.decider.profile.preempts
             if decision.plan is not None:
@@ -34,6 +33,26 @@ class Recorder:
             self._ended(
                 pending, UNSCHEDULABLE if decision and decision.hold.unschedulable else ERROR
             )
+
+    def attempted_together(
+        self, members: Sequence[Pending], decision: GangDecision, seconds: float
+    ) -> None:
+        """Each member counts as one attempt, with its share of the time."""
+        if isinstance(decision, Seated):
+            seated = {seat.pod.key for seat in decision.seats}
+            members = [each for each in members if each.pod.key in seated]
+        elif isinstance(decision, Preempts) and decision.clearance.victims:
+            self._metrics.preemption_attempts += 1
+            self._metrics.victims[()].observe(len(decision.clearance.victims))
+        for pending in members:
+            self._count(pending, seconds / len(members))
+            if not isinstance(decision, Seated):
+                self._ended(pending, UNSCHEDULABLE)
+
+    def _count(self, pending: Pending, seconds: float) -> None:
+        pending.attempts += 1
+        pending.decided_at, pending.decision_seconds = self._timers.now, seconds
+        self._metrics.algorithm_seconds[()].observe(seconds)
 
     def _ended(self, pending: Pending, result: str) -> None:
         seconds = pending.decision_seconds + self._timers.now - pending.decided_at

@@ -28,7 +28,7 @@ class _Obstacle:
         if not self.lifted_by & change.what.value:
             return False
         if change.what is Changed.OBJECT:
-            if not _reads(self.runner.plugin, change):
+            if not reads_object(self.runner.plugin, change):
                 return False
         elif self.runner.row_local and not self.rows >> change.row & 1:
             return False
@@ -85,7 +85,7 @@ class WakeRule:
     def searching(self, change: Change) -> list[Plugin[Any]]:
         """The plugins in the way whose keys may hang on what changed, without naming it."""
         plugins = [runner.plugin for runner in self.in_the_way()]
-        return [each for each in plugins if _reads(each, change) and not each.names_objects]
+        return [each for each in plugins if reads_object(each, change) and not each.names_objects]
 
     def wakes(self, change: Change, verdicts: NodeVerdicts) -> bool:
         if not (change.new_node and self._wants_new_nodes):
@@ -106,8 +106,8 @@ class WakeRule:
         return True
 
 
-def _reads(plugin: Plugin[Any], change: Change) -> bool:
-    return change.fed is plugin or change.kind in plugin.watches
+def reads_object(plugin: Plugin[Any], change: Change) -> bool:
+    return change.fed is plugin or change.kind in plugin.watches or change.kind in plugin.follows
 
 
 def _holding(decision: Held) -> list[_Obstacle]:

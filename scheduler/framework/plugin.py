@@ -99,6 +99,7 @@ class Plugin(Policy, Generic[K]):
     """
 
     watches: ClassVar[tuple[Kind[Any], ...]] = ()  # besides pods and nodes
+    follows: ClassVar[tuple[Kind[Any], ...]] = ()  # kinds that the engine itself makes
     reads: ClassVar[Reads] = Reads.CLUSTER
     keys_drift: ClassVar[bool] = False  # any change may set apart pods that have the same key
     is_rechecked: ClassVar[bool] = True  # before the bind of a pod that had to wait

@@ -53,7 +53,7 @@ class Writer:
                 return await pod_writes.report(client, pod, reason, message, nominated)
             case Patch(kind, key, version, change):
                 return await object_writes.patch(client, kind, key, version, change)
-            case Evict(pod, preemptor):
-                await pod_writes.mark_preempted(client, pod, preemptor.scheduler_name)
+            case Evict(pod, preemptor, _, why):
+                await pod_writes.mark_preempted(client, pod, preemptor.scheduler_name, why)
                 await pod_writes.delete(client, pod)
         return ""

@@ -9,6 +9,10 @@ import msgspec
 OWN_PREFIX = "berth.dev/"
 FENCE_ANNOTATION = "berth.dev/fence"
 
+VOLCANO_GROUP_NAMES = ("scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name")
+VOLCANO_ROLE = "volcano.sh/task-spec"
+VOLCANO_ANNOTATIONS = (*VOLCANO_GROUP_NAMES, VOLCANO_ROLE)
+
 PUBLISHED_CONFIGURATION = "berth.dev/configuration"  # on a Lease
 
 NO_ANNOTATIONS: Mapping[str, str] = MappingProxyType({})
@@ -25,8 +29,9 @@ def parse_annotations(json: bytes) -> Mapping[str, str]:
 
 
 def parse_own_annotations(json: bytes) -> Mapping[str, str]:
-    """Only Berth's, which built-in plugins read. Most objects have none, and are not decoded."""
-    return _own_annotations(json) if b"berth.dev" in json else NO_ANNOTATIONS
+    """Only those that built-in plugins read. Most objects have none, and are not decoded."""
+    may_have_some = b"berth.dev" in json or b"group-name" in json or b"task-spec" in json
+    return _own_annotations(json) if may_have_some else NO_ANNOTATIONS
 
 
 @lru_cache(maxsize=256)
@@ -34,6 +39,6 @@ def _own_annotations(json: bytes) -> Mapping[str, str]:
     kept = {
         key: value
         for key, value in (_decode(json) or {}).items()
-        if key.startswith(OWN_PREFIX) and key not in _LEFT_OUT
+        if (key.startswith(OWN_PREFIX) or key in VOLCANO_ANNOTATIONS) and key not in _LEFT_OUT
     }
     return MappingProxyType(kept) if kept else NO_ANNOTATIONS

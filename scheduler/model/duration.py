@@ -1,6 +1,35 @@
-"""The type of an argument that a file gives as Go writes it, such as 1m30s."""
+"""Durations as Go writes them, such as 1m30s."""
 
+import re
 from typing import NewType
 
 Duration = NewType("Duration", float)
 """Seconds."""
+
+_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
+_PART = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|ms|s|m|h)")
+_WHOLE = re.compile(rf"[-+]?(?:0|(?:{_PART.pattern})+)")
+_MAX_LENGTH = 40
+_LONGEST = 2**63 * 1e-9
+
+
+def parse_duration(text: str) -> Duration | None:
+    """None if Go would refuse the text."""
+    text = re.sub("[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}]", "u", text)
+    if not _WHOLE.fullmatch(text):
+        return None
+    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _PART.findall(text))
+    if seconds > _LONGEST:
+        return None
+    return Duration(-seconds if text.startswith("-") else seconds)
+
+
+def annotated_seconds(name: str, text: str) -> float:
+    """An annotation's duration, or its plain seconds. Raises a ValueError that names it."""
+    plain = text.replace(" ", "").lower()
+    is_short = len(plain) <= _MAX_LENGTH
+    seconds = (parse_duration(plain) or parse_duration(f"{plain}s")) if is_short else None
+    if seconds is None or seconds <= 0:
+        shown = text[:_MAX_LENGTH]
+        raise ValueError(f"its annotation {name} is {shown!r}, not a duration such as 90s or 2h30m")
+    return seconds

@@ -4,6 +4,8 @@ from functools import partial
 
 from scheduler.model import csi, devices, groupings, storage
 from scheduler.model.daemon_set import parse_daemon_set
+from scheduler.model.gangs.membership import Api
+from scheduler.model.gangs.pod_group import parse_pod_group
 from scheduler.model.kind import Kind
 from scheduler.model.node import parse_node
 from scheduler.model.pod import parse_pod
@@ -36,3 +38,8 @@ _RESOURCE = "resource.k8s.io/v1"
 DEVICE_CLASS = Kind(_RESOURCE, "deviceclasses", devices.parse_device_class, optional=True)
 RESOURCE_SLICE = Kind(_RESOURCE, "resourceslices", devices.parse_resource_slice, optional=True)
 RESOURCE_CLAIM = Kind(_RESOURCE, "resourceclaims", devices.parse_resource_claim, optional=True)
+
+POD_GROUPS = {
+    api.value: Kind(f"{api.value}/{version}", "podgroups", parse_pod_group, optional=True)
+    for api, version in ((Api.COSCHEDULING, "v1alpha1"), (Api.VOLCANO, "v1beta1"))
+}

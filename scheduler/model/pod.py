@@ -11,6 +11,8 @@ import msgspec
 from scheduler.model.affinity import Affinity
 from scheduler.model.annotations import parse_annotations, parse_own_annotations
 from scheduler.model.disks import Disk
+from scheduler.model.duration import annotated_seconds
+from scheduler.model.gangs.membership import COSCHEDULING_LABEL, Membership, parse_membership
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels, Selector, parse_labels
 from scheduler.model.pod_storage import DeviceUse, VolumeUse, devices_of, volumes_of
@@ -23,6 +25,7 @@ from scheduler.model.wire import Owner
 
 PREEMPTION_REASON = "PreemptionByScheduler"
 SYSTEM_CRITICAL = 2_000_000_000  # the lowest such priority
+DURATION = "berth.dev/duration"
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
@@ -59,7 +62,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     claimed_volumes: tuple[VolumeUse, ...]
     inline_disks: tuple[Disk, ...]
     device_claims: tuple[DeviceUse, ...]
+    gang: Membership | None
+    duration: float  # the longest that it will run, as far as it says; else infinite
     finished: bool
+    succeeded: bool
     rejection: str  # why its kubelet would not admit it
     start_time: float  # infinite until it starts
     preempted: bool
@@ -94,6 +100,16 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
     read_annotations = parse_annotations if annotated else parse_own_annotations
     rejection = _rejection(status) if status.phase == "Failed" else ""
     is_halted = shared.is_stalled or meta.deletion_timestamp is not None
+    labels, owner = parse_labels(bytes(meta.labels)), _controller(meta.owner_references)
+    annotations = read_annotations(bytes(meta.annotations))
+    gang, duration, problem = None, spec.active_deadline_seconds or math.inf, shared.problem
+    if annotations or COSCHEDULING_LABEL in labels:
+        try:
+            gang = parse_membership(meta.namespace, labels, annotations, owner)
+            if DURATION in annotations:
+                duration = min(duration, annotated_seconds(DURATION, annotations[DURATION]))
+        except ValueError as error:
+            problem = problem or str(error)
     return Pod(
         version=meta.resource_version,
         nominated_node=status.nominated_node_name,
@@ -106,9 +122,9 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         uid=meta.uid,
         generation=meta.generation,
         created=_timestamp(meta.creation_timestamp),
-        labels=parse_labels(bytes(meta.labels)),
-        annotations=read_annotations(bytes(meta.annotations)),
-        owner=_controller(meta.owner_references),
+        labels=labels,
+        annotations=annotations,
+        owner=owner,
         terminating=meta.deletion_timestamp is not None,
         grace_seconds=shared.grace_seconds,
         scheduler_name=intern(spec.scheduler_name),
@@ -126,12 +142,15 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         claimed_volumes=claimed_volumes,
         inline_disks=inline_disks,
         device_claims=devices_of(source) if spec.resource_claims else (),
+        gang=gang,
+        duration=duration,
+        succeeded=status.phase == "Succeeded",
         finished=status.phase in ("Succeeded", "Failed"),
         rejection=rejection,
         start_time=_timestamp(status.start_time),
         preempted=disruption is not None
         and (disruption.status, disruption.reason) == ("True", PREEMPTION_REASON),
-        problem=shared.problem,
+        problem=problem,
     )
 
 

@@ -56,6 +56,7 @@ class Spec(Wire, frozen=True):
     node_name: str = ""
     scheduler_name: str = ""
     priority: int | None = None
+    active_deadline_seconds: int | None = None
     preemption_policy: str | None = None
     termination_grace_period_seconds: int | None = None
     scheduling_gates: tuple[Named, ...] | None = None

@@ -48,8 +48,9 @@ DECIDING: dict[str, Kind[Any]] = {
     "DeviceClass": kinds.DEVICE_CLASS,
     "ResourceSlice": kinds.RESOURCE_SLICE,
     "ResourceClaim": kinds.RESOURCE_CLAIM,
+    **{f"PodGroup.{group}": kind for group, kind in kinds.POD_GROUPS.items()},
 }
-"""What the engine reads, by the `kind` field."""
+"""What the engine reads, by the `kind` field, with the API group where that is ambiguous."""
 
 SURROUNDING: dict[str, Kind[Any]] = {
     "Deployment": Kind("apps/v1", "deployments", parse_stub),

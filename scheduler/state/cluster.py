@@ -11,6 +11,7 @@ from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.state.changelog import ChangeLog
+from scheduler.state.gangs import Rosters
 from scheduler.state.history import History
 from scheduler.state.holds import Holds
 from scheduler.state.ledger import Ledger
@@ -33,6 +34,7 @@ class Cluster:
         self.holds = Holds()
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
         self.starting: dict[str, int] = {}  # the rows of starts, by key; trials leave it alone
+        self.gangs = Rosters()
         self.history = History()
         self.requested = Ledger(0)
         self.log = ChangeLog()  # rows whose node or pods changed

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import Self, TypeVar
 
+from scheduler.model.kind import Kind, Object
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
+
+T = TypeVar("T", bound=Object)
 
 
 class Trial:
@@ -22,6 +25,26 @@ class Trial:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.undo()
+
+    def inner(self) -> "Trial":
+        """One that can be undone by itself, and else is with this one."""
+        inner = Trial(self._cluster)
+        self._undo.append(inner.undo)
+        return inner
+
+    def set_object(self, kind: Kind[T], new: T) -> None:
+        self._swap(kind, new.key, new)
+
+    def drop_object(self, kind: Kind[T], key: str) -> None:
+        self._swap(kind, key, None)
+
+    def _swap(self, kind: Kind[T], key: str, new: T | None) -> None:
+        cluster = self._cluster
+        self._undo.append(partial(cluster.set_object, kind, key, cluster.get(kind, key)))
+        cluster.set_object(kind, key, new)
+
+    def undo(self) -> None:
         while self._undo:
             self._undo.pop()()
 

@@ -4,9 +4,9 @@ from typing import Literal
 import pytest
 
 from scheduler.config.convert import from_document, to_document
-from scheduler.config.durations import parse_duration
 from scheduler.config.findings import Findings
 from scheduler.framework.plugin import ArgumentError
+from scheduler.model.duration import parse_duration
 from scheduler.model.labels import Requirement
 
 

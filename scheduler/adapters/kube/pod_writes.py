@@ -12,6 +12,7 @@ from scheduler.model.annotations import FENCE_ANNOTATION
 from scheduler.model.kinds import POD
 from scheduler.model.pod import PREEMPTION_REASON, Pod
 
+_PREEMPTING = "preempting to accommodate a higher priority pod"
 _PATCH = "application/strategic-merge-patch+json"
 
 
@@ -47,9 +48,9 @@ async def report(client: ApiClient, pod: Pod, reason: str, message: str, nominat
     return await _patch_status(client, pod, patch)
 
 
-async def mark_preempted(client: ApiClient, pod: Pod, scheduler_name: str) -> None:
+async def mark_preempted(client: ApiClient, pod: Pod, scheduler_name: str, why: str = "") -> None:
     """The UID cannot be changed, so a namesake refuses the patch."""
-    message = f"{scheduler_name}: preempting to accommodate a higher priority pod"
+    message = f"{scheduler_name}: {why or _PREEMPTING}"
     condition = _condition(pod, "DisruptionTarget", "True", PREEMPTION_REASON, message)
     patch = {"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}}
     await _patch_status(client, pod, patch)

@@ -1,0 +1,97 @@
+"""Members that wait outside the queue, and what they are told."""
+
+import math
+
+from scheduler.engine.actions import WAITING_FOR_GANG
+from scheduler.engine.cycle import Cycle
+from scheduler.engine.gangs.gang import Gang
+from scheduler.engine.gangs.sleep import Sleep
+from scheduler.engine.pending import Pending
+from scheduler.engine.queue import Queue
+from scheduler.engine.timers import Timers
+from scheduler.framework.change import Change, Standing
+from scheduler.framework.decider import Held
+from scheduler.framework.plugin import Hold
+
+# A gang that is being created lacks members too, and writing that to each would delay its binds.
+QUIET_SECONDS, LONGEST_SILENCE = 3.0, 60.0
+
+_UNTIL_WOKEN = Held(Hold(""), "")
+
+
+class Bench:
+    def __init__(self, cycle: Cycle, queue: Queue, timers: Timers) -> None:
+        self._cycle, self._queue, self._timers = cycle, queue, timers
+        self._sleeping: dict[Gang, Sleep] = {}
+
+    def add(self, gang: Gang, pending: Pending) -> None:
+        self._queue.take_out(pending)
+        self._queue.parking.moved_on(pending)
+        gang.benched[pending] = None
+
+    def sleep_of(self, gang: Gang) -> Sleep | None:
+        return self._sleeping.get(gang)
+
+    def put_to_sleep(self, gang: Gang, speaker: Pending, sleep: Sleep) -> None:
+        """The speaker is parked like any pod, for its backoff and for the periodic retry."""
+        del gang.benched[speaker]
+        gang.speaker, self._sleeping[gang] = speaker, sleep
+        self._queue.park(speaker, _UNTIL_WOKEN, Standing(speaker.pod.priority, may_evict=False))
+
+    def notice(self, change: Change) -> None:
+        for gang, sleep in list(self._sleeping.items()):
+            try:
+                is_over = sleep.is_ended_by(change)
+            except Exception:  # the attempt reports a plugin's failure
+                is_over = True
+            if is_over:
+                self.wake(gang)
+
+    def wake(self, gang: Gang) -> None:
+        self.rest(gang)
+        speaker = gang.speaker
+        if speaker is None or speaker.gone or speaker in self._cycle.binding:
+            speaker = gang.speaker = next(iter(gang.benched), None)
+        if speaker is not None:
+            gang.benched.pop(speaker, None)
+            self._queue.rouse(speaker, is_ahead=gang.short_since < math.inf)
+
+    def wake_at(self, gang: Gang, due: float) -> None:
+        self._timers.set(due, self.wake, gang)
+
+    def rest(self, gang: Gang) -> None:
+        """Nothing is awaited for it any more."""
+        self._sleeping.pop(gang, None)
+        self._timers.cancel(self.wake, gang)
+
+    def disperse(self, gang: Gang) -> None:
+        """Its members go on as plain pods."""
+        self.rest(gang)
+        self.clear_mistake(gang)
+        gang.report = None
+        benched, gang.benched = gang.benched, {}
+        if gang.speaker is not None and not gang.speaker.gone:
+            self._queue.wake(gang.speaker)
+        gang.speaker = None
+        for pending in benched:
+            self._queue.activate(pending)
+
+    def tell(self, gang: Gang, reason: str, message: str) -> None:
+        self.clear_mistake(gang)
+        gang.report, gang.reported_at = (reason, message), self._timers.now
+        gang.is_crowded = False
+        for pending in gang.benched:
+            self._cycle.reporting.owe(pending, reason, message)
+
+    def note_mistake(self, gang: Gang, text: str) -> None:
+        now = self._timers.now
+        gang.mistake, gang.mistake_since = text, min(gang.mistake_since, now)
+        due = min(now + QUIET_SECONDS, gang.mistake_since + LONGEST_SILENCE)
+        self._timers.set(due, self._tell_mistake, gang)
+
+    def clear_mistake(self, gang: Gang) -> None:
+        gang.mistake, gang.mistake_since = "", math.inf
+        self._timers.cancel(self._tell_mistake, gang)
+
+    def _tell_mistake(self, gang: Gang) -> None:
+        self.tell(gang, WAITING_FOR_GANG, gang.mistake)

@@ -1,0 +1,77 @@
+"""A gang that is partly bound has until its timeout. Then its bound members are deleted."""
+
+import math
+from collections.abc import Callable
+
+from scheduler.engine.actions import Evict
+from scheduler.engine.gangs.gang import Gang
+from scheduler.engine.outbox import Outbox
+from scheduler.engine.timers import Timers
+from scheduler.framework.gangs.roll_call import precedence
+from scheduler.framework.gangs.terms import Terms
+from scheduler.state.cluster import Cluster
+from scheduler.state.gangs import Members, PlacedMembers, Roster
+
+_RETRY_SECONDS = 10.0
+
+
+class Recovery:
+    def __init__(
+        self, cluster: Cluster, outbox: Outbox, timers: Timers, look_again: Callable[[Gang], None]
+    ) -> None:
+        self._cluster, self._outbox, self._timers = cluster, outbox, timers
+        self._look_again = look_again
+
+    def watch(self, gang: Gang, roster: Roster, terms: Terms, timeout: float) -> None:
+        """Only binds that the watch shows count, or one that is always refused would reset it.
+
+        A gang that has run and has no replacements may be ending, or scaled down. It is left alone.
+        """
+        counted = [roster.bound, roster.succeeded]
+        is_whole = _suffice(counted, terms)
+        gang.is_starting &= not is_whole
+        is_wanted = gang.is_starting or _suffice([*counted, roster.waiting], terms)
+        if is_whole or not roster.bound or not is_wanted:
+            self.stop_watching(gang)
+        elif gang.overdue_since == math.inf:
+            gang.short_since = min(gang.short_since, self._timers.now)
+            self._timers.set(gang.short_since + timeout, self._time_is_up, gang)
+
+    def stop_watching(self, gang: Gang) -> None:
+        gang.short_since = gang.overdue_since = math.inf
+        self._timers.cancel(self._time_is_up, gang)
+
+    def release(self, gang: Gang) -> None:
+        gang.released, gang.is_starting = set(), False
+        self.stop_watching(gang)
+        self.go_on(gang)
+
+    def go_on(self, gang: Gang) -> None:
+        """Until no member has a node. The leader goes last."""
+        if gang.released is None or not self._cluster.pods.tally(PlacedMembers).of(gang.key):
+            gang.released = None
+            self._timers.cancel(self._retry, gang)
+            return
+        bound = self._cluster.gangs.by_key[gang.key].bound.by_key
+        why = f"the rest of gang {gang.key} could not be placed in time"
+        if fresh := [bound[key] for key in bound.keys() - gang.released]:
+            self._timers.set(self._timers.now + _RETRY_SECONDS, self._retry, gang)
+        for pod in sorted(fresh, key=precedence, reverse=True):
+            gang.released.add(pod.key)
+            self._outbox.send(Evict(pod, pod, pod.node_name, why))
+
+    def _time_is_up(self, gang: Gang) -> None:
+        """It gets one more attempt: Berth may have been unable to decide."""
+        gang.overdue_since = self._timers.now
+        self._look_again(gang)
+
+    def _retry(self, gang: Gang) -> None:
+        if gang.released is not None:
+            gang.released.clear()
+            self._look_again(gang)
+
+
+def _suffice(parts: list[Members], terms: Terms) -> bool:
+    return sum(map(len, parts)) >= terms.minimum and all(
+        sum(part.roles[role] for part in parts) >= least for role, least in terms.roles
+    )

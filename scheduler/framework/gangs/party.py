@@ -1,0 +1,87 @@
+"""The members that are to be placed together, and bounds on where they could be."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.framework.decider import Decider
+from scheduler.framework.gangs.shapes import Freed, Shape
+from scheduler.model.gangs.membership import GangKey
+from scheduler.model.gangs.wishes import Wishes
+from scheduler.model.pod import Pod
+from scheduler.state.arrays import Ints, Mask
+from scheduler.state.by_priority import Floats
+from scheduler.state.gangs import Domain
+
+
+class Seat(NamedTuple):
+    pod: Pod
+    row: int
+
+
+@dataclass(frozen=True)
+class Party:
+    decider: Decider
+    now: float
+    gang: GangKey | None  # None for a lone pod
+    wishes: Wishes
+    members: Sequence[Pod]
+    shape_of: Mapping[str, Shape]
+    shunned: Mapping[str, Sequence[str]]  # by pod key, the nodes on which its bind has failed
+
+    @cached_property
+    def counts(self) -> Counter[Shape]:
+        return Counter(self.shape_of[pod.key] for pod in self.members)
+
+    @cached_property
+    def hardest_first(self) -> list[Pod]:
+        """Those with the fewest places to go."""
+        options = {shape: (shape.slots().sum(), at) for at, shape in enumerate(self.counts)}
+        return sorted(self.members, key=lambda pod: options[self.shape_of[pod.key]])
+
+    @property
+    def is_order_free(self) -> bool:
+        """Whether one pass that fails proves that every other would."""
+        return len(self.counts) == 1 and next(iter(self.counts)).is_row_local
+
+    def spare(self, codes: Ints, freed: Freed | None = None) -> Floats:
+        """For each code, a measure of the slots that would be left: negative if it cannot fit."""
+        fits, total = np.ones(codes.max(initial=0) + 1, np.bool_), 0.0
+        asked: Counter[str] = Counter()
+        rooms: dict[str, Floats] = {}
+        for shape, count in self.counts.items():
+            slots = shape.slots(freed)
+            left = np.bincount(codes, slots, len(fits)) - count
+            fits &= left >= 0
+            total += left  # type: ignore[assignment]
+            for resource, room in shape.room.items() if len(self.counts) > 1 else ():
+                asked[resource] += count * shape.pod.requests.amount(resource)
+                usable = (room if freed is None else room + freed(resource)) * (slots > 0)
+                rooms[resource] = np.maximum(rooms.get(resource, usable), usable)
+        for resource, room in rooms.items():
+            fits &= np.bincount(codes, room, len(fits)) * (1 + 1e-9) >= asked[resource]
+        return np.where(fits, total, np.minimum(total, -1.0))
+
+    def spare_anywhere(self, freed: Freed | None = None) -> float:
+        return float(self.spare(np.zeros(self.decider.cluster.nodes.capacity, np.int64), freed)[0])
+
+    def usable_rows(self, freed: Freed | None = None) -> Mask:
+        usable: Mask = np.any([shape.slots(freed) > 0 for shape in self.counts], axis=0)
+        return usable
+
+    @contextmanager
+    def confined_to(self, domain: Domain) -> Iterator[None]:
+        confined = self.decider.cluster.gangs.confined
+        if self.gang is None or not domain:
+            yield
+            return
+        confined[self.gang] = domain
+        try:
+            yield
+        finally:
+            del confined[self.gang]

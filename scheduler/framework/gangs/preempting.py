@@ -1,0 +1,181 @@
+"""Victims for a whole party, or for none of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from msgspec.structs import replace
+
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.gangs.domains import allowed
+from scheduler.framework.gangs.party import Party, Seat
+from scheduler.framework.gangs.seating import best_row, fits_at, take_seat
+from scheduler.framework.gangs.shapes import Freed, Shape
+from scheduler.framework.post_filter import Plan, importance
+from scheduler.model.kinds import DISRUPTION_BUDGET
+from scheduler.model.pod import Pod
+from scheduler.state.by_priority import ByPriority
+from scheduler.state.gangs import PlacedMembers
+from scheduler.state.trial import Trial
+
+MAX_PREEMPTIONS = 2000  # for one gang, so that deciding never outlasts the Lease
+_DOMAINS_TRIED, _DOMAINS_COMPARED = 16, 4
+_PLANS_AT_ONCE = 64
+
+
+@dataclass
+class Clearance:
+    seats: list[Seat] = field(default_factory=list)
+    victims: list[Seat] = field(default_factory=list)
+    budgets_broken: int = 0
+
+    def as_plan(self, node: str = "") -> Plan:
+        pods = sorted((each.pod for each in self.victims), key=importance)
+        return Plan(node, tuple(pods), self.budgets_broken)
+
+
+def evicts_below(party: Party) -> int | None:
+    """By its lowest member, so that it never takes one of its own. None if it evicts nothing."""
+    if not party.decider.profile.preempts or not all(pod.may_preempt for pod in party.members):
+        return None
+    limits = [shape.attempt.evicts_below for shape in party.counts]
+    if party.gang is not None:
+        placed = party.decider.cluster.pods.tally(PlacedMembers).of(party.gang)
+        limits += [pod.priority for pod in placed.by_key.values()]
+    return min(limits)
+
+
+def evictable(party: Party, limit: int) -> Freed:
+    cluster = party.decider.cluster
+    tally = cluster.pods.tally(ByPriority)
+    return cache(lambda resource: tally.below(limit, resource, cluster.nodes.capacity))
+
+
+def preempt(party: Party, limit: int) -> Clearance | None:
+    """Domains with the most free room are tried first, and the cheapest of a few wins."""
+    domains = allowed(party, evictable(party, limit))
+    cluster, found = party.decider.cluster, []
+    if len(domains) > 1:
+        column = cluster.nodes.column(party.wishes.required)
+        free = dict(zip(column.values, party.spare(column.codes).tolist(), strict=False))
+        domains.sort(key=lambda domain: -max(free[value] for value in domain[0][1]))
+    affordable = max(1, MAX_PREEMPTIONS // len(party.members))
+    for domain in domains[: min(_DOMAINS_TRIED, affordable + 1)]:
+        with party.confined_to(domain), Trial(cluster) as trial:
+            if (clearance := _clear(party, limit, trial)) is not None:
+                found.append(_with_reprieves(party, clearance))
+        if len(found) >= min(_DOMAINS_COMPARED, affordable):
+            break
+    harmless = next((each for each in found if not each.victims), None)
+    return harmless or min(found, key=lambda each: each.as_plan().cost(), default=None)
+
+
+def _clear(party: Party, limit: int, trial: Trial) -> Clearance | None:
+    clearance, preemptions = Clearance(), 0
+    in_hand: dict[Shape, list[Plan]] = {}
+    left = party.hardest_first
+    for _ in range(2):  # one may need another's company
+        tried, left, hopeless = left, [], set()
+        for at, pod in enumerate(tried):
+            shape = party.shape_of[pod.key]
+            row = None if shape in hopeless else best_row(party, pod)
+            if row is None and shape not in hopeless and preemptions < MAX_PREEMPTIONS:
+                plans = in_hand.setdefault(shape, [])
+                if plan := _next_plan(party, pod, limit, plans, len(tried) - at):
+                    row, preemptions = _carry_out(party, plan, clearance, trial), preemptions + 1
+            if row is None:
+                hopeless.add(shape)
+                left.append(pod)
+            else:
+                take_seat(party, Seat(pod, row), trial)
+                clearance.seats.append(Seat(pod, row))
+        if not left:
+            return clearance
+    return None
+
+
+def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: int) -> Plan | None:
+    """Plans that cost the same are found together, since each search looks at every node."""
+    cluster = party.decider.cluster
+    with party.decider.attempting(pod, party.now) as attempt:
+        if not isinstance(attempt, Attempt):
+            return None
+        attempt.evicts_below = limit
+        while in_hand:
+            if _still_works(attempt, plan := in_hand.pop()):
+                return plan
+        evicting = next(each for each in party.decider.profile.post_filters if each.evicts)
+        plans = evicting.plans(attempt, min(wanted, _PLANS_AT_ONCE), frozenset())
+        if not plans:
+            return None
+        first, *others = sorted(plans, key=Plan.cost)
+        budgets = cluster.objects(DISRUPTION_BUDGET)
+        in_hand += [
+            each
+            for each in reversed(others)
+            if each.cost()[:4] == first.cost()[:4]
+            and not any(victim.gang or budgets.selecting(victim) for victim in each.victims)
+        ]
+        return first
+
+
+def _still_works(attempt: Attempt, plan: Plan) -> bool:
+    cluster = attempt.cluster
+    if any(victim.key not in cluster.pods.by_key for victim in plan.victims):
+        return False
+    with Trial(cluster) as trial:
+        for victim in plan.victims:
+            trial.remove(victim.key)
+        return attempt.filtering.fits(cluster.nodes.row_of[plan.node])
+
+
+def _carry_out(party: Party, plan: Plan, clearance: Clearance, trial: Trial) -> int:
+    """Budgets are drawn down too, or every member would count on the same allowance."""
+    cluster = party.decider.cluster
+    clearance.budgets_broken += plan.budgets_broken
+    for victim in plan.victims:
+        clearance.victims.append(Seat(victim, cluster.pods.row_of[victim.key]))
+        trial.remove(victim.key)
+        for budget in cluster.objects(DISRUPTION_BUDGET).selecting(victim):
+            if budget.disruptions_allowed > 0 and victim.name not in budget.disrupted_pods:
+                drawn = replace(budget, disruptions_allowed=budget.disruptions_allowed - 1)
+                trial.set_object(DISRUPTION_BUDGET, drawn)
+    return cluster.nodes.row_of[plan.node]
+
+
+def _with_reprieves(party: Party, clearance: Clearance) -> Clearance:
+    """A later member's victims may have left room that makes an earlier one's needless."""
+    cluster, doomed = party.decider.cluster, list[Seat]()
+    members = {seat.pod.key for seat in clearance.seats}
+    with Trial(cluster) as reprieves:
+        for together in _fates(clearance.victims):
+            trial = reprieves.inner()
+            for victim in together:
+                trial.place(*victim)
+            rows = dict.fromkeys(victim.row for victim in together)
+            there = [Seat(p, row) for row in rows for p in cluster.pods.on(row) if p.key in members]
+            if not all(fits_at(party, seat) or _moves(party, seat.pod, trial) for seat in there):
+                trial.undo()
+                doomed += together
+        seats = [Seat(pod, cluster.pods.row_of[pod.key]) for pod, _ in clearance.seats]
+        if len(doomed) < len(clearance.victims) and all(fits_at(party, seat) for seat in seats):
+            return Clearance(seats, doomed, clearance.budgets_broken)
+    return clearance
+
+
+def _moves(party: Party, pod: Pod, trial: Trial) -> bool:
+    """One that has been given volumes or devices is tied to its row."""
+    if pod.claimed_volumes or pod.device_claims or (row := best_row(party, pod)) is None:
+        return False
+    trial.remove(pod.key)
+    trial.place(pod, row)
+    return True
+
+
+def _fates(victims: list[Seat]) -> Iterator[list[Seat]]:
+    """Those that stay or go as one, the most important first."""
+    together: dict[object, list[Seat]] = {}
+    for victim in sorted(victims, key=lambda each: importance(each.pod)):
+        pod = victim.pod
+        together.setdefault(pod.gang.gang if pod.gang else pod.key, []).append(victim)
+    return iter(together.values())

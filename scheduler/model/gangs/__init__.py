@@ -1,0 +1,1 @@
+"""Gangs as users write them: on pods, and as the PodGroups of two APIs."""

@@ -1,0 +1,117 @@
+"""Who is in each gang: as the watch shows it, and as the placed pods do."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from scheduler.model.gangs.membership import GangKey
+from scheduler.model.pod import Pod
+
+# For each node label, the values that a node may have.
+Domain = tuple[tuple[str, frozenset[str]], ...]
+
+
+class Members:
+    """Pods by key, counted by role."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, Pod] = {}
+        self.roles: Counter[str] = Counter()
+        self.amounts: Counter[str] = Counter()
+
+    def __len__(self) -> int:
+        return len(self.by_key)
+
+    def add(self, pod: Pod) -> None:
+        self.by_key[pod.key] = pod
+        self._count(pod, +1)
+
+    def remove(self, key: str) -> None:
+        self._count(self.by_key.pop(key), -1)
+
+    def _count(self, pod: Pod, sign: int) -> None:
+        self.roles[pod.gang.role if pod.gang else ""] += sign
+        for resource, amount in pod.requests.amounts:
+            self.amounts[resource] += sign * amount
+
+
+@dataclass(eq=False)
+class Roster:
+    key: GangKey
+    waiting: Members = field(default_factory=Members)  # also those whose bind is under way
+    gated: Members = field(default_factory=Members)
+    bound: Members = field(default_factory=Members)
+    succeeded: Members = field(default_factory=Members)
+    failed: Members = field(default_factory=Members)
+
+    def __bool__(self) -> bool:
+        return any((self.waiting, self.gated, self.bound, self.succeeded, self.failed))
+
+    def part_for(self, pod: Pod) -> Members:
+        if pod.finished:
+            return self.succeeded if pod.succeeded else self.failed
+        if pod.node_name:
+            return self.bound
+        return self.gated if pod.gates else self.waiting
+
+
+class Rosters:
+    """A member that is being deleted is in none. Trials leave no mark here."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[GangKey, Roster] = {}
+        self.confined: dict[GangKey, Domain] = {}  # only while a domain is tried
+        self._place_of: dict[str, tuple[Roster, Members]] = {}
+
+    def __contains__(self, pod_key: str) -> bool:
+        return pod_key in self._place_of
+
+    def pod_keys(self) -> list[str]:
+        return list(self._place_of)
+
+    def note(self, key: str, pod: Pod | None) -> tuple[GangKey | None, GangKey | None]:
+        """None is a deletion. Gives the gang that it left or changed in, and the one it joined."""
+        left = joined = None
+        roster, part = self._place_of.get(key, (None, None))
+        if roster is not None and part is not None:
+            if pod and roster.part_for(pod) is part and part.by_key[key].same_inputs(pod):
+                part.by_key[key] = pod
+                return None, None
+            del self._place_of[key]
+            part.remove(key)
+            left = roster.key
+        if pod and pod.gang and (pod.succeeded or not pod.terminating):
+            joined = pod.gang.gang
+            if joined not in self.by_key:
+                self.by_key[joined] = Roster(joined)
+            part = self.by_key[joined].part_for(pod)
+            part.add(pod)
+            self._place_of[key] = self.by_key[joined], part
+        if roster is not None and not roster:
+            del self.by_key[roster.key]
+        return left, joined
+
+
+class PlacedMembers:
+    """A tally, so it has those whose bind is under way and those of a trial too."""
+
+    def __init__(self) -> None:
+        self.by_gang: dict[GangKey, Members] = {}
+
+    def add(self, pod: Pod, row: int) -> None:
+        if pod.gang and not pod.terminating:
+            if pod.gang.gang not in self.by_gang:
+                self.by_gang[pod.gang.gang] = Members()
+            self.by_gang[pod.gang.gang].add(pod)
+
+    def remove(self, pod: Pod, row: int) -> None:
+        if pod.gang and not pod.terminating:
+            members = self.by_gang[pod.gang.gang]
+            members.remove(pod.key)
+            if not members:
+                del self.by_gang[pod.gang.gang]
+
+    def of(self, gang: GangKey) -> Members:
+        return self.by_gang.get(gang, _NONE)
+
+
+_NONE = Members()
