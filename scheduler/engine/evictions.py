@@ -49,8 +49,14 @@ class Evictions:
 
     def resume(self, preemptor: Pending, plan: Plan) -> None:
         """Takes an abandoned plan up again, for those of its victims that are still there."""
-        placed = self._cluster.pods.by_key
-        victims = tuple(p for p in plan.victims if p.key in placed and placed[p.key].uid == p.uid)
+        pods, row_of = self._cluster.pods, self._cluster.nodes.row_of
+        rows = {row_of.get(pod.node_name or plan.node, -1) for pod in plan.victims}
+        still_there = {(pod.uid, row) for row in rows for pod in pods.on(row)}
+        victims = tuple(
+            pod
+            for pod in plan.victims
+            if (pod.uid, row_of.get(pod.node_name or plan.node)) in still_there
+        )
         self.plan(preemptor, Plan(plan.node, victims))
 
     def awaits_nomination(self, preemptor: Pending) -> bool:
