@@ -146,4 +146,4 @@ def _gang_problem(spec: Spec) -> str:
     if spec.workload_ref is None and spec.scheduling_group is None:
         return ""
     field = "workloadRef" if spec.workload_ref else "schedulingGroup"
-    return f"it sets spec.{field}, and Berth does not schedule groups of pods"
+    return f"it sets spec.{field}, which Berth does not read; use a PodGroup or berth.dev/gang-size"
