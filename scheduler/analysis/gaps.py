@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from scheduler.model.pod import Pod
-from scheduler.model.snapshot import KINDS, Snapshot
+from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS, Snapshot
 
 
 class _Gap(NamedTuple):
@@ -64,6 +64,9 @@ def gaps(
             continue
         causes = [f"{', '.join(names)} ({why})" for why, names in plurals_by_cause.items()]
         sentences.append(f"Missing {' and '.join(causes)}: {gap.consequence}.")
+    for api in sorted({pod.gang.gang.api for pod in pods or () if pod.gang}):
+        if why := snapshot.missing.get(POD_GROUP_KINDS.get(api, "")):
+            sentences.append(f"Missing podgroups of {api} ({why}): a gang may not be judged.")
     return sentences
 
 

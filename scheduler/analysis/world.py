@@ -22,7 +22,7 @@ from scheduler.framework.shards import Shards
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json, Object
 from scheduler.model.pod import Pod
-from scheduler.model.snapshot import DECIDING, KINDS, Document, Snapshot, Stub
+from scheduler.model.snapshot import DECIDING, KINDS, Document, Snapshot, Stub, kind_of
 from scheduler.plugins.priority_sort import PrioritySort
 
 # With no profile every waiting pod is another scheduler's: it is never tried, and holds the room
@@ -75,6 +75,8 @@ class World:
                 cluster.place(parsed, row)  # nobody is to be woken
                 self._witness.placed(parsed, row, is_new=True)
                 self._sightings.note(parsed, json)
+                if parsed.gang:
+                    cluster.gangs.note(key, parsed)
             else:
                 self.put(kind, parsed, json)
 
@@ -99,7 +101,7 @@ class World:
             self._engine.handle(Seen(DECIDING[kind], parsed), self.now)
 
     def add(self, document: Document) -> None:
-        kind, json = document["kind"], msgspec.json.encode(document)
+        kind, json = kind_of(document), msgspec.json.encode(document)
         self.put(kind, self.parse(kind, json), json)
 
     def remove(self, kind: str, key: str) -> None:

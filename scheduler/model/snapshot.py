@@ -28,6 +28,9 @@ def parse_stub(json: Json) -> Stub:
     return Stub(meta.key, meta.uid, meta.resource_version)
 
 
+POD_GROUP_KINDS = {api: f"PodGroup.{api}" for api in kinds.POD_GROUPS}
+NOT_GIVEN = "none in the files"
+
 DECIDING: dict[str, Kind[Any]] = {
     "Node": kinds.NODE,
     "Pod": kinds.POD,
@@ -48,7 +51,7 @@ DECIDING: dict[str, Kind[Any]] = {
     "DeviceClass": kinds.DEVICE_CLASS,
     "ResourceSlice": kinds.RESOURCE_SLICE,
     "ResourceClaim": kinds.RESOURCE_CLAIM,
-    **{f"PodGroup.{group}": kind for group, kind in kinds.POD_GROUPS.items()},
+    **{POD_GROUP_KINDS[api]: kind for api, kind in kinds.POD_GROUPS.items()},
 }
 """What the engine reads, by the `kind` field, with the API group where that is ambiguous."""
 
@@ -91,6 +94,11 @@ class Snapshot:
     objects: dict[str, dict[str, Json]] = field(default_factory=dict)  # by kind, then by key
     missing: dict[str, str] = field(default_factory=dict)  # why a kind is absent or incomplete
     unserved: set[str] = field(default_factory=set)  # kinds that the cluster does not have
+    unlisted: set[str] = field(default_factory=set)  # PodGroups of which the files say nothing
+
+    def why_unknown(self, kind: str) -> str:
+        """Empty if an object that is not here does not exist."""
+        return self.missing.get(kind) or NOT_GIVEN * (kind in self.unlisted)
 
     def of(self, kind: str) -> dict[str, Json]:
         return self.objects.setdefault(kind, {})
@@ -101,16 +109,30 @@ class Snapshot:
         return None if json is None else decode(json)
 
     def put(self, document: Document) -> None:
-        self.of(document["kind"])[key_of(document)] = msgspec.json.encode(document)
+        self.of(kind_of(document))[key_of(document)] = msgspec.json.encode(document)
 
     def copy(self) -> "Snapshot":
         objects = {kind: dict(by_key) for kind, by_key in self.objects.items()}
-        return Snapshot(self.taken_at, objects, dict(self.missing), set(self.unserved))
+        absent = dict(self.missing), set(self.unserved), set(self.unlisted)
+        return Snapshot(self.taken_at, objects, *absent)
 
 
 def decode(json: Json) -> Document:
     document: Document = msgspec.json.decode(json)
     return document
+
+
+def kind_of(document: Document) -> str:
+    """Its name in KINDS, if it has one."""
+    kind: str = document["kind"]
+    if kind != "PodGroup":
+        return kind
+    return POD_GROUP_KINDS.get(str(document.get("apiVersion")).rpartition("/")[0], kind)
+
+
+def type_of(kind: str) -> Document:
+    """The apiVersion and kind that an API server gives to one of KINDS."""
+    return {"apiVersion": KINDS[kind].api_version, "kind": kind.partition(".")[0]}
 
 
 def key_of(document: Document) -> str:

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import Snapshot
-
-NOT_GIVEN = "none in the files"
+from scheduler.model.snapshot import NOT_GIVEN, Snapshot
 
 _REAL_NODE = re.compile(rb'"osImage":\s*"[^"]')
 _OWNERS = {

@@ -7,7 +7,9 @@ they mean. `scrubbing.py` narrows those that are marked with a `Part`.
 from enum import Enum, auto
 from typing import Any
 
+from scheduler.model.annotations import VOLCANO_ANNOTATIONS
 from scheduler.model.disks import DiskSources
+from scheduler.model.snapshot import POD_GROUP_KINDS
 
 Fields = dict[Any, Any]  # by name: None to keep it whole, its own Fields, or those in a list
 
@@ -36,6 +38,7 @@ ANNOTATIONS = frozenset(
         "storageclass.kubernetes.io/is-default-class",
         "volume.beta.kubernetes.io/storage-class",
         "volume.kubernetes.io/selected-node",
+        *VOLCANO_ANNOTATIONS,
     }
 )
 
@@ -165,6 +168,7 @@ _BESIDE_METADATA: dict[str, Fields] = {
         status=_keep("reservedFor", allocation=_keep("nodeSelector", devices=_keep("results")))
     ),
     "ResourceClaimTemplate": _keep(spec=_DEVICE_CONFIG | _keep(metadata=_METADATA)),
+    **dict.fromkeys(POD_GROUP_KINDS.values(), _keep("spec status")),
     "PriorityClass": _keep("value globalDefault preemptionPolicy"),
     "RuntimeClass": _keep("handler overhead scheduling"),
     "LimitRange": _keep(spec=_keep("limits")),

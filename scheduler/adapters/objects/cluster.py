@@ -21,7 +21,7 @@ from scheduler.adapters.objects.listings import (
     why_missing,
 )
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import KINDS, Snapshot
+from scheduler.model.snapshot import KINDS, Snapshot, type_of
 
 CONCURRENT_KINDS = 8
 MAX_RESTARTS = 3
@@ -40,7 +40,7 @@ def as_stored(kind: str, json: Json) -> tuple[str, bytes]:
     except (msgspec.DecodeError, KeyError, ValueError):
         raise Garbled(f"the API server listed a {kind} that has no name") from None
     meta.pop("managedFields", None)
-    whole = {"apiVersion": KINDS[kind].api_version, "kind": kind, **fields, "metadata": meta}
+    whole = {**type_of(kind), **fields, "metadata": meta}
     return f"{namespace}/{name}" if namespace else name, msgspec.json.encode(whole)
 
 

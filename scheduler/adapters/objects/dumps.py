@@ -29,7 +29,7 @@ from scheduler.adapters.objects.snapshot_format import KIND, check_version, is_s
 from scheduler.adapters.objects.splitting import files_in, split
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import KINDS, Snapshot, decode, dig
+from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS, Snapshot, decode, dig
 
 MAX_DUMP_BYTES = 4 << 30
 CHECKED_BYTES = 8 << 20
@@ -58,6 +58,7 @@ class Dump:
         self._size = self._count = 0
         for file in files_in(paths, subfolders=True):
             self._read(file)
+        self.snapshot.unlisted = {*POD_GROUP_KINDS.values()} - self._listed - self.snapshot.unserved
         if self._taken_at:
             self.snapshot.taken_at = max(self._taken_at)
         else:

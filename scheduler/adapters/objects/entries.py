@@ -16,7 +16,7 @@ from scheduler.adapters.objects.identity import (
 )
 from scheduler.adapters.objects.listings import EVENT_SOURCES, HEARTBEAT_NAMESPACE
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import CLUSTER_SCOPED, KINDS, decode, dig
+from scheduler.model.snapshot import CLUSTER_SCOPED, KINDS, decode, dig, type_of
 
 _HEAD_BYTES = 4096
 
@@ -91,8 +91,7 @@ def read_entry(kind: str, head: Head, json: Json, namespace: str) -> Entry:
     if not is_whole or (kind == "Node" and not _has_allocatable(json)):
         json = _completed(json, kind, key, namespace)
     if not (head.kind and head.api_version):
-        named = {"apiVersion": KINDS[kind].api_version, "kind": kind}
-        json = b",".join((memoryview(json)[:-1], msgspec.json.encode(named)[1:]))
+        json = b",".join((memoryview(json)[:-1], msgspec.json.encode(type_of(kind))[1:]))
     return Entry(key, json, meta.creation_timestamp, not (meta.uid or meta.resource_version))
 
 

@@ -12,7 +12,7 @@ from scheduler.config.documents import is_too_deep
 from scheduler.config.findings import nearest, quote
 from scheduler.config.yaml_values import TOO_DEEP
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import KINDS, Document
+from scheduler.model.snapshot import KINDS, Document, kind_of
 
 Implied = tuple[str | None, str | None]
 
@@ -41,6 +41,7 @@ class Identity(NamedTuple):
 def identify(kind: str | None, api_version: str | None) -> Identity:
     if not kind:
         raise WrongObjectError("it has no kind, so it is not a Kubernetes object")
+    kind = kind_of({"kind": kind, "apiVersion": api_version})
     name = kind if kind in KINDS else _meant_by(kind)
     if name is None:
         return Identity(kind, api_version or "", is_known=False)
@@ -66,7 +67,8 @@ def implied_by(wrapper: Wrapper) -> Implied:
     """The kind and apiVersion that the items of a list such as PodList leave out."""
     kind, version = wrapper.kind, wrapper.api_version
     if isinstance(kind, str) and kind.endswith("List") and kind != "List":
-        return kind.removesuffix("List"), version if isinstance(version, str) else None
+        item = kind_of({"kind": kind.removesuffix("List"), "apiVersion": version})
+        return item, version if isinstance(version, str) else None
     return None, None
 
 

@@ -27,6 +27,7 @@ from scheduler.model.snapshot import (
     Snapshot,
     dig,
     key_of,
+    kind_of,
 )
 from scheduler.model.text import printable
 
@@ -158,6 +159,7 @@ def _kind_of(body: Document) -> str | None:
     kind, version = dig(body, "kind"), dig(body, "apiVersion")
     if not kind or not isinstance(kind, str):
         raise FieldError("kind", "is required")
+    kind = kind_of(body)
     group = version.rpartition("/")[0] if isinstance(version, str) else ""
     meant = kind if kind in KINDS else meant_by(kind[:80], tuple(KINDS), 0.9)
     # Only Kubernetes' own groups are without a dot.
