@@ -35,6 +35,11 @@ class Fellows:
     members: list[Pending]
     ready: set[Pending] = field(default_factory=set)
     is_broken: bool = False
+    have_gone_on: bool = False
+
+    @property
+    def are_waiting(self) -> bool:
+        return not (self.is_broken or self.have_gone_on)
 
 
 class Preparing:
@@ -151,7 +156,8 @@ class Preparing:
             self._give_up(misfit, "")
             return
         for each in members:
-            self._fellows.pop(each, None)
+            if fellows := self._fellows.pop(each, None):
+                fellows.have_gone_on = True
             self.forget(each)
             self._binding.proceed(each)
 

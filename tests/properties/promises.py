@@ -1,6 +1,7 @@
 """What Berth promises, checked on the server's objects with the reference."""
 
 import gc
+import re
 from types import FunctionType, ModuleType
 
 from scheduler.engine.pending import Pending
@@ -23,6 +24,7 @@ from tests.reference.cluster import (
 from tests.reference.decision import decide
 from tests.reference.requests import allocatable, requests
 
+_CRASH = re.compile(r"\b[A-Z]\w*(Error|Exception): ")
 _NEVER_IGNORED = ("cpu", "memory", "ephemeral-storage")
 # Not budgets: preemption keeps those of its last search until its next.
 _OBJECTS = (Pod, Node, Pending, Namespace, Selecting, Volume, VolumeClaim, ResourceClaim)
@@ -37,6 +39,11 @@ def waiting_pods(cluster, config):
         and not (pod["spec"].get("nodeName") or pod["spec"].get("schedulingGates"))
         and not (is_terminating(pod) or is_finished(pod))
     ]
+
+
+def check_nothing_crashed(action):
+    text = getattr(action, "message", "") or getattr(action, "note", "")
+    assert not _CRASH.search(text), f"a plugin crashed: {text}"
 
 
 def check_not_overfilled(cluster, bind):
@@ -105,7 +112,7 @@ def check_at_rest(cluster, config):
 
 def check_nothing_is_kept(engine):
     """For an engine that has seen every object deleted."""
-    kept = [each for each in _reachable(engine) if type(each) in _OBJECTS]
+    kept = [each for each in reachable(engine) if type(each) in _OBJECTS]
     assert not kept, "a leak"
     cluster = engine.cluster
     assert not (cluster.nodes.row_of or cluster.nodes.images or cluster.evicting), "a leak"
@@ -132,7 +139,7 @@ def _as_stored(server, pod):
     return next(obj for obj in versions if obj["metadata"]["resourceVersion"] == pod.version)
 
 
-def _reachable(root):
+def reachable(root):
     found, unvisited = {}, [root]
     while unvisited:
         each = unvisited.pop()

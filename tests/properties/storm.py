@@ -82,27 +82,32 @@ def rival(dice):
 class Storm(Rig):
     def __init__(self, seed, **engine_options):
         self.dice = dice = Dice(seed)
-        sole_writer = seed % 2 == 0
-        self.config = configs.config(dice)
+        self.config = self._draw_config()
         for profile in self.config["profiles"]:
             profile["pluginConfig"] = [*profile.get("pluginConfig", []), _IMPATIENT]
         # The sweep would hide a missed wake-up.
         settings = replace(self._load_settings(), sweep_seconds=math.inf)
         super().__init__(settings=settings, window=dice.choice([1, 4, 64]), **engine_options)
-        self._sole_writer = sole_writer
+        self._sole_writer = seed % 2 == 0
         self._has_claims = draws_claims(seed)
-        history_type = SoleWriterHistory if sole_writer else History
-        claims = Claims.ALL if self._has_claims else Claims.NONE
-        self._history = history_type(dice, self.server, claims=claims)
-        self._history.begin()
-        self.server.create(claim_builders.claim_template("one-gpu", namespace=words.NAMESPACES[0]))
-        if dice.chance(0.5):  # few nodes make pods compete
-            for node in self.server.cluster.all("Node")[dice.randint(2, 4) :]:
-                self.server.delete(node)
+        self._populate()
         self._replies = []  # on their way back
         self._late = []  # answered as unsure, and still on their way there
         self.answer_to = self._perform
         self.catch_up()
+
+    def _draw_config(self):
+        return configs.config(self.dice)
+
+    def _populate(self):
+        history_type = SoleWriterHistory if self._sole_writer else History
+        claims = Claims.ALL if self._has_claims else Claims.NONE
+        self._history = history_type(self.dice, self.server, claims=claims)
+        self._history.begin()
+        self.server.create(claim_builders.claim_template("one-gpu", namespace=words.NAMESPACES[0]))
+        if self.dice.chance(0.5):  # few nodes make pods compete
+            for node in self.server.cluster.all("Node")[self.dice.randint(2, 4) :]:
+                self.server.delete(node)
 
     def run(self):
         cluster = self.server.cluster
@@ -139,6 +144,9 @@ class Storm(Rig):
 
     def _check_at_rest(self):
         promises.check_at_rest(self.server.cluster, self.config)
+
+    def _check_eviction(self, evict):
+        promises.check_eviction(self.server, evict)
 
     def _rage(self, moves):
         """Each call has its own weather, so that some are slow to watch and some to answer."""
@@ -178,7 +186,7 @@ class Storm(Rig):
 
     def record(self, action):
         if isinstance(action, Evict):
-            promises.check_eviction(self.server, action)
+            self._check_eviction(action)
         if not isinstance(action, Announce | Evict | Patch):
             busy = [*self.unanswered, *(reply.write for reply in self._replies)]
             assert action.pod.uid not in [

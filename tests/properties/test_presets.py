@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from copy import deepcopy
 
 import pytest
@@ -23,7 +22,6 @@ ADDED = {
     "Alternates": {},
     "PodCaps": {"maxStarting": 2, "maxPods": 6},
 }
-_CRASH = re.compile(r"\b[A-Z]\w*(Error|Exception): ")
 
 
 class PresetStorm(Storm):
@@ -32,8 +30,7 @@ class PresetStorm(Storm):
         super().__init__(seed)
 
     def record(self, action):
-        text = getattr(action, "message", "") or getattr(action, "note", "")
-        assert not _CRASH.search(text), f"a plugin crashed: {text}"
+        promises.check_nothing_crashed(action)
         super().record(action)
 
     def _load_settings(self):

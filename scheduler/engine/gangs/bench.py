@@ -6,10 +6,11 @@ from scheduler.engine.actions import WAITING_FOR_GANG
 from scheduler.engine.cycle import Cycle
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.sleep import Sleep
+from scheduler.engine.gangs.sleepers import Sleepers
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
 from scheduler.engine.timers import Timers
-from scheduler.framework.change import Change, Standing
+from scheduler.framework.change import Standing
 from scheduler.framework.decider import Held
 from scheduler.framework.plugin import Hold
 
@@ -22,35 +23,37 @@ _UNTIL_WOKEN = Held(Hold(""), "")
 class Bench:
     def __init__(self, cycle: Cycle, queue: Queue, timers: Timers) -> None:
         self._cycle, self._queue, self._timers = cycle, queue, timers
-        self._sleeping: dict[Gang, Sleep] = {}
+        self.sleepers = Sleepers(timers, self.wake)
 
     def add(self, gang: Gang, pending: Pending) -> None:
         self._queue.take_out(pending)
         self._queue.parking.moved_on(pending)
         gang.benched[pending] = None
 
-    def sleep_of(self, gang: Gang) -> Sleep | None:
-        return self._sleeping.get(gang)
+    def recall(self, gang: Gang) -> None:
+        """Nothing is awaited for it any more, and its speaker is back with the others."""
+        self.rest(gang)
+        speaker, gang.speaker = gang.speaker, None
+        if speaker is not None and self._is_waiting(speaker):
+            self.add(gang, speaker)
+
+    def spare_victims(self, gang: Gang) -> None:
+        """Until its next attempt, nothing says that it would still fit in their place."""
+        if gang.speaker is not None:
+            self._cycle.evictions.abandon(gang.speaker)
 
     def put_to_sleep(self, gang: Gang, speaker: Pending, sleep: Sleep) -> None:
         """The speaker is parked like any pod, for its backoff and for the periodic retry."""
         del gang.benched[speaker]
-        gang.speaker, self._sleeping[gang] = speaker, sleep
+        gang.speaker = speaker
+        self.sleepers.add(gang, sleep)
         self._queue.park(speaker, _UNTIL_WOKEN, Standing(speaker.pod.priority, may_evict=False))
-
-    def notice(self, change: Change) -> None:
-        for gang, sleep in list(self._sleeping.items()):
-            try:
-                is_over = sleep.is_ended_by(change)
-            except Exception:  # the attempt reports a plugin's failure
-                is_over = True
-            if is_over:
-                self.wake(gang)
 
     def wake(self, gang: Gang) -> None:
         self.rest(gang)
+        self.spare_victims(gang)
         speaker = gang.speaker
-        if speaker is None or speaker.gone or speaker in self._cycle.binding:
+        if speaker is None or not self._is_waiting(speaker):
             speaker = gang.speaker = next(iter(gang.benched), None)
         if speaker is not None:
             gang.benched.pop(speaker, None)
@@ -61,7 +64,7 @@ class Bench:
 
     def rest(self, gang: Gang) -> None:
         """Nothing is awaited for it any more."""
-        self._sleeping.pop(gang, None)
+        self.sleepers.discard(gang)
         self._timers.cancel(self.wake, gang)
 
     def disperse(self, gang: Gang) -> None:
@@ -92,6 +95,9 @@ class Bench:
     def clear_mistake(self, gang: Gang) -> None:
         gang.mistake, gang.mistake_since = "", math.inf
         self._timers.cancel(self._tell_mistake, gang)
+
+    def _is_waiting(self, pending: Pending) -> bool:
+        return not pending.gone and pending not in self._cycle.binding
 
     def _tell_mistake(self, gang: Gang) -> None:
         self.tell(gang, WAITING_FOR_GANG, gang.mistake)

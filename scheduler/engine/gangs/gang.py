@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from scheduler.engine.pending import Pending
+from scheduler.engine.preparing import Fellows
+from scheduler.framework.gangs.terms import Terms
 from scheduler.model.gangs.membership import GangKey
 from scheduler.model.requests import Amounts
 
@@ -16,6 +18,7 @@ class Gang:
     benched: dict[Pending, None] = field(default_factory=dict)
     speaker: Pending | None = None
     not_before: float = -math.inf
+    fellows: Fellows | None = None  # of its last start, if they had claims
 
     report: tuple[str, str] | None = None  # the reason and message that its members have
     reported_at: float = -math.inf
@@ -24,6 +27,7 @@ class Gang:
     mistake_since: float = math.inf
 
     is_starting: bool = False  # this process has sent binds, and has not seen them all land
+    terms: Terms | None = None  # by which it is watched
     short_since: float = math.inf  # partly bound
     overdue_since: float = math.inf
     released: set[str] | None = None  # while its bound members are being deleted
@@ -31,3 +35,4 @@ class Gang:
     owed: Amounts | None = None  # of `minResources`, when room was last set aside
     most_placed: int = 0
     owed_until: float = -math.inf
+    owed_stands_until: float = -math.inf

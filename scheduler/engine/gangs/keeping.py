@@ -13,6 +13,9 @@ from scheduler.framework.gangs.to_come import owed, room_to_come
 from scheduler.model.set_aside import SET_ASIDE, Purpose, SetAside, by_node, key_of
 from scheduler.state.gangs import PlacedMembers
 
+# Room on many nodes takes long to work out, so for a moment more is kept than is owed.
+_MANY_NODES, _PAUSE_PER_NODE = 100, 0.0005
+
 
 class Keeping:
     def __init__(self, view: View, timers: Timers, look_again: Callable[[Gang], None]) -> None:
@@ -43,9 +46,15 @@ class Keeping:
             gang.owed_until = -math.inf
             self._timers.cancel(self._look_again, gang)
             self.drop(Purpose.TO_COME, gang.key)
+        elif amounts != gang.owed and now < gang.owed_stands_until:
+            self._timers.set(gang.owed_stands_until, self._look_again, gang)
+            return
         elif amounts != gang.owed:
             aside, _ = room_to_come(terms, next(reversed(placed.values())), decider, now)
             self._view.set_object(SET_ASIDE, aside.key, aside)
+            if len(aside.nodes) > _MANY_NODES:
+                gang.owed_stands_until = now + _PAUSE_PER_NODE * len(aside.nodes)
+        if amounts:
             self._timers.set(gang.owed_until, self._look_again, gang)
         gang.owed = amounts
 

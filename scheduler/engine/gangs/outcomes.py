@@ -32,7 +32,7 @@ class Outcomes:
         members = [cycle.pending[seat.pod.key] for seat in seats]
         has_claims = any(seat.pod.claimed_volumes or seat.pod.device_claims for seat in seats)
         fellows = Fellows(members) if has_claims else None
-        gang.is_starting = True
+        gang.is_starting, gang.fellows, gang.not_before = True, fellows, -math.inf
         for pending, seat in zip(members, seats, strict=True):
             del gang.benched[pending]
             cycle.assume_member(pending, seat.row, fellows)
@@ -55,7 +55,7 @@ class Outcomes:
         message = f"gang {gang.key} waits for preempted pods to leave"
         self._bench.tell(gang, UNSCHEDULABLE, message)
         rows = {seat.row for seat in clearance.seats}
-        self._bench.put_to_sleep(gang, speaker, Sleep(decision.party, 1, rows))
+        self._bench.put_to_sleep(gang, speaker, Sleep(decision.party, 1, rows, is_urgent=True))
         cycle.nominations.store(speaker)
 
     def refuse(self, gang: Gang, need: Need, decision: Crowded) -> None:
@@ -76,9 +76,9 @@ class Outcomes:
         else:
             self._bench.tell(gang, *report)
             gang.is_crowded = not decision.lacking
-        deficit = 0 if decision.lacking else 1 if need.placed else _deficit(party)
+        deficit = 0 if decision.lacking else _deficit(party, need)
         speaker = self._cycle.pending[party.members[0].key]
-        self._bench.put_to_sleep(gang, speaker, Sleep(party, deficit))
+        self._bench.put_to_sleep(gang, speaker, Sleep(party, deficit, is_urgent=need.placed > 0))
 
     def hold(self, gang: Gang, held: Mapping[str, Held]) -> None:
         """The held members wait as plain pods would, and bring the gang back when they wake."""
@@ -116,10 +116,10 @@ def _lacks_resources(gang: Gang, lacking: list[str]) -> str:
     )
 
 
-def _deficit(party: Party) -> int:
-    if len(set(party.shape_of.values())) > 1:
-        return 1
+def _deficit(party: Party, need: Need) -> int:
     limit = evicts_below(party)
-    return max(
-        1, math.floor(-party.spare_anywhere(None if limit is None else evictable(party, limit)))
-    )
+    spare = party.spare_anywhere(None if limit is None else evictable(party, limit))
+    is_mixed = len(set(party.shape_of.values())) > 1
+    if limit is not None and (is_mixed or spare >= 0):
+        return 0  # a pod that leaves any node may have shielded its gang from eviction
+    return 1 if is_mixed or need.placed else max(1, math.floor(-spare))

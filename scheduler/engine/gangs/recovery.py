@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
+from itertools import takewhile
 
 from scheduler.engine.actions import Evict
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.timers import Timers
+from scheduler.framework.decider import Decider
+from scheduler.framework.gangs.contracts import gang_timeout
 from scheduler.framework.gangs.roll_call import precedence
 from scheduler.framework.gangs.terms import Terms
 from scheduler.state.cluster import Cluster
@@ -27,15 +30,24 @@ class Recovery:
 
         A gang that has run and has no replacements may be ending, or scaled down. It is left alone.
         """
+        gang.terms = terms
+        self.notice(gang)
         counted = [roster.bound, roster.succeeded]
-        is_whole = _suffice(counted, terms)
-        gang.is_starting &= not is_whole
         is_wanted = gang.is_starting or _suffice([*counted, roster.waiting], terms)
-        if is_whole or not roster.bound or not is_wanted:
+        if _suffice(counted, terms) or not roster.bound or not is_wanted:
             self.stop_watching(gang)
         elif gang.overdue_since == math.inf:
             gang.short_since = min(gang.short_since, self._timers.now)
             self._timers.set(gang.short_since + timeout, self._time_is_up, gang)
+
+    def notice(self, gang: Gang) -> None:
+        """At each change to its members: it may be short again before it is next looked at."""
+        roster = self._cluster.gangs.by_key.get(gang.key)
+        if roster and gang.terms and _suffice([roster.bound, roster.succeeded], gang.terms):
+            gang.is_starting = False
+            self.stop_watching(gang)
+        elif roster is None or not roster.bound:
+            self.stop_watching(gang)
 
     def stop_watching(self, gang: Gang) -> None:
         gang.short_since = gang.overdue_since = math.inf
@@ -52,9 +64,10 @@ class Recovery:
             gang.released = None
             self._timers.cancel(self._retry, gang)
             return
-        bound = self._cluster.gangs.by_key[gang.key].bound.by_key
+        roster, released = self._cluster.gangs.by_key.get(gang.key), gang.released
+        latest = reversed(roster.bound.by_key.values()) if roster else ()
         why = f"the rest of gang {gang.key} could not be placed in time"
-        if fresh := [bound[key] for key in bound.keys() - gang.released]:
+        if fresh := list(takewhile(lambda pod: pod.key not in released, latest)):
             self._timers.set(self._timers.now + _RETRY_SECONDS, self._retry, gang)
         for pod in sorted(fresh, key=precedence, reverse=True):
             gang.released.add(pod.key)
@@ -69,6 +82,10 @@ class Recovery:
         if gang.released is not None:
             gang.released.clear()
             self._look_again(gang)
+
+
+def timeout_of(terms: Terms, decider: Decider) -> float:
+    return terms.wishes.timeout or gang_timeout(decider.profile) or math.inf
 
 
 def _suffice(parts: list[Members], terms: Terms) -> bool:

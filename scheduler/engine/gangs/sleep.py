@@ -1,15 +1,19 @@
 """Which changes could help a gang that did not fit."""
 
-from collections.abc import Set
+from collections.abc import Hashable, Set
+from dataclasses import replace
 
 from scheduler.engine.wake import reads_object
 from scheduler.framework.change import Change, Changed, Standing
+from scheduler.framework.gangs.domains import allowed
 from scheduler.framework.gangs.party import Party
-from scheduler.framework.gangs.shapes import Shape
+from scheduler.framework.gangs.preempting import evictable, evicts_below
+from scheduler.framework.gangs.shapes import Shape, shapes_of
 from scheduler.framework.pacing import Pacing
 from scheduler.framework.plugin import Reads
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
+from scheduler.model.set_aside import SET_ASIDE, Purpose, key_of
 
 _MAX_SHAPES = 16  # judging more would cost as much as an attempt
 
@@ -17,23 +21,55 @@ _MAX_SHAPES = 16  # judging more would cost as much as an attempt
 class Sleep:
     """It may wake a gang in vain, but never leaves one asleep that could start."""
 
-    def __init__(self, party: Party, deficit: int, nominated: Set[int] = frozenset()) -> None:
-        """At least `deficit` more slots must come free."""
-        self._shapes = list(dict.fromkeys(party.shape_of.values()))
-        self._deficit, self._nominated = deficit, nominated
+    def __init__(
+        self, party: Party, deficit: int, nominated: Set[int] = frozenset(), *, is_urgent: bool
+    ) -> None:
+        """At least `deficit` more slots must come free. With 0, any room at all may help."""
+        self._party, self._shapes = party, list(dict.fromkeys(party.shape_of.values()))
+        self._deficit, self._nominated, self.is_urgent = deficit, nominated, is_urgent
         self._evicts = party.decider.profile.preempts
         self._changed_rows: set[int] = set()
+        members = party.members
+        self.rank = -min(pod.priority for pod in members), min(pod.created for pod in members)
 
-    def knows_the_like_of(self, pod: Pod) -> bool:
+    def knows_the_like_of(self, pod: Pod, now: float) -> bool:
         """Whether this further member cannot help either."""
         shape, *others = self._shapes
-        return not others and shape.is_by_amounts and _outline(shape.pod) == _outline(pod)
+        if others or _traits(shape.pod) != _traits(pod):
+            return False
+        fresh = shapes_of([pod], self._party.decider, now)[0].get(pod.key)
+        return fresh is not None and fresh.filters == shape.filters and fresh.is_by_amounts
+
+    def outline(self) -> Hashable:
+        """Equal for gangs that the bounds rule out together."""
+        party, (shape, *others) = self._party, self._shapes
+        reservation = party.decider.cluster.get(SET_ASIDE, key_of(Purpose.RESERVATION, party.gang))
+        if others or reservation or not shape.is_by_amounts:
+            return party.gang
+        pod = shape.pod
+        asked = pod.requests, len(party.members), party.wishes.required
+        return *asked, pod.priority, pod.may_preempt, pod.duration, *shape.filters
+
+    def is_ruled_out(self, now: float) -> bool:
+        """By the bounds as they are now, whatever has changed."""
+        party = self._party
+        if len(self._shapes) > 1 and len(party.shape_of) > len(party.members):
+            return False  # other members might do
+        fresh, held = shapes_of([shape.pod for shape in party.counts], party.decider, now)
+        if held:
+            return False
+        shape_of = {pod.key: fresh[party.shape_of[pod.key].pod.key] for pod in party.members}
+        party = replace(party, shape_of=shape_of, now=now)
+        limit = evicts_below(party)
+        return not allowed(party, None if limit is None else evictable(party, limit))
 
     def is_ended_by(self, change: Change) -> bool:
         what = change.what
         if what is not Changed.POD_CAME and (
             change.row in self._nominated or len(self._shapes) > _MAX_SHAPES
         ):
+            return True
+        if change.kind is SET_ASIDE and self._deficit <= 0:
             return True
         if any(self._minds(shape, change) for shape in self._shapes[:_MAX_SHAPES]):
             return True
@@ -76,5 +112,5 @@ class Sleep:
         return max(0, min(fitting, default=MAX_SIZE))
 
 
-def _outline(pod: Pod) -> object:
-    return pod.gang, pod.requests, pod.priority, pod.node_selector, pod.affinity, pod.tolerations
+def _traits(pod: Pod) -> object:
+    return pod.gang, pod.scheduler_name, pod.requests, pod.priority, pod.may_preempt

@@ -12,14 +12,20 @@ from scheduler.state.cluster import Cluster
 from scheduler.state.gangs import Domain, PlacedMembers
 
 ANYWHERE: Domain = ()
+_MAX_HOMELESS = 16  # members on nodes without the label, after which the gang has no home
 
 
 def home_of(gang: GangKey, label: str, cluster: Cluster) -> str | None:
     """The label's value where the gang's members are."""
+    homeless = 0
     for key in cluster.pods.tally(PlacedMembers).of(gang).by_key:
         node = cluster.nodes.at[cluster.pods.row_of[key]]
-        if node is not None and key not in cluster.evicting and label in node.labels:
+        if node is None or key in cluster.evicting:
+            continue
+        if label in node.labels:
             return node.labels[label]
+        if (homeless := homeless + 1) == _MAX_HOMELESS:
+            break
     return None
 
 

@@ -1,22 +1,20 @@
 """Whether the members that wait are enough, and which of them are to go together."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from scheduler.framework.gangs.terms import Mistake, Need, Terms, role_of, terms_of
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
-from scheduler.state.gangs import Roster
+from scheduler.state.gangs import PlacedMembers, Roster
 
 _NAMED = 3
 
 
 def too_few(terms: Terms, need: Need, roster: Roster, cluster: Cluster) -> Mistake | None:
     """Cheap while the gang is still arriving, as it is asked about each newcomer."""
-    count, roles = len(roster.waiting), roster.waiting.roles
-    if need.placed:
-        unplaced = unplaced_members(roster, cluster)
-        count, roles = len(unplaced), Counter(map(role_of, unplaced))
+    count, roles = count_unplaced(roster, cluster), roster.waiting.roles
+    if need.roles:
+        roles = roles + roster.bound.roles - cluster.pods.tally(PlacedMembers).of(roster.key).roles
     gated = f"; {len(roster.gated):,} more have scheduling gates" if roster.gated else ""
     if count < need.members:
         have = terms.minimum - need.members + count
@@ -26,6 +24,11 @@ def too_few(terms: Terms, need: Need, roster: Roster, cluster: Cluster) -> Mista
             short = lacking - roles[role]
             return Mistake(f"gang {terms.gang} lacks {short:,} of the role {role[:63]!r}{gated}")
     return None
+
+
+def count_unplaced(roster: Roster, cluster: Cluster) -> int:
+    under_way = len(cluster.pods.tally(PlacedMembers).of(roster.key)) - len(roster.bound)
+    return len(roster.waiting) - under_way
 
 
 def unplaced_members(roster: Roster, cluster: Cluster) -> list[Pod]:
