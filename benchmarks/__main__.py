@@ -7,9 +7,11 @@ from pathlib import Path
 
 import scheduler
 from benchmarks import (
+    backfill,
     explaining,
     extensions,
     failover,
+    gangs,
     memory,
     packing,
     replay,
@@ -29,6 +31,8 @@ _OTHERS = {
     "memory": memory.measure,
     "explain": explaining.measure,
     "victims": victims.measure,
+    "gangs": gangs.measure,
+    "backfill": backfill.measure,
     "capacity": explaining.measure_capacity,
 }
 

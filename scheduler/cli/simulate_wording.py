@@ -12,6 +12,7 @@ Row = list[str]  # a label, then a cell for each variant
 
 CAUSES = {
     "preempted": "preempted",
+    "released": "released with their gang",
     "drained": "drained",
     "zoneLost": "in a lost zone",
     "rejected": "rejected by the kubelet",

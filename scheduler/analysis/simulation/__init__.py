@@ -33,4 +33,5 @@ def simulate(
     steps.lose_nodes(run, scenario.lost)
     blocked = steps.drain(run, [name for name in scenario.drained if name not in scenario.lost])
     steps.replay(run, scenario.trace)
+    steps.ask_gangs_again(run)
     return summarise(run, scenario, blocked, list(dict.fromkeys(notes)))

@@ -34,6 +34,7 @@ class Lineage:
     successors: Workload | None = None  # only for pods that own claims
     replacements: int = 0
     preemptions: int = 0  # the times that its pods evicted others
+    releases: int = 0  # the times that its pods were deleted for a gang that was short
     was_pending: bool = False  # before the scenario, and ever since
 
 
@@ -48,6 +49,7 @@ class Life:
     set_aside: str = ""  # why the engine is no longer shown it
     preface: str = ""  # to the reason for which it is pending
     why_not_replaced: str = ""
+    is_cut_short: bool = False  # by an eviction
     is_followed: bool = False  # by another, once it has gone
     timer: int = -1  # the one entry of the agenda that counts
 

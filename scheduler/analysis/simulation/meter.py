@@ -70,6 +70,11 @@ class Meter:
         samples.extend(self.allocatable.values())
         self._log_lengths.append(len(self._log))
 
+    def has_news(self, pending: int) -> bool:
+        """Since the last sample."""
+        was_pending = self._samples[-2 - 2 * len(self.resources)]
+        return len(self._log) != self._log_lengths[-1] or pending != was_pending
+
     @property
     def nodes_used(self) -> int:
         return len(self._tenants)

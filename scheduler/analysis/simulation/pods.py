@@ -101,14 +101,15 @@ class Pods:
             self._budgets.count(pod, expected=-1)
             return  # it gets to finish
         self.set_timer(life, grace)
+        life.is_cut_short = True
         life.is_followed = lineage.returns is Return.ONCE_GONE
         if lineage.returns is Return.AT_ONCE:
             self._ask_for(self._successor(life), life.why_not_replaced)
         elif lineage.returns is Return.NEVER:
             self._budgets.count(pod, expected=-1)
 
-    def delete(self, life: Life) -> None:
-        """At once."""
+    def delete(self, life: Life, *, has_succeeded: bool = False) -> None:
+        """At once. The engine keeps a member that has succeeded, as it counts for its gang."""
         pod = life.pod
         life.timer = -1
         was_running = self.waiting.pop(pod.key, None) is None
@@ -119,7 +120,10 @@ class Pods:
             self._budgets.count(pod, running=-was_running, expected=-1)
         if life.placement is not None:
             life.placement.ended = self._store.elapsed
-        self._store.tell(Gone(POD, pod))
+        if has_succeeded and pod.gang:
+            self._store.tell(Seen(POD, replace(pod, finished=True, succeeded=True)))
+        else:
+            self._store.tell(Gone(POD, pod))
         self._claims.release(pod)
         if life.is_followed:
             self._ask_for(self._successor(life), life.why_not_replaced)
@@ -128,6 +132,11 @@ class Pods:
         """It stays pending, but the engine forgets it until its timer, if it has one."""
         life.set_aside = why
         self._store.tell(Gone(POD, life.pod))
+
+    def bring_back(self, life: Life) -> None:
+        """One that was set aside."""
+        life.set_aside, life.pod = "", replace(life.pod, unscheduled=None, nominated_node="")
+        self._show(life)
 
     def set_timer(self, life: Life, seconds: float) -> None:
         life.timer = next(self._serials)
@@ -143,10 +152,9 @@ class Pods:
         """After `next_due`."""
         _, _, life = heappop(self._agenda)
         if life.set_aside:
-            life.set_aside, life.pod = "", replace(life.pod, unscheduled=None, nominated_node="")
-            self._show(life)
+            self.bring_back(life)
         else:
-            self.delete(life)
+            self.delete(life, has_succeeded=not life.is_cut_short)
 
     def _ask_for(self, life: Life, refusal: str = "") -> None:
         key = life.pod.key

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-Cause = Literal["preempted", "drained", "zoneLost", "rejected"]
+Cause = Literal["preempted", "released", "drained", "zoneLost", "rejected"]
 
 
 class Part(msgspec.Struct, rename="camel", gc=False):

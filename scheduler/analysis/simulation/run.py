@@ -24,6 +24,7 @@ from scheduler.model.requests import CPU, MEMORY, PODS, is_tracked
 from scheduler.model.snapshot import Snapshot, dig
 
 MAX_PREEMPTIONS = 100  # by one pod and its replacements
+MAX_RELEASES = 100  # of one pod and its replacements
 MAX_ERRORS = 3  # of one pod
 MAX_RESOURCES = 24  # that are metered
 
@@ -47,6 +48,7 @@ class Run:
         self.claims, self.budgets = Claims(store), Budgets(store)
         self.meter = Meter(self._resources(scenario))
         self.pods = Pods(store, self.claims, self.budgets, self.meter)
+        self.conditions: dict[str, Report] = {}  # the latest of each member of a gang
         self._progress, self._tried, self._loaded = progress, 0, len(store.snapshot.of("Pod"))
         self._foreseen = len(scenario.trace) + sum(each.count for each in scenario.workloads)
         self._load_pods()
@@ -74,10 +76,10 @@ class Run:
             store.move_clock(due)
             if own == due:
                 pods.run_next()
-            self.settle()
+            self.settle(may_be_idle=own != due)
 
-    def settle(self) -> None:
-        """Does all that takes no time."""
+    def settle(self, *, may_be_idle: bool = False) -> None:
+        """Does all that takes no time. An engine's timer that moves no pod is not measured."""
         store, engine, pods = self.store, self.store.engine, self.pods
         steps = 0
         while True:
@@ -89,7 +91,8 @@ class Run:
             steps += 1
             if steps > _MAX_STEPS_PER_POD * (1 + len(pods.placements)):
                 raise BerthError(f"the scheduler never comes to rest, {store.elapsed:g} s in")
-        self.meter.sample(store.elapsed, len(pods.waiting))
+        if not may_be_idle or self.meter.has_news(len(pods.waiting)):
+            self.meter.sample(store.elapsed, len(pods.waiting))
 
     def _perform(self, actions: list[Action]) -> None:
         store, pods = self.store, self.pods
@@ -103,8 +106,13 @@ class Run:
             elif isinstance(action, Report | Fence):
                 store.tell(Done(action, store.next_version()))
                 self._advance(action.pod)
+                if isinstance(action, Report) and action.pod.gang:
+                    self.conditions[action.pod.key] = action
                 if isinstance(action, Report) and action.reason == SCHEDULER_ERROR:
                     failed.append(action)
+            elif isinstance(action, Evict) and action.why:
+                store.tell(Done(action))
+                self._release(pods.life_of(action.pod))
             elif isinstance(action, Evict):
                 store.tell(Done(action))
                 pods.evict(pods.life_of(action.pod), "preempted", action.preemptor)
@@ -119,6 +127,12 @@ class Run:
             if life.lineage.preemptions >= MAX_PREEMPTIONS:
                 why = f"Given up after {MAX_PREEMPTIONS} preemptions: its victims keep coming back."
                 pods.set_aside(life, why)
+
+    def _release(self, life: Life) -> None:
+        life.lineage.releases += 1
+        if life.lineage.releases >= MAX_RELEASES:
+            life.why_not_replaced = f"given up after its gang was released {MAX_RELEASES} times"
+        self.pods.evict(life, "released")
 
     def _failed(self, life: Life, message: str) -> None:
         """The engine would try it every few seconds for ever."""

@@ -137,6 +137,19 @@ def replay(run: Run, trace: Sequence[Arrival]) -> None:
     run.pass_time(math.inf)
 
 
+def ask_gangs_again(run: Run) -> None:
+    """Their conditions may be from long ago, so the engine is shown their members afresh."""
+    waiting = run.pods.waiting.values()
+    members = [each for each in waiting if each.pod.gang and each.is_created and not each.set_aside]
+    for life in members:
+        run.pods.set_aside(life, "")
+    run.settle(may_be_idle=True)
+    for life in members:
+        run.pods.bring_back(life)
+    run.settle(may_be_idle=True)
+    run.pass_time(math.inf)
+
+
 def _set_node(run: Run, node: Node, *, is_in_service: bool) -> None:
     run.store.tell(Seen(NODE, node))
     room = node.allocatable if is_in_service else None

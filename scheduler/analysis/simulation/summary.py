@@ -20,8 +20,10 @@ from scheduler.analysis.simulation.result import (
 )
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Scenario
+from scheduler.engine.actions import WAITING_FOR_GANG
 from scheduler.framework.decider import describe_failure
 from scheduler.model.node_pods import comes_with_its_node
+from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Requests
 
 POINTS = 200  # of a timeline
@@ -36,7 +38,7 @@ def summarise(run: Run, scenario: Scenario, blocked: list[Blocked], notes: list[
     is_timed = any(each.at or each.duration for each in scenario.trace)
     return Result(
         ok=not (blocked or is_any_lost or any(group.pods for group in pending)),
-        seconds=run.store.elapsed,
+        seconds=float(samples.seconds[-1]),
         nodes=Nodes(len(meter.nodes), meter.nodes_used, int(samples.nodes_used.max())),
         resources=_usage(run, samples, shares),
         waits=_waits(pods.placements),
@@ -90,9 +92,20 @@ def _reason(run: Run, life: Life) -> str:
     try:
         if engine.deciders[pod.scheduler_name].is_gated(pod):
             return f"Held by scheduling gates: {', '.join(pod.gates) or 'those of a plugin'}."
+        if said := _said_of_its_gang(run, pod):
+            return said
         return engine.preview(pod, run.store.now).message or "It would fit at its next attempt."
     except Exception as error:  # as the engine does, whatever a plugin makes of one pod
         return describe_failure(error)
+
+
+def _said_of_its_gang(run: Run, pod: Pod) -> str:
+    """A member may fit by itself, so the reason is the condition that the engine last wrote."""
+    condition = run.conditions.get(pod.key)
+    if pod.gang is None or condition is None or condition.pod.uid != pod.uid:
+        return ""
+    is_of_gang = condition.reason == WAITING_FOR_GANG or condition.message.startswith("gang ")
+    return condition.message if is_of_gang else ""
 
 
 def _usage(run: Run, samples: Samples, shares: Floats) -> list[Usage]:

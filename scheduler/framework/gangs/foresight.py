@@ -2,67 +2,51 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from msgspec.structs import replace as replace_in
 
+from scheduler.framework.gangs.departures import Departures, freed_in_the_end
 from scheduler.framework.gangs.domains import allowed
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.seating import arrange
-from scheduler.framework.gangs.shapes import Freed, shapes_of
+from scheduler.framework.gangs.shapes import Freed, Shape, shapes_of
 from scheduler.framework.gangs.terms import Terms
 from scheduler.framework.gangs.to_come import owed
+from scheduler.framework.plugin import Reads
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Requests
 from scheduler.model.set_aside import Purpose, SetAside, by_node
+from scheduler.state.arrays import Ints, Mask
 from scheduler.state.trial import Trial
 
-HORIZON = 24 * 3600.0  # an end that is further off counts as unknown
-MAX_DEPARTURES = 50_000  # in one trial
-_GROWTH = 2
-
-# Their pods are replaced for as long as the owner exists, so nothing is gained by waiting.
-_LASTING = ("DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet", "Node")
+# The most departures in one trial, which keeps the engine from all else while it runs.
+_DEPARTURES, _DEPARTURES_PER_MEMBER, _MAX_DEPARTURES = 512, 128, 50_000
+_GROWTH = 3
+_SORTED_PER_MOVE = 64  # departures, in the time that a trial takes to move one pod
 
 
-class _Departures:
-    """The pods that end, the soonest first. Of unknown ends, emptier nodes' come first."""
-
-    def __init__(self, party: Party) -> None:
-        cluster, now = party.decider.cluster, party.now
-        is_open = np.any([shape.open_rows for shape in party.counts], axis=0)
-        found = []
-        for row in np.flatnonzero(is_open).tolist():
-            ends = [(_end(pod, now), pod) for pod in cluster.pods.on(row) if _ends(pod, party)]
-            unknown = sum(end == math.inf for end, _ in ends)
-            found += [(end, unknown, row, pod.start_time, pod.key, pod) for end, pod in ends]
-        found.sort(key=lambda each: each[:5])
-        self.ends = [each[0] for each in found]
-        self.rows = np.array([each[2] for each in found], np.int64)
-        self.pods = [each[5] for each in found]
-        self._capacity = cluster.nodes.capacity
-        self._amounts = cache(
-            lambda name: np.array([pod.requests.amount(name) for pod in self.pods], np.float64)
-        )
-
-    def freed_by(self, count: int) -> Freed:
-        return lambda name: np.bincount(
-            self.rows[:count], self._amounts(name)[:count], self._capacity
-        ).astype(np.float64)
-
-
-def reserve(party: Party, terms: Terms | None, *, lends: bool) -> SetAside | None:
-    """None if no wait would make it fit."""
+def reserve(
+    party: Party,
+    terms: Terms | None,
+    *,
+    lends: bool,
+    spend: Callable[[int], None] = lambda pods: None,
+) -> SetAside | None:
+    """None if no wait would make it fit. `spend` hears of the work, in pods moved."""
     cluster, first = party.decider.cluster, party.members[0]
     if (current := _afresh(party, [*party.members, *_stand_ins(party, terms)])) is None:
         return None
     if not allowed(current, lambda name: cluster.requested.columns[name].astype(np.float64)):
         return None
-    found = _earliest(current, _Departures(current))
+    if not allowed(current, freed_in_the_end(cluster)):
+        return None
+    resources = {name for shape in current.counts for name in shape.room}
+    found = _earliest(current, Departures(cluster, party.now, resources), spend)
     if found is None:
         return None
     seats, needed_at = found
@@ -77,47 +61,95 @@ def reserve(party: Party, terms: Terms | None, *, lends: bool) -> SetAside | Non
     )
 
 
-def _earliest(party: Party, departures: _Departures) -> tuple[list[Seat], float] | None:
-    cluster, total = party.decider.cluster, len(departures.pods)
-    count = bisect_left(
-        range(total + 1), True, key=lambda n: bool(allowed(party, departures.freed_by(n)))
+def _earliest(
+    party: Party, departures: Departures, spend: Callable[[int], None]
+) -> tuple[list[Seat], float] | None:
+    total = len(departures)
+    spend(total // _SORTED_PER_MOVE)
+    is_summed = all(map(_only_amounts_matter, party.counts))
+    if is_summed and _by_amounts(party, departures.freed_by(total)):
+        count = _fewest(departures, lambda freed: _by_amounts(party, freed))
+        found = _by_amounts(party, departures.freed_by(count)), np.arange(count)
+    else:
+        found = _by_trials(party, departures, spend)
+    seats, gone = found
+    in_the_way = gone[np.isin(departures.rows[gone], [seat.row for seat in seats])]
+    return (seats, float(departures.ends[in_the_way].max(initial=party.now))) if seats else None
+
+
+def _fewest(departures: Departures, suffices: Callable[[Freed], object]) -> int:
+    counts = range(len(departures))
+    return bisect_left(counts, True, key=lambda n: bool(suffices(departures.freed_by(n))))
+
+
+def _only_amounts_matter(shape: Shape) -> bool:
+    plugins = (runner.plugin for runner, _ in shape.filters)
+    return shape.is_by_amounts and all(
+        each.reads is Reads.NODE or (each.reads is Reads.AMOUNTS and not each.has_users_rules)
+        for each in plugins
     )
-    extra = 1
-    while count <= total:
-        usable = party.usable_rows(departures.freed_by(count))
-        gone = np.flatnonzero(usable[departures.rows[:count]]).tolist()
-        if len(gone) > MAX_DEPARTURES:
-            return None
-        with Trial(cluster) as trial:
-            for at in gone:
-                trial.remove(departures.pods[at].key)
-            then = _afresh(party, party.members)
-            seats = arrange(then) if then else None
-        if seats is not None:
-            used = {seat.row for seat in seats}
-            ends = (departures.ends[at] for at in gone if departures.rows[at] in used)
-            return seats, max(ends, default=party.now)
-        if count == total:
-            break
-        count, extra = min(total, count + extra), extra * _GROWTH + total // 64
-    return None
+
+
+def _by_amounts(party: Party, freed: Freed) -> list[Seat]:
+    """With no trial: the hardest shape first, on the roomiest rows. Empty if that fails."""
+    inside = _roomiest_domain(party, freed)
+    left = cache(lambda name: freed(name).copy())
+    seats: list[Seat] = []
+    for shape in sorted(party.counts, key=lambda each: each.slots(freed).sum()):
+        slots = shape.slots(left) * inside
+        if slots.sum() < party.counts[shape]:
+            return []
+        order = np.argsort(-slots, kind="stable")
+        nth = np.arange(party.counts[shape])
+        rows = order[np.searchsorted(np.cumsum(slots[order]), nth, side="right")]
+        for name, amount in shape.pod.requests.charges:
+            if any(name in each.room for each in party.counts):
+                np.subtract.at(left(name), rows, amount)
+        seats += map(Seat, shape.members, rows.tolist())
+    return seats
+
+
+def _roomiest_domain(party: Party, freed: Freed) -> Mask:
+    nodes, domains = party.decider.cluster.nodes, allowed(party, freed)
+    inside = np.full(nodes.capacity, bool(domains))
+    for label, values in domains[-1] if domains else ():
+        column = nodes.column(label)
+        inside &= np.isin(column.codes, [column.code_of[value] for value in values])
+    return inside
+
+
+def _by_trials(
+    party: Party, departures: Departures, spend: Callable[[int], None]
+) -> tuple[list[Seat], Ints]:
+    """From the fewest departures that the amounts call for. Also gives those that it took."""
+    total, count = len(departures), _fewest(departures, lambda freed: allowed(party, freed))
+    most = min(_DEPARTURES + _DEPARTURES_PER_MEMBER * len(party.members), _MAX_DEPARTURES)
+    extra = 1 + len(party.members) // 4
+    while True:
+        freed = departures.freed_by(count)
+        gone = np.flatnonzero(party.usable_rows(freed)[departures.rows[:count]])
+        if len(gone) > most:  # those of the roomiest rows; only one more trial follows
+            room = sum(each.slots(freed) for each in party.counts) * _roomiest_domain(party, freed)
+            rows = departures.rows[gone]
+            gone, extra = gone[np.lexsort((rows, -room[rows]))[:most]], total
+        spend(len(gone) + len(party.members))
+        seats = _without(party, [departures.key_at(at) for at in gone.tolist()])
+        if seats or count == total:
+            return seats or [], gone
+        count, extra = min(total, count + extra), extra * _GROWTH
+
+
+def _without(party: Party, keys: list[str]) -> list[Seat] | None:
+    with Trial(party.decider.cluster) as trial:
+        for key in keys:
+            trial.remove(key)
+        then = _afresh(party, party.members)
+        return arrange(then) if then else None
 
 
 def _afresh(party: Party, members: Sequence[Pod]) -> Party | None:
     shapes, held = shapes_of(members, party.decider, party.now)
     return None if held else replace(party, members=members, shape_of=shapes)
-
-
-def _ends(pod: Pod, party: Party) -> bool:
-    if pod.gang and pod.gang.gang == party.gang and not pod.terminating:
-        return False
-    is_lasting = pod.owner is not None and pod.owner.kind in _LASTING
-    return pod.terminating or pod.duration < math.inf or not is_lasting
-
-
-def _end(pod: Pod, now: float) -> float:
-    end = now if pod.terminating else min(pod.start_time, now) + pod.duration
-    return end if end <= now + HORIZON else math.inf
 
 
 def _stand_ins(party: Party, terms: Terms | None) -> list[Pod]:

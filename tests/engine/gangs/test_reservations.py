@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.builders import enabling, node, pod
-from tests.gang_builders import annotated, gang, slots
+from tests.builders import anti_affinity, enabling, node, pod
+from tests.gang_builders import RACK, annotated, gang, member, racks, slots
 from tests.support.gangs import bound, started
 from tests.support.rig import Rig
 
@@ -111,3 +111,51 @@ def test_a_reservation_ends_with_its_pod_or_its_node():
         before = len(bound(rig, "s"))
         rig.delete(gone)
         assert len(bound(rig, "s")) == before + 1
+
+
+def test_those_that_were_kept_out_go_before_the_next_reservation():
+    rig = waited(*slots("a", "b"), started(pod("y"), "b"), *gang("g", 2), *gang("h", 2))
+    rig.add(pod("s"))
+    rig.wait(3610)
+    assert rig.node_of("s") == "a"
+
+
+def test_a_borrower_that_starts_late_does_not_put_off_the_start():
+    rig = waited(*slots("a", "b", "c"), job("y", "b", 200), *gang("g", 3))
+    rig.add(pod("late", activeDeadlineSeconds=160))  # bound, and never shown as started
+    rig.wait(100)
+    rig.patch(node("b"), metadata={"labels": {"makes": "it-plan-again"}})
+    rig.add(pod("s", activeDeadlineSeconds=100))
+    assert rig.node_of("late")
+    assert rig.node_of("s") is None
+
+
+def test_members_that_repel_each_other_reserve_a_node_each():
+    nodes = [node(name, "2") for name in "ab"]
+    apart = {"labels": {"app": "g"}, "affinity": anti_affinity({"app": "g"})}
+    rig = waited(*nodes, job("x", "a", 100, "2"), job("y", "b", 200, "2"), *gang("g", 2, **apart))
+    rig.delete(pod("x"))
+    rig.add(pod("s0"), pod("s1"))
+    assert bound(rig, "s") == {"s0": "a"}
+    rig.delete(pod("y"))
+    assert sorted(bound(rig, "g").values()) == ["a", "b"]
+
+
+def test_a_gang_reserves_in_the_one_rack_that_frees_first():
+    running = [job("x", "a0", 100), job("y", "a1", 900), job("z", "b0", 300)]
+    members = gang("g", 2, says={"required_topology": RACK})
+    rig = waited(*racks(a=[1, 1], b=[1, 1]), *running, *members)
+    rig.delete(pod("x"))
+    rig.add(pod("s0"), pod("s1"))
+    assert bound(rig, "s") == {"s0": "a0"}
+
+
+def test_members_of_several_sizes_reserve_what_they_need_together():
+    members = [member("large", "g", 2, "3"), member("small", "g", 2, "2")]
+    running = [job("x", "a", 100, "2"), job("y", "b", 200, "2")]
+    rig = waited(node("a", "4"), node("b", "3"), *running, *members)
+    rig.delete(pod("x"))
+    rig.add(pod("s0"), pod("s1"), pod("s2"))
+    assert bound(rig, "s") == {"s0": "a"}
+    rig.delete(pod("y"))
+    assert {"large", "small"} <= bound(rig).keys()

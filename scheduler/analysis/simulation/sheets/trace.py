@@ -8,6 +8,7 @@ import msgspec
 from scheduler.analysis.amounts import quantity
 from scheduler.analysis.simulation.scenario import Arrival
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, SECONDS, Field
+from scheduler.analysis.simulation.sheets.gangs import Gang, read_gangs
 from scheduler.analysis.simulation.sheets.names import (
     Pairs,
     parse_label_value,
@@ -19,7 +20,8 @@ from scheduler.analysis.simulation.sheets.quantities import Numbers
 from scheduler.analysis.simulation.sheets.sheet import Sheet
 from scheduler.analysis.simulation.sheets.times import Moment, Times
 from scheduler.config.schema import DEFAULT_SCHEDULER
-from scheduler.model.pod import Pod, parse_pod
+from scheduler.model.gangs import membership
+from scheduler.model.pod import DURATION, Pod, parse_pod
 from scheduler.model.requests import Amounts
 from scheduler.model.snapshot import Document
 
@@ -37,6 +39,9 @@ _FIELDS = (
     Field("selector", ("nodeselector",)),
     Field("models", ("gpumodel", "gpuspec")),
     Field("scheduler", ("schedulername",)),
+    Field("gang", ("gang",)),
+    Field("size", ("gangsize",)),
+    Field("limit", ("timelimit",), SECONDS),
     *RESOURCES,
 )
 
@@ -45,6 +50,7 @@ def parse_trace(text: str, source: str, namespace: str) -> tuple[list[Arrival], 
     """The pods in order of arrival, and notes for the user."""
     sheet = Sheet(text, source, _FIELDS, MAX_ROWS)
     numbers = Numbers(sheet)
+    times = Times(sheet, numbers)
     namespaces = [each or namespace for each in sheet.values("namespace", parse_label_value)]
     names = [name or f"pod-{n}" for n, name in enumerate(sheet.values("name", parse_name), 1)]
     keys = [f"{each}/{name}" for each, name in zip(namespaces, names, strict=True)]
@@ -58,18 +64,17 @@ def parse_trace(text: str, source: str, namespace: str) -> tuple[list[Arrival], 
         sheet.values("selector", parse_pairs),
         sheet.values("models", _parse_models),
         sheet.values("scheduler", parse_name),
+        read_gangs(sheet, numbers, namespaces),
+        sheet.values("limit", partial(_parse_limit, times, _unit(sheet, "limit"))),
     )
-    starts, durations = _read_times(sheet, Times(sheet, numbers))
+    starts, durations = _read_times(sheet, times)
     arrivals = sorted(map(Arrival, starts, durations, names, shapes), key=lambda each: each.at)
     return arrivals, sheet.notes()
 
 
 def _read_times(sheet: Sheet, times: Times) -> tuple[list[float], list[float | None]]:
     """Arrivals count from the first."""
-
-    def unit(name: str) -> str:
-        return column.unit if (column := sheet.column(name)) else ""
-
+    unit = partial(_unit, sheet)
     arrivals = sheet.values("arrival", partial(times.moment, unit("arrival")))
     ends = sheet.values("end", partial(times.moment, unit("end")))
     durations = sheet.values("duration", partial(times.length, unit("duration")))
@@ -100,6 +105,17 @@ def _read_times(sheet: Sheet, times: Times) -> tuple[list[float], list[float | N
     return [each.seconds - first for each in starts], durations
 
 
+def _unit(sheet: Sheet, name: str) -> str:
+    return column.unit if (column := sheet.column(name)) else ""
+
+
+def _parse_limit(times: Times, unit: str, text: str) -> str:
+    """As an annotation has it."""
+    if (seconds := times.length(unit, text)) < 0.001:
+        raise ValueError("is not a time limit; leave the cell empty for none")
+    return f"{seconds:.3f}s"
+
+
 def _parse_models(text: str) -> tuple[str, ...]:
     return tuple(parse_label_value(each.strip()) for each in text.split("|"))
 
@@ -112,6 +128,8 @@ def _shape(
     selector: Pairs | None,
     models: tuple[str, ...] | None,
     scheduler: str | None,
+    gang: Gang | None,
+    limit: str | None,
 ) -> Pod:
     requests = {resource: quantity(resource, amount) for resource, amount in amounts}
     spec: Document = {
@@ -124,5 +142,10 @@ def _shape(
         term = {"matchExpressions": [{"key": GPU_MODEL, "operator": "In", "values": models}]}
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
         spec["affinity"] = {"nodeAffinity": required}
-    metadata = {"namespace": namespace, "labels": dict(labels or ())}
+    metadata: Document = {"namespace": namespace, "labels": dict(labels or ())}
+    annotations = metadata["annotations"] = {DURATION: limit} if limit else {}
+    if gang:  # as a Job's, so that those that have succeeded count for one that comes back
+        annotations |= {membership.NAME: gang.name, membership.SIZE: str(gang.size)}
+        owner = {"kind": "Job", "name": gang.name, "uid": f"{namespace}/{gang.name}"}
+        metadata["ownerReferences"] = [owner | {"apiVersion": "batch/v1", "controller": True}]
     return parse_pod(msgspec.json.encode({"metadata": metadata, "spec": spec}))
