@@ -38,6 +38,7 @@ class Kind(Generic[T_co]):
     optional: bool = False  # a cluster may not serve it
     # Another object that this one speaks for, as a volume does for the claim it is set aside for.
     about: Callable[[Any], "Ref | None"] | None = None
+    essential: bool = True  # else only the pods that name one wait while it cannot be read
 
     def parser(self, *, annotations: bool) -> Callable[[Json], T_co]:
         """Annotations are large and change often, so they are kept only if someone reads them."""
@@ -51,6 +52,11 @@ class Kind(Generic[T_co]):
     @property
     def root(self) -> str:
         return f"/{'apis' if self.group else 'api'}/{self.api_version}"
+
+    @property
+    def full_name(self) -> str:
+        """As kubectl takes it. Several groups may have one plural."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
 
     @property
     def group(self) -> str:

@@ -18,6 +18,7 @@ _TYPE_AND_ACTION = {
     "Scheduled": ("Normal", "Binding"),
     "FailedScheduling": ("Warning", "Scheduling"),
     "Preempted": ("Normal", "Preempting"),
+    "Released": ("Warning", "Releasing"),
 }
 _hostname = cache(socket.gethostname)
 

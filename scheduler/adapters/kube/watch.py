@@ -140,14 +140,17 @@ class Follower(Generic[T]):
         finally:
             self._open_watch = None
 
+    def _discovery_seconds(self) -> float:
+        return DISCOVERY_SECONDS
+
     async def _await_kind(self) -> None:
         self._resume()
-        await asyncio.sleep(DISCOVERY_SECONDS)
+        await asyncio.sleep(self._discovery_seconds())
         if await is_served(self._client, self._kind):
             self._version = None
 
     async def _recover(self, error: ApiError | Garbled) -> None:
-        expired = _is_expired(error)
+        expired = is_expired(error)
         if not expired and not self._has_listed:
             self._outage.raise_unless_passing(error)
         if not expired and not self._has_watched and _is_lasting_refusal(error):
@@ -268,7 +271,7 @@ class Follower(Generic[T]):
             raise Garbled(f"a deleted object is unreadable: {error}") from None
 
 
-def _is_expired(error: Exception) -> bool:
+def is_expired(error: Exception) -> bool:
     """Whether the server cannot go on from our version: it is too old, or ahead of a restore."""
     if isinstance(error, Refused):
         return error.code == 410
