@@ -24,6 +24,7 @@ from tests.support.rendering import rendered
 pytestmark = pytest.mark.newest
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples" / "config").glob("*.yaml"))
+ON_IN_BERTH_ALONE = ("Gangs", "Reservations")
 
 
 def strategy(text):
@@ -266,7 +267,11 @@ def ask_upstream(tmp_path_factory):
 def lists_of(config):
     return [
         {
-            point: [(name, weight if point == "score" else 0) for name, weight in entries.items()]
+            point: [
+                (name, weight if point == "score" else 0)
+                for name, weight in entries.items()
+                if name not in ON_IN_BERTH_ALONE
+            ]
             for point, entries in profile.upstream_lists.items()
         }
         for profile in config.resolved_profiles
@@ -302,7 +307,7 @@ def assert_same_reading(text, upstream):
     theirs = yaml.safe_load(upstream.written)["profiles"]
     for profile, written in zip(describe(config)["profiles"], theirs, strict=True):
         written_args = {entry["name"]: entry["args"] for entry in written["pluginConfig"]}
-        for entry in profile["pluginConfig"]:
+        for entry in (e for e in profile["pluginConfig"] if e["name"] not in ON_IN_BERTH_ALONE):
             assert without_zeros(entry["args"]) == without_zeros(written_args[entry["name"]])
     for field in ("parallelism", "initial_backoff", "max_backoff"):
         assert getattr(config.settings, field) == getattr(defaulted.settings, field)
@@ -388,6 +393,13 @@ def test_a_missing_first_stage_is_refused_exactly_where_upstream_fails_pods(clus
         for profile in profiles
         if berth_accepts(HEADER + yaml.safe_dump({"profiles": [profile]}))
     }
+
+
+def test_a_rollback_with_further_names_and_a_preset_is_accepted(ask_upstream):
+    values = {"rollback": True, "preset": "borg", "alsoServe": ["volcano"]}
+    upstream = ask_upstream(rendered(values).config)
+    assert upstream.accepted, upstream.log
+    assert len(upstream.lists) == 2
 
 
 def test_whatever_the_chart_runs_it_can_roll_back(ask_upstream):

@@ -92,6 +92,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.x-k8s.io
+  resources:
+  - podgroups
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - storage.k8s.io
   resources:
   - csidrivers
@@ -136,6 +150,19 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - scheduling.x-k8s.io
+  resources:
+  - podgroups/status
+  verbs:
+  - patch
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  - podgroups/status
+  verbs:
+  - patch
 - apiGroups:
   - events.k8s.io
   resources:

@@ -31,7 +31,16 @@ def manifests() -> dict[str, str]:
         "kustomization.yaml": yaml.safe_dump(kustomization, sort_keys=False),
         "berth.yaml": yaml.safe_dump_all(objects, sort_keys=False),
         "config.yaml": config["data"]["config.yaml"],
+        "crds/podgroups.yaml": _pod_group_definition(),
     }
+
+
+def _pod_group_definition() -> str:
+    only = "--show-only=templates/pod-group-definition.yaml"
+    [definition] = _objects(template({"podGroupDefinition": True}, only))
+    del definition["metadata"]["annotations"]  # they are for Helm
+    text: str = yaml.safe_dump(definition, sort_keys=False)
+    return text
 
 
 def _objects(text: str) -> list[Any]:

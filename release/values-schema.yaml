@@ -8,6 +8,12 @@ properties:
   global: {type: object}  # Helm passes it to a subchart.
   mode: {enum: [scheduler, extender]}
   rollback: {type: boolean}
+  alsoServe:
+    type: array
+    uniqueItems: true
+    maxItems: 16
+    items: {type: string, pattern: "^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"}
+  podGroupDefinition: {type: boolean}
   extenderSecrets:
     type: array
     uniqueItems: true

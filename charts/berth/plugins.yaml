@@ -118,6 +118,18 @@ FreeResources:
   upstream: false
   watches: {}
   worksAsExtender: true
+Gangs:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [filter, score]
+  refines: ''
+  runsAt: [filter, score]
+  upstream: false
+  watches:
+    scheduling.volcano.sh: [podgroups]
+    scheduling.x-k8s.io: [podgroups]
+  worksAsExtender: false
 ImageAffinity:
   leftToUpstream: false
   needs: []
@@ -333,6 +345,16 @@ RandomAmongBest:
   upstream: false
   watches: {}
   worksAsExtender: true
+Reservations:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [postFilter]
+  refines: ''
+  runsAt: [postFilter]
+  upstream: false
+  watches: {}
+  worksAsExtender: false
 SchedulingGates:
   leftToUpstream: false
   needs: []

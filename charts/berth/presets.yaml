@@ -6,42 +6,45 @@ binpack:
     PodCountTieBreak: {prefer: Most}
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]
 borg:
   args:
     NodeResourcesFit:
       scoringStrategy: {type: MostAllocated}
+    Reservations: {plainPods: true}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TaintToleration, NodeAffinity,
-    PodTopologySpread, InterPodAffinity, StrandedResources, PriorityMix, PriorityBands]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TaintToleration,
+    NodeAffinity, PodTopologySpread, InterPodAffinity, StrandedResources, PriorityMix,
+    PriorityBands]
   unscored: [NodeResourcesBalancedAllocation]
 default:
   args: {}
   disabled: []
-  enabled: []
+  enabled: [Gangs, Reservations]
   unscored: []
 nova:
   args: {}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TenantPools, PodCaps, FreeResources,
-    StartFailures, OwnerCell, RandomAmongBest, Alternates, Expression]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TenantPools,
+    PodCaps, FreeResources, StartFailures, OwnerCell, RandomAmongBest, Alternates,
+    Expression]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation]
 pack:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity, TaintToleration, NodeAffinity,
-    PodTopologySpread, InterPodAffinity, Fragmentation]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TaintToleration,
+    NodeAffinity, PodTopologySpread, InterPodAffinity, Fragmentation]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 random:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 spread:
   args: {}
   disabled: []
-  enabled: [FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
+  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]

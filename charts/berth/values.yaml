@@ -13,6 +13,12 @@ config:
   profiles:
     - schedulerName: berth
 
+# More scheduler names for the first profile, such as volcano. Only where their owner does not run.
+alsoServe: []
+
+# Installs coscheduling's PodGroup definition, unless the cluster has one. It stays on uninstall.
+podGroupDefinition: false
+
 # Secrets with the TLS files that config.extenders name. Each is mounted in /etc/berth/extenders/NAME.
 extenderSecrets: []
 

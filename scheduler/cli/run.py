@@ -29,6 +29,13 @@ def run(
     ] = None,
     preset: Preset = None,
     plugin: PluginSources = None,
+    also_serve: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Another schedulerName for the first profile, such as volcano. May be repeated.",
+        ),
+    ] = None,
     seed: Seed = 0,
     shadow: Annotated[
         bool,
@@ -51,6 +58,7 @@ def run(
     prepare_process(log_format)
     exposure = resolve_monitoring(listen, tls_cert_file, tls_private_key_file)
     loaded = read_config(config, plugin, preset=preset).with_seed(seed)
+    loaded = loaded.also_serving(also_serve or ())
 
     import uvloop
 

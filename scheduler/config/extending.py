@@ -7,6 +7,7 @@ from scheduler.config.load import Config
 from scheduler.config.profiles import ResolvedProfile
 from scheduler.config.registry import DEFAULTS
 from scheduler.config.schema import API_VERSION, KIND
+from scheduler.framework.gangs.contracts import Ganging
 from scheduler.framework.profile import Profile, Settings
 from scheduler.framework.steering import Steering
 from scheduler.model.errors import BerthError
@@ -42,17 +43,21 @@ def _works(profile: ResolvedProfile, name: str, point: str) -> bool:
     plugin = profile.plugins.get(name)
     if isinstance(plugin, Steering):
         return plugin.works_as_extender
+    if isinstance(plugin, Ganging):  # kube-scheduler asks about one pod at a time
+        return False
     return name in DEFAULTS or point in _POINTS_OF_THE_PROTOCOL
 
 
 def _own_part(resolved: ResolvedProfile) -> Profile:
     """kube-scheduler reserves volumes and devices, so only it knows which are free."""
     left = {name for name, entry in resolved.registry.items() if entry.left_to_upstream}
+    left |= {name for name, plugin in resolved.plugins.items() if isinstance(plugin, Ganging)}
     profile = resolved.to_profile()
     return replace(
         profile,
         gates=tuple(each for each in profile.gates if each.name not in left),
         filters=tuple(each for each in profile.filters if each.name not in left),
+        scores=tuple(each for each in profile.scores if not isinstance(each[0], Ganging)),
         post_filters=tuple(each for each in profile.post_filters if each.name not in left),
         steering=tuple(each for each in profile.steering if each[0].works_as_extender),
     )
@@ -64,7 +69,7 @@ def upstream_configuration(
     """`connection` has the fields that say where the extender is."""
     profiles, election = config.resolved_profiles, config.leader_election
     extender = {**connection, "filterVerb": "filter"}
-    if any(profile.names_at("score") for profile in profiles):
+    if any(map(_scores, profiles)):
         weight = 1 if replace_scores else max(map(_own_weight, profiles))
         extender |= {"prioritizeVerb": "prioritize", "weight": weight}
     extender |= {
@@ -89,9 +94,16 @@ def upstream_configuration(
     }
 
 
+def _scores(profile: ResolvedProfile) -> dict[str, int]:
+    listed = profile.names_at("score").items()
+    return {
+        name: weight for name, weight in listed if not isinstance(profile.plugins[name], Ganging)
+    }
+
+
 def _own_weight(profile: ResolvedProfile) -> int:
     """An extender of weight 1 counts as much as one of kube-scheduler's plugins of weight 1."""
-    weights = profile.names_at("score")
+    weights = _scores(profile)
     return min(sum(weights[name] for name in weights if name not in DEFAULTS), 2**31 - 1) or 1
 
 

@@ -1,5 +1,6 @@
 """From the text of a KubeSchedulerConfiguration to what the scheduler runs with."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,13 +8,17 @@ from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.convert import from_document
 from scheduler.config.election import LeaderElection, heartbeat_lease, resolve_election
 from scheduler.config.extenders import leave_resources_to_extenders, resolve_extenders
-from scheduler.config.findings import Findings
+from scheduler.config.findings import Findings, quote
 from scheduler.config.locate import locate_configuration
 from scheduler.config.presets import find_preset
 from scheduler.config.profiles import ResolvedProfile, resolve_profiles
-from scheduler.config.schema import BERTH, ClientConnection, Configuration
+from scheduler.config.schema import BERTH, DEFAULT_SCHEDULER, ClientConnection, Configuration
 from scheduler.framework.profile import Settings
+from scheduler.model.errors import BerthError
+from scheduler.model.labels import is_label_key
 from scheduler.model.text import printable
+
+MAX_FURTHER_NAMES = 16
 
 _UPSTREAM_QPS = 50
 _UPSTREAM_BURST = 100
@@ -34,6 +39,33 @@ class Config:
 
     def with_seed(self, seed: int) -> "Config":
         return replace(self, settings=replace(self.settings, seed=seed))
+
+    def also_serving(self, names: Iterable[str]) -> "Config":
+        """With a copy of the first profile for each name. The Lease stays as it is."""
+        further = list(dict.fromkeys(name.strip() for name in names))
+        _check_further_names(further, [each.name for each in self.resolved_profiles])
+        copies = tuple(replace(self.resolved_profiles[0], name=name) for name in further)
+        profiles = (*self.settings.profiles, *(each.to_profile() for each in copies))
+        return replace(
+            self,
+            settings=replace(self.settings, profiles=profiles),
+            resolved_profiles=self.resolved_profiles + copies,
+        )
+
+
+def _check_further_names(names: list[str], taken: list[str]) -> None:
+    if len(names) > MAX_FURTHER_NAMES:
+        raise BerthError(f"--also-serve takes at most {MAX_FURTHER_NAMES} names")
+    for name in names:
+        if name in taken:
+            problem = "is a profile's name already"
+        elif name == DEFAULT_SCHEDULER:
+            problem = "needs kube-scheduler's Lease; add a profile of that name instead"
+        elif "/" in name or not is_label_key(name) or name != name.lower() or "_" in name:
+            problem = "is not a scheduler's name; use at most 63 of a-z, 0-9, '-' and '.'"
+        else:
+            continue
+        raise BerthError(f"--also-serve: {quote(name)} {problem}")
 
 
 def load_config(

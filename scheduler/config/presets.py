@@ -64,7 +64,7 @@ PRESETS: Mapping[str, Preset] = {
         # The system's default constraints stay: a list of them would not score a node without zone.
         enabled={**_PACKING, "StrandedResources": 2, "PriorityMix": 1, "PriorityBands": 1},
         unscored=(_BALANCE,),
-        args=_BEST_FIT,
+        args={**_BEST_FIT, "Reservations": {"plainPods": True}},
     ),
     "nova": Preset(
         "Confines tenants to pools, caps nodes and prefers the most free room.",

@@ -135,6 +135,9 @@ def _resolve(
     configs = preset.under(spec.plugin_config, enabled)
     sets = (getattr(spec.plugins, point.attribute) for point in fields_of(Plugins).values())
     named = {entry.name for each in sets for entry in each.enabled}
+    is_wanted = "Reservations" in named | {each.name for each in spec.plugin_config}
+    if is_wanted and "Reservations" in enabled and "Gangs" not in lists["filter"]:
+        findings.notice(path, "Reservations has no effect while Gangs is off at filter")
     percentage = spec.percentage_of_nodes_to_score
     return ResolvedProfile(
         name=name,

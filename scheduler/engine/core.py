@@ -10,6 +10,7 @@ from scheduler.engine.editing import Editing
 from scheduler.engine.events import (
     Answer,
     Event,
+    Fault,
     Fetched,
     Gone,
     Listed,
@@ -113,13 +114,15 @@ class Core(ABC):
                     self._remove(kind, key)
             case Served(kind, is_served):
                 self._view.set_served(kind, is_served)
+            case Fault(kind, why):
+                self._view.set_fault(kind, why)
             case Fetched(plugin, data):
                 plugin.receive(data)
                 for decider in self.deciders.values():
                     decider.forget_results_of(plugin)
                 self._notice(Change(Changed.OBJECT, self.cluster, fed=plugin))
             case _:
-                self._desk.answered(event)
+                self._answered(event)
 
     @abstractmethod
     def step(self, now: float, *, decide: bool = True) -> bool:
@@ -161,6 +164,9 @@ class Core(ABC):
 
     @abstractmethod
     def _notice(self, change: Change) -> None: ...
+
+    def _answered(self, answer: Answer) -> None:
+        self._desk.answered(answer)
 
     def _decider_for(self, pod: Pod) -> Decider | None:
         return self.deciders.get(pod.scheduler_name)

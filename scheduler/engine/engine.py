@@ -1,19 +1,30 @@
 """The scheduler's face: `handle` events, `step` through the queue, `take_actions`."""
 
 from collections import Counter
+from typing import Any
 
+import msgspec
+
+from scheduler.engine.actions import Action
 from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.cycle import Cycle
+from scheduler.engine.events import Answer
 from scheduler.engine.gangs.desk import GangDesk
+from scheduler.engine.gangs.figures import Figures
 from scheduler.engine.gangs.reserver import Reserver
+from scheduler.engine.gangs.status import Statuses
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
 from scheduler.engine.recorder import Recorder
 from scheduler.framework.change import Change, Changed
-from scheduler.framework.gangs.contracts import reservation_rules
+from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
+from scheduler.model.gangs.group_status import NO_STATUS
+from scheduler.model.gangs.pod_group import PodGroup
+from scheduler.model.kind import Kind, Object
+from scheduler.model.kinds import POD_GROUPS
 from scheduler.model.pod import Pod
 
 
@@ -37,6 +48,9 @@ class Engine(Core):
             self._timers,
             self._reserver,
         )
+        names = {each.name for each in settings.profiles if gang_timeout(each) is not None}
+        self._statuses = Statuses(names, self.cluster, self._outbox, self._timers)
+        self.gang_figures = Figures(names, self.cluster)
         rules = map(reservation_rules, settings.profiles)
         if any(each and each.plain_pods for each in rules):
             self._cycle.concluded = self._reserver.pod_concluded
@@ -48,7 +62,15 @@ class Engine(Core):
         has_worked = may_decide and (self._resume_one() or self._attempt_one())
         if decide:
             self._cycle.reporting.flush()
+        if may_decide:
+            self._statuses.flush()
         return has_worked
+
+    def take_actions(self) -> list[Action]:
+        actions = super().take_actions()
+        if self.cluster.gangs.by_key:
+            self.gang_figures.sent(actions)
+        return actions
 
     def _resume_one(self) -> bool:
         return self._cycle.resume_one() or self._gangs.resume_one() or self._reserver.resume_one()
@@ -82,9 +104,28 @@ class Engine(Core):
         """Changes nothing. The pod's `schedulerName` must be a profile's."""
         return preview(self.deciders[pod.scheduler_name], pod, now)
 
+    def _answered(self, answer: Answer) -> None:
+        super()._answered(answer)
+        self._statuses.answered(answer)
+
+    def _apply(self, kind: Kind[Any], seen: Object) -> None:
+        if isinstance(seen, PodGroup):
+            self._statuses.seen(kind.group, seen.key, seen)
+            seen = msgspec.structs.replace(seen, status=NO_STATUS)  # so that it wakes no gang
+        super()._apply(kind, seen)
+
+    def _remove(self, kind: Kind[Any], key: str) -> None:
+        if kind.group in POD_GROUPS:
+            self._statuses.seen(kind.group, key, None)
+        super()._remove(kind, key)
+
     def _note_member(self, key: str, pod: Pod | None) -> None:
         left, joined = self.cluster.gangs.note(key, pod)
+        if pod is not None and pod.gang:
+            self._statuses.changed(pod.gang.gang)
         if left is not None:
+            self._statuses.changed(left)
+            self.gang_figures.member_left(left)
             self._gangs.changed(left)
             if pending := self._cycle.pending.get(key):
                 self._gangs.forget(pending)

@@ -50,6 +50,14 @@ class Served:
 
 
 @dataclass(slots=True)
+class Fault:
+    """Why a kind that is not essential cannot be read. Empty once it can."""
+
+    kind: Kind[Any]
+    why: str
+
+
+@dataclass(slots=True)
 class Fetched:
     """A plugin's outside data has changed."""
 
@@ -82,4 +90,4 @@ class Unsure:
 
 
 Answer = Done | Refused | Unsure
-Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fetched | Answer
+Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fault | Fetched | Answer

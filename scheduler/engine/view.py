@@ -55,6 +55,11 @@ class View:
             self.cluster.objects(kind).is_served = is_served
             self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
 
+    def set_fault(self, kind: Kind[Any], why: str) -> None:
+        if self.cluster.objects(kind).fault != why:
+            self.cluster.objects(kind).fault = why
+            self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
+
     def place(self, pod: Pod, row: int) -> None:
         """Charges the pod to the row, in place of any earlier version of it."""
         cluster = self.cluster

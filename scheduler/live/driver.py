@@ -19,6 +19,7 @@ from scheduler.live.feed import Feed
 from scheduler.live.fetching import Fetcher
 from scheduler.live.heap import keep_trimmed
 from scheduler.live.server_version import ServerVersion
+from scheduler.live.side_feed import SideFeed
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
 from scheduler.model.kind import Kind
@@ -61,7 +62,10 @@ class Driver:
             self._extenders = extender_calls.ExtenderCalls(
                 settings, engine.cluster, client.leads, warnings
             )
-        self.followers = {kind: self._follower_of(kind) for kind in engine.kinds}
+        self.followers = {kind: self._follower_of(kind) for kind in engine.kinds if kind.essential}
+        self._side_feeds = {
+            kind: SideFeed(client, kind, self.feed) for kind in engine.kinds if not kind.essential
+        }
         self.server_version = ServerVersion(client)
         self._warnings, self._rejections_logged = warnings, 0
         self._writer = Writer(client, window, warnings)
@@ -79,6 +83,8 @@ class Driver:
         """Until cancelled, or until a watch cannot start."""
         for follower in self.followers.values():
             self._spawn(follower.run())
+        for side_feed in self._side_feeds.values():
+            self._spawn(side_feed.run())
         self._spawn(self.server_version.follow())
         self._spawn(keep_trimmed())
         for fetcher in self._fetchers:
@@ -124,6 +130,9 @@ class Driver:
 
     async def list_again(self, kind: Kind[Any]) -> None:
         """Returns once a new list has begun. Nothing is decided until it is whole."""
+        if not kind.essential:
+            self._side_feeds[kind].list_again()
+            return
         begun = self.feed.lists_begun[kind]
         self.followers[kind].list_again()
         await self.until(lambda: self.feed.lists_begun[kind] > begun, math.inf)

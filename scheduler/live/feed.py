@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from scheduler.engine.events import Event, Gone, Listed, Listing, Seen, Served, Unreadable
+from scheduler.engine.events import Event, Fault, Gone, Listed, Listing, Seen, Served, Unreadable
 from scheduler.live.warnings import Warnings
 from scheduler.model.kind import Kind, Object
 from scheduler.model.kinds import POD
@@ -23,6 +23,7 @@ class Feed:
         self._handle, self._caught_up, self._warnings = handle, caught_up, warnings
         self._unlisted = set(kinds)
         self.down_since: dict[Kind[Any], float] = {}  # on the monotonic clock
+        self.faulty: set[Kind[Any]] = set()  # of those that are not essential
         self.lists_begun: Counter[Kind[Any]] = Counter()
         self._noting: dict[object, tuple[str, set[str]]] = {}
 
@@ -31,7 +32,7 @@ class Feed:
         return not self._unlisted and not self.down_since
 
     def is_up(self, kind: Kind[Any]) -> bool:
-        return kind not in self._unlisted and kind not in self.down_since
+        return not (kind in self._unlisted or kind in self.down_since or kind in self.faulty)
 
     @contextmanager
     def noting_versions(self, pod_key: str) -> Iterator[set[str]]:
@@ -67,6 +68,15 @@ class Feed:
 
     def served(self, kind: Kind[Any], is_served: bool) -> None:
         self._handle(Served(kind, is_served))
+
+    def awaited(self, kind: Kind[Any]) -> None:
+        self._unlisted.add(kind)
+
+    def fault(self, kind: Kind[Any], why: str) -> None:
+        """Nothing waits for the kind any longer. An empty `why` ends the fault."""
+        self._unlisted.discard(kind)
+        (self.faulty.add if why else self.faulty.discard)(kind)
+        self._handle(Fault(kind, why))
 
     def interrupted(self, kind: Kind[Any]) -> None:
         self.down_since[kind] = time.monotonic()

@@ -40,6 +40,8 @@ RESOURCE_SLICE = Kind(_RESOURCE, "resourceslices", devices.parse_resource_slice,
 RESOURCE_CLAIM = Kind(_RESOURCE, "resourceclaims", devices.parse_resource_claim, optional=True)
 
 POD_GROUPS = {
-    api.value: Kind(f"{api.value}/{version}", "podgroups", parse_pod_group, optional=True)
+    api.value: Kind(
+        f"{api.value}/{version}", "podgroups", parse_pod_group, optional=True, essential=False
+    )
     for api, version in ((Api.COSCHEDULING, "v1alpha1"), (Api.VOLCANO, "v1beta1"))
 }

@@ -120,6 +120,10 @@ def _of_the_scheduler(engine: Engine) -> Iterator[Metric]:
         "profile",
     )
     yield _gauge("scheduler_cache_size", "Objects in the view.", sizes, "type")
+    gangs = engine.gang_figures
+    yield _gauge("berth_gangs_waiting", "Gangs that lack placed members.", gangs.waiting)
+    yield _counter("berth_gangs_released_total", "Partly bound gangs given up.", gangs.released)
+    yield _gauge("berth_reservations", "Jobs for which room is reserved.", gangs.reservations)
 
 
 def _of_the_client(driver: Driver) -> Iterator[Metric]:
@@ -146,7 +150,10 @@ def _of_the_client(driver: Driver) -> Iterator[Metric]:
 
 def _berths_own(driver: Driver) -> Iterator[Metric]:
     engine = driver.engine
-    watches = {kind.plural: driver.feed.is_up(kind) for kind in engine.kinds}
+    watches = {
+        kind.plural if kind.essential else kind.full_name: driver.feed.is_up(kind)
+        for kind in engine.kinds
+    }
     plugin_seconds: dict[str, float] = {}
     for plugin in engine.settings.plugins():
         if isinstance(plugin, Guarded):

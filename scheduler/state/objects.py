@@ -27,6 +27,7 @@ class Objects(Generic[T]):
         self.by_key: dict[str, T] = {}
         self.generation = 0
         self.is_served = True
+        self.fault = ""  # why they cannot be read now
         self._index: SelectorIndex[str] | None = None
 
     def set(self, key: str, new: T | None) -> None:

@@ -73,7 +73,9 @@ def check_rbac(profiles, **values):
     if ("patch", "resourceclaims/status") in needed:
         needed.add(("patch", "resourceclaims/binding"))
         needed |= {("get", "resourceclaims"), ("update", "resourceclaims")}
-    if any(plugin.name == "DefaultPreemption" for plugin in settings.plugins()):
+    if ("list", "podgroups") in needed:
+        needed |= {("patch", "podgroups"), ("patch", "podgroups/status")}
+    if any(plugin.name in ("DefaultPreemption", "Gangs") for plugin in settings.plugins()):
         needed.add(("delete", "pods"))
     assert objects.grants == needed | WRITES | {("create", "events")}
 
@@ -117,6 +119,18 @@ def test_the_lease_is_the_one_that_berth_run_would_take(config, rollback):
     role = objects.one("Role", "berth-lease")
     assert written["resourceName"] == role["rules"][1]["resourceNames"][0] == lease.name
     assert written["resourceNamespace"] == role["metadata"]["namespace"] == lease.namespace
+
+
+def test_further_names_are_flags_for_berth_and_profiles_for_a_rollback():
+    values = {"alsoServe": ["volcano", "berth"], "preset": "borg"}
+    values["config"] = {"profiles": [{"schedulerName": "a"}]}
+    arguments = rendered(values).pod["spec"]["containers"][0]["args"]
+    assert {"--also-serve=volcano", "--also-serve=berth"} <= set(arguments)
+    written = yaml.safe_load(rendered(values | {"rollback": True}).config)
+    first = written["profiles"][0]
+    assert written["profiles"][1:] == [first | {"schedulerName": n} for n in values["alsoServe"]]
+    assert written["leaderElection"]["resourceName"] == "berth-a"
+    assert "Reservations" not in json.dumps(written)
 
 
 def test_only_a_change_that_pods_read_starts_a_rollout():

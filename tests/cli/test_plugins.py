@@ -39,7 +39,8 @@ def test_every_plugin_is_listed_with_its_args():
         "SmallestFirst",
     ]
     assert all(each["summary"] for each in listing.values())
-    assert listing["ImageAffinity"]["presets"] == ["spread", "binpack", "random"]
+    assert listing["PodCountTieBreak"]["presets"] == ["spread", "binpack"]
+    assert "default" in listing["Gangs"]["presets"]
     assert listing["NodeAffinity"]["presets"] == listing["MarginalCost"]["presets"] == []
     assert listing["Cheapest"]["args"] == [
         {"name": "prices", "type": "path", "required": True, "default": None},

@@ -40,6 +40,10 @@
 {{- end -}}
 {{- if .Values.rollback -}}
   {{- range $config.profiles }}{{ include "berth.keepUpstreamPlugins" (list $ .) }}{{ end -}}
+  {{- range .Values.alsoServe -}}
+    {{- $copy := set (deepCopy (first $config.profiles)) "schedulerName" . -}}
+    {{- $_ := set $config "profiles" (append $config.profiles $copy) -}}
+  {{- end -}}
 {{- end -}}
 {{- toYaml $config -}}
 {{- end -}}
@@ -130,7 +134,7 @@
 {{- end -}}
 {{- range $name, $plugin := $active -}}
   {{- if and $plugin.refines (not (hasKey $active $plugin.refines)) }}{{ $_ := unset $active $name }}{{ end -}}
-  {{- if and $plugin.leftToUpstream (eq $.Values.mode "extender") }}{{ $_ := unset $active $name }}{{ end -}}
+  {{- if and (or $plugin.leftToUpstream (not $plugin.worksAsExtender)) (eq $.Values.mode "extender") }}{{ $_ := unset $active $name }}{{ end -}}
 {{- end -}}
 {{- toJson $active -}}
 {{- end -}}

@@ -48,7 +48,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 
 {{- define "berth.servedNames" -}}
-{{- if eq .Values.mode "scheduler" }}{{ include "berth.profileNames" . }}{{ end -}}
+{{- if eq .Values.mode "scheduler" }}{{ include "berth.profileNames" . }}{{ range .Values.alsoServe }},{{ . }}{{ end }}{{ end -}}
 {{- end -}}
 
 {{- define "berth.routedName" -}}

@@ -14,6 +14,15 @@
 {{- if and $extends $values.rollback }}
   {{- fail "rollback contradicts mode=extender: to roll an extender back, take it out of kube-scheduler's configuration" }}
 {{- end }}
+{{- range $values.alsoServe }}
+  {{- if $extends }}
+    {{- fail "alsoServe contradicts mode=extender, which serves no schedulerName of its own" }}
+  {{- else if include "berth.profileNames" $ | splitList "," | has . }}
+    {{- fail (printf "alsoServe: %s is a profile's name already" .) }}
+  {{- else if eq . "default-scheduler" }}
+    {{- fail "alsoServe: default-scheduler needs kube-scheduler's Lease; add a profile of that name instead" }}
+  {{- end }}
+{{- end }}
 {{- if and $extends $method }}
   {{- fail "routing.enabled contradicts mode=extender, which serves no schedulerName of its own" }}
 {{- end }}
@@ -33,7 +42,7 @@
 
 {{- if $method }}
   {{- $routed := include "berth.routedName" . }}
-  {{- if not (include "berth.profileNames" . | splitList "," | has $routed) }}
+  {{- if not (include "berth.servedNames" . | splitList "," | has $routed) }}
     {{- fail (printf "routing.schedulerName is %s, but no profile has that name: routed pods would stay pending" $routed) }}
   {{- end }}
   {{- if and (eq $method "policy") (not (include "berth.policyApi" .)) }}

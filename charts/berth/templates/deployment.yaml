@@ -66,6 +66,9 @@ spec:
             {{- with include "berth.presetName" . }}
             - --preset={{ . }}
             {{- end }}
+            {{- range .Values.alsoServe }}
+            - --also-serve={{ . }}
+            {{- end }}
         {{- end }}
             - --config=/etc/berth/config/config.yaml
             {{- range concat (keys ($plugins.files | default dict) | sortAlpha) ($plugins.load | default list) | uniq }}

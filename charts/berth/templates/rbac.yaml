@@ -28,8 +28,13 @@ rules:
   # For claims whose parameters the API server cannot keep through a patch.
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, update]}
   {{- end }}
+  {{- if $active.Gangs }}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups/status], verbs: [patch]}
+  # Volcano's older definitions have no status subresource.
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, podgroups/status], verbs: [patch]}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-  {{- if $active.DefaultPreemption }}
+  {{- if or $active.DefaultPreemption $active.Gangs }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   {{- end }}
   {{- end }}

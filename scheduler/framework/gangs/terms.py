@@ -38,6 +38,8 @@ def terms_of(member: Membership, cluster: Cluster) -> Terms | Mistake | None:
     if gang.api == Api.BERTH.value:
         return Terms(gang, member.size, (), (), member.wishes)
     groups = cluster.objects(POD_GROUPS[gang.api])
+    if groups.fault:
+        return Mistake(f"Berth cannot read the PodGroups of {gang.api}: {groups.fault}")
     if not groups.is_served:
         return None
     name = f"the PodGroup {gang} of {gang.api}"

@@ -3,6 +3,7 @@
 import msgspec
 
 from scheduler.model.annotations import parse_own_annotations
+from scheduler.model.gangs.group_status import NO_STATUS, GroupStatus, parse_status
 from scheduler.model.gangs.wishes import MAX_SIZE, Wishes, parse_wishes
 from scheduler.model.kind import Json
 from scheduler.model.quantity import parse_nanos, to_amount
@@ -22,6 +23,7 @@ class PodGroup(msgspec.Struct, frozen=True, gc=False):
     resources: Amounts = ()
     wishes: Wishes = Wishes()
     problem: str = ""  # follows "cannot be used:"
+    status: GroupStatus = NO_STATUS
 
 
 class _Spec(Wire, frozen=True):
@@ -36,6 +38,7 @@ class _Spec(Wire, frozen=True):
 class _WireGroup(Wire, frozen=True):
     metadata: Metadata
     spec: msgspec.Raw = msgspec.Raw(b"null")
+    status: msgspec.Raw = msgspec.Raw(b"null")
 
 
 _decode = msgspec.json.Decoder(_WireGroup).decode
@@ -46,17 +49,17 @@ def parse_pod_group(json: Json) -> PodGroup:
     source = _decode(json)
     meta = source.metadata
     identity = meta.key, meta.uid, meta.resource_version
+    status = parse_status(source.status)
     try:
         spec = _decode_spec(source.spec) or _Spec()
         wishes = parse_wishes(parse_own_annotations(bytes(meta.annotations)))
         _refuse_what_is_not_evaluated(spec)
         roles = _roles(spec)
         timeout = Wishes(float(min(max(spec.schedule_timeout_seconds or 0, 0), 2**31)))
-        return PodGroup(
-            *identity, _minimum(spec, roles), roles, _resources(spec), wishes.over(timeout)
-        )
+        minimum, resources = _minimum(spec, roles), _resources(spec)
+        return PodGroup(*identity, minimum, roles, resources, wishes.over(timeout), status=status)
     except ValueError as error:
-        return PodGroup(*identity, problem=str(error)[:300])
+        return PodGroup(*identity, problem=str(error)[:300], status=status)
 
 
 def _refuse_what_is_not_evaluated(spec: _Spec) -> None:
