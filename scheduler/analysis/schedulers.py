@@ -31,6 +31,7 @@ class Serving:
     evidence: str = ""  # for `is_live`, such as "Lease kube-system/berth was renewed 3 h ago"
     absent_plugins: tuple[str, ...] = ()  # the scheduler runs them, and `profile` lacks them
     is_overdue: bool = False  # its Lease looks lapsed, but that is not enough for `is_live`
+    is_berth: bool = False  # by its name, or by a configuration that is given or published
 
     def unevaluated(self, pod: Pod | None = None) -> list[str]:
         """A sentence on what has a say and was not asked, about this pod or any."""
@@ -129,7 +130,10 @@ class Schedulers:
         is_live, evidence, is_overdue = self._liveness(name, leases[0] if leases else None)
         source = _ASSUMED if self._given is None else "the configuration that was given"
         profile = _profile(self._fallback, name)
-        serving = Serving(self._fallback, profile, source, is_live, evidence, is_overdue=is_overdue)
+        is_berth = bool(self._given or name == BERTH or (leases and leases[0].own_publication))
+        serving = Serving(
+            self._fallback, profile, source, is_live, evidence, (), is_overdue, is_berth
+        )
         return self._as_published(name, leases, serving) if leases and not self._given else serving
 
     def _speaking_for(self, name: str) -> list[LeaseRecord]:

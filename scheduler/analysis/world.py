@@ -13,6 +13,7 @@ from scheduler.config.load import Config
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Gone, Seen, Served
 from scheduler.framework.cache import VectorCache
+from scheduler.framework.change import Change
 from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.pacing import decider_type
@@ -28,6 +29,15 @@ from scheduler.plugins.priority_sort import PrioritySort
 # With no profile every waiting pod is another scheduler's: it is never tried, and holds the room
 # for which it is nominated.
 _ONLOOKER = Settings((), PrioritySort(), parallelism=1, initial_backoff=1, max_backoff=1)
+
+
+class _Onlooking(Engine):
+    def _note_member(self, key: str, pod: Pod | None) -> None:
+        """No gang is to be tried, so none is put in line."""
+        self.cluster.gangs.note(key, pod)
+
+    def _notice(self, change: Change) -> None:
+        """Nobody is to be woken."""
 
 
 class World:
@@ -50,7 +60,7 @@ class World:
             catalogue.loaded or catalogue.installed or self.schedulers.reads_annotations()
         )
         self._seed, self._prepare = seed, prepare
-        self._engine = Engine(_ONLOOKER)
+        self._engine = _Onlooking(_ONLOOKER)
         self._witness = self._engine.keep_history()  # profiles are only known later
         self.cluster = self._engine.cluster
         self._cache = VectorCache(self.cluster, Shards.for_this_machine(1))

@@ -12,6 +12,7 @@ from scheduler.model.kinds import POD
 from tests import builders
 from tests.builders import configuration, enabling, node
 from tests.claim_builders import mounting, storage_class, volume, volume_claim
+from tests.gang_builders import gang
 from tests.support.rig import settings_of
 from tests.support.watches import KINDS, parse
 
@@ -372,3 +373,18 @@ def test_past_its_limits_it_gives_up_on_choices(monkeypatch):
         scene.place(pod(name, "100m"), "a")
     assert scene.shadow.verdicts.total() == 1
     assert scene.verdicts() == {"bind inconclusive": 3}
+
+
+def test_what_is_done_for_a_gang_is_no_disagreement():
+    scene = uneven()
+    scene.see(*gang("job", 20, count=2, schedulerName="other"), pod("kept-out"))
+    scene.refuse("job-0")
+    scene.refuse("kept-out")
+    scene.bind("job-1", "a")
+    assert scene.verdicts() == {"refusal inconclusive": 2, "bind inconclusive": 1}
+
+
+def test_a_member_on_a_node_that_it_may_not_use_is_a_disagreement():
+    scene = Scene(node("a", taints=TAINT), node("b"))
+    scene.place(*gang("job", 1, schedulerName="other"), "a")
+    assert scene.verdicts() == {"bind disagreed": 1}

@@ -12,14 +12,14 @@ from scheduler.model.pod import Pod
 
 
 def copies_of(workload: Workload, world: World) -> Iterator[Pod]:
-    """Without end. Each one's claims are stored as it is made."""
+    """Without end. Each one's claims are stored as it is made. None is in a gang."""
     for index in count():
         document, claims = workload.replica(index)
         pod: Pod = world.parse("Pod", msgspec.json.encode(document))
         if pod.key not in world.cluster.pods.by_key and pod.key not in world.pending:
             for claim in claims:
                 world.add(claim)
-            yield pod
+            yield msgspec.structs.replace(pod, gang=None) if pod.gang else pod
 
 
 def single_node_claims(pod: Pod, other: Pod, world: World) -> list[str]:

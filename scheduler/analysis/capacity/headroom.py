@@ -10,6 +10,8 @@ from scheduler.analysis.amounts import counted
 from scheduler.analysis.capacity.copies import copies_of, single_node_claims
 from scheduler.analysis.capacity.refusals import refusals
 from scheduler.analysis.capacity.rounds import fill, is_order_free
+from scheduler.analysis.explain.wording import some
+from scheduler.analysis.gangs.kept_room import KeptRoom
 from scheduler.analysis.placing import Progress, await_consumers, place
 from scheduler.analysis.workloads import Quotas, Workload
 from scheduler.analysis.world import World
@@ -58,6 +60,7 @@ def headroom(
         world.add(owner)
     filling = _Filling(world, workload, most)
     notes = _notes(filling.first, filling.second, world)
+    notes += _on_gangs(workload, world)
     rows: Counter[int] = Counter()
     steps = filling.steps()
     allowance = quotas.allowance(workload.replica(0).pod) if quotas else None
@@ -125,6 +128,14 @@ def _free_slots(world: World) -> int:
 
 def _most_first(counts: dict[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda each: (-each[1], each[0])))
+
+
+def _on_gangs(workload: Workload, world: World) -> Iterator[str]:
+    pod: Pod = world.parse("Pod", msgspec.json.encode(workload.replica(0).pod))
+    if pod.gang:
+        yield "The copies are counted as single pods: their gang's size and topology are left out."
+    if holders := dict.fromkeys(each.label for each in KeptRoom(world).of(pod)):
+        yield f"The room that Berth probably keeps for {some(holders)} counts as free."
 
 
 def _notes(first: Pod, second: Pod, world: World) -> list[str]:

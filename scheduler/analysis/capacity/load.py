@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from scheduler.analysis.capacity.cell import Cell
 from scheduler.analysis.capacity.refusals import main_reason, refusals
+from scheduler.analysis.capacity.together import confined_gangs, place_together, required_topology
+from scheduler.analysis.gangs.muster import goes_with_its_gang
 from scheduler.analysis.placing import Progress, place
 from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
@@ -99,11 +101,18 @@ class Load:
             refused = refusals(pod, cell.decider_for(pod), now)
             return Stuck(pod, main_reason(refused, among or set(row_of.values())))
 
+        gangs = confined_gangs(self.moving, self._world)
+        confined = {pod.key for members in gangs.values() for pod in members}
         lonely: list[Pod] = []  # their company may be yet to come
         for done, pod in enumerate(self.moving):
             if done % 256 == 0:
                 progress(done, len(self.moving))
-            if not fits(pod):
+            if pod.gang and pod.key in confined:
+                members, decider = gangs.pop(pod.gang.gang, []), cell.decider_for(pod)
+                if members and not place_together(pod.gang.gang, members, decider, self._world):
+                    why = f"its gang fits in no one {required_topology(pod, self._world)}"
+                    yield from (Stuck(each, why) for each in members)
+            elif not fits(pod):
                 if pod.affinity.attracted or _has_required_spread(pod):
                     lonely.append(pod)
                 else:
@@ -126,6 +135,8 @@ class Load:
         ranked = []
         for pod in pods:
             unplaced = replace(pod, node_name="", nominated_node="")
+            if pod.gang and not goes_with_its_gang(self._world, pod):
+                unplaced = replace(unplaced, gang=None)
             eligible, place = self.eligible(unplaced), self._place_of[pod.node_name]
             choices = int(np.count_nonzero(eligible))
             if choices == eligible[place]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 
 import msgspec
@@ -13,6 +14,8 @@ from scheduler.analysis.explain.blind_spots import blind_spot
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.gangs.arrivals import Arrivals
+from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.pods import explain, require_node
 from scheduler.analysis.explain.preemption import preemption
 from scheduler.analysis.explain.workloads import explain_workload
@@ -38,10 +41,11 @@ def explain_manifests(world: World, admitted: Admitted, node: str | None) -> lis
     rollouts = list(map(LivePods(world.snapshot, pods).rollout, admitted.workloads))
     for rollout in rollouts:
         _withdraw(world, admitted.quotas, rollout.going)
-    answers = []
+    can_judge = "Node" not in world.snapshot.missing
+    answers, arrivals = [], Arrivals(world, admitted.quotas, rollouts if can_judge else (), node)
     for rollout in rollouts:
         workload = rollout.workload
-        found = _explain(world, admitted.quotas, rollout, node)
+        found = arrivals.answer(rollout) or _explain(world, admitted.quotas, rollout, node)
         notes = [rollout.note, *admitted.quotas.unevaluated(workload.key), *admitted.caveats]
         caveats = list(dict.fromkeys(filter(None, [*found.caveats, *notes])))
         subject = f"{workload.kind.lower()} {workload.key}"
@@ -104,6 +108,7 @@ class _Trial:
 
     def __init__(self, world: World, quotas: Quotas, node: str | None) -> None:
         self._world, self._quotas, self._node = world, quotas, node
+        self._inquiry = Inquiry(world)
         self.found: Explanation | None = None
         self.notes: list[str] = []
         self.fitting = self._evicting = self._victims = self._refused = 0
@@ -119,26 +124,30 @@ class _Trial:
         pod: Pod = world.parse("Pod", msgspec.json.encode(replica.pod))
         world.remove("Pod", pod.key)
         self.notes += await_consumers(pod, world.cluster)
-        is_first, decider = self.found is None, world.decider_for(pod)
-        self.found = self.found or explain(world, pod, replica.pod, node)
-        if not self._place(pod):
-            plan = None if pod.node_name else _plan(Case(world, decider, pod, replica.pod, node))
+        is_first = self.found is None
+        inquiry, case = self._inquiry, self._inquiry.case(pod, replica.pod, node)
+        answer = partial(explain, world, pod, replica.pod, node, inquiry)
+        self.found = self.found or answer()
+        with inquiry.kept.in_force(pod):
+            is_placed = self._place(case)
+            plan = None if is_placed or pod.node_name else _plan(case)
+        if not is_placed:
             if not (is_first or self._refused or (plan and self._evicting)):
-                self.found = explain(world, pod, replica.pod, node)
+                self.found = answer()
             if plan is None:
                 return self._refuse(self.found)
             for key in plan.victims:
                 world.remove("Pod", key)
-            if place(pod, decider, world.now, plan.node) is None:
-                return self._refuse(explain(world, pod, replica.pod, node))
+            if place(pod, case.decider, world.now, plan.node) is None:
+                return self._refuse(answer())
             self._evicting, self._victims = self._evicting + 1, self._victims + len(plan.victims)
         self.fitting += 1
         return True
 
-    def _place(self, pod: Pod) -> bool:
-        world, named = self._world, pod.node_name
+    def _place(self, case: Case) -> bool:
+        world, pod, named = self._world, case.pod, case.pod.node_name
         if not named:
-            return place(pod, world.decider_for(pod), world.now, self._node) is not None
+            return place(pod, case.decider, world.now, self._node) is not None
         if world.cluster.node(named) is None:
             return False
         kubelet = world.decider_of(KUBELET)

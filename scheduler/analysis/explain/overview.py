@@ -8,9 +8,12 @@ from scheduler.analysis.explain.blind_spots import blind_spot, last_said
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.gangs.causes import causes_of_members
 from scheduler.analysis.explain.grouping import group
+from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.obstacles import find_obstacles
 from scheduler.analysis.explain.owners import stalled
+from scheduler.analysis.gangs.muster import goes_with_its_gang
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
 from scheduler.config.findings import nearest, quote
@@ -38,27 +41,45 @@ def overview(world: World, namespace: str | None = None) -> Overview:
     return Overview(by_cause(world, pods), stalled(world.snapshot, namespace), [*caveats, *missing])
 
 
-def by_cause(world: World, pods: Iterable[Pod]) -> list[Cause]:
+def by_cause(world: World, pods: Iterable[Pod], inquiry: Inquiry | None = None) -> list[Cause]:
+    inquiry = inquiry or Inquiry(world)
     events, known = Events(world.snapshot), dict[Hashable, str]()
     keys: dict[str, list[str]] = {}
-    for pod in sorted(pods, key=lambda each: (each.created, each.key)):
-        dull = (each.cause for each in dull_causes(world, pod, events) if each.cause)
-        keys.setdefault(next(dull, "") or _cause_in_view(world, pod, known), []).append(pod.key)
+    in_order, by_scheduler = (
+        sorted(pods, key=lambda each: (each.created, each.key)),
+        dict[str, list[Pod]](),
+    )
+    for pod in in_order:
+        by_scheduler.setdefault(pod.scheduler_name, []).append(pod)
+    cause_of = {}
+    for fellows in by_scheduler.values():
+        with inquiry.kept.in_force(fellows[0]):
+            for pod in fellows:
+                dull = (each.cause for each in dull_causes(world, pod, events) if each.cause)
+                cause_of[pod.key] = next(dull, "") or _cause_in_view(inquiry, pod, known)
+    for pod in in_order:
+        keys.setdefault(cause_of[pod.key], []).append(pod.key)
     causes = [Cause(cause, len(found), found) for cause, found in keys.items()]
     return sorted(causes, key=lambda each: (-each.pod_count, each.cause))
 
 
-def _cause_in_view(world: World, pod: Pod, known: dict[Hashable, str]) -> str:
+def _cause_in_view(inquiry: Inquiry, pod: Pod, known: dict[Hashable, str]) -> str:
     """Room that is seen in part of a cluster counts for less than its scheduler's word."""
-    cause = UNJUDGED if "Node" in world.snapshot.missing else _cause(world, pod, known)
+    world = inquiry.world
+    cause = UNJUDGED if "Node" in world.snapshot.missing else _cause(inquiry, pod, known)
     if cause in (FITS, PREEMPTS, UNJUDGED) and blind_spot(world.snapshot) and last_said(pod):
         return f'its scheduler says "{last_said(pod)}"'
     return cause
 
 
-def _cause(world: World, pod: Pod, known: dict[Hashable, str]) -> str:
+def _cause(inquiry: Inquiry, pod: Pod, known: dict[Hashable, str]) -> str:
     """Pods that the filters cannot tell apart are examined once."""
-    case = Case(world, world.decider_for(pod), pod, {})
+    case, of_members = inquiry.case(pod, {}), inquiry.members_causes
+    if goes_with_its_gang(case.world, pod):
+        if pod.key not in of_members:
+            of_members |= causes_of_members(case)
+        if pod.key in of_members:
+            return of_members[pod.key]
     try:
         with case.attempting() as attempt:
             if isinstance(attempt, Held):  # each replica of a StatefulSet names its own claim

@@ -50,13 +50,11 @@ def _try(case: Case) -> Explanation | Held:
         return Explanation("", "blocked", [f"{describe_failure(error)}."])
 
 
-def _examine(case: Case, attempt: Attempt) -> Explanation:
-    names, asked = attempt.cluster.nodes.names, case.asked_rows()
-    if not asked.any():
-        return Explanation("", "blocked", ["The cluster has no nodes."])
-    feasible = attempt.feasible()
+def survey(case: Case, attempt: Attempt) -> Explanation:
+    """The nodes by the rules that they fail, with no verdict yet."""
+    names, asked, feasible = attempt.cluster.nodes.names, case.asked_rows(), attempt.feasible()
     groups = grouping.group(find_obstacles(case, attempt), names)
-    found = Explanation(
+    return Explanation(
         "",
         "blocked",
         [],
@@ -65,11 +63,18 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
         groups=[grouping.describe(each, names) for each in groups],
         survivors=grouping.survivors(attempt, asked),
     )
+
+
+def _examine(case: Case, attempt: Attempt) -> Explanation:
+    if not case.asked_rows().any():
+        return Explanation("", "blocked", ["The cluster has no nodes."])
+    names, feasible = attempt.cluster.nodes.names, attempt.feasible()
+    found = survey(case, attempt)
     if not found.fitting_count:
         outlook = preemption(case, attempt)
         if len(feasible) and outlook.helps:
             outlook = replace(outlook, text=f"{outlook.text} It will not, while other nodes fit.")
-        verdict = _why_none_fits(case, found)
+        verdict = why_none_fits(case, found)
         if len(feasible):
             verdict.append(f"It fits on {counted(len(feasible), 'other node')}.")
         state = "preempts" if outlook.helps and not len(feasible) else found.state
@@ -98,7 +103,7 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
     return replace(found, state="fits", verdict=[text], node=node, ranking=ranking)
 
 
-def _why_none_fits(case: Case, found: Explanation) -> list[str]:
+def why_none_fits(case: Case, found: Explanation) -> list[str]:
     nearest = found.groups[0]
     causes = "; and ".join(f"{rule.name} ({rule.detail})" for rule in nearest.rules)
     if case.only is not None:

@@ -1,5 +1,7 @@
 """The whole answer for one pod."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec.structs import replace
 
@@ -8,7 +10,11 @@ from scheduler.analysis.explain.blind_spots import blind_spot, last_said
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.gangs.judging import judge
+from scheduler.analysis.explain.gangs.sentences import on_the_rest
+from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.placement import placement
+from scheduler.analysis.gangs.muster import goes_with_its_gang, muster
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.kubelet import KUBELET, as_the_kubelet_sees
 from scheduler.analysis.world import World
@@ -18,32 +24,52 @@ from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document
 
 
-def explain_pod(world: World, key: str, node: str | None = None) -> Explanation:
+def explain_pod(
+    world: World, key: str, node: str | None = None, inquiry: Inquiry | None = None
+) -> Explanation:
     """One that the cluster has, pending or placed."""
     if pending := world.pending.get(key):
-        return explain(world, pending, world.snapshot.get("Pod", key) or {}, node)
+        return explain(world, pending, world.snapshot.get("Pod", key) or {}, node, inquiry)
     placed = world.cluster.pods.by_key.get(key)
     if placed is None:
         raise BerthError(f"pod {key} is not pending: it has finished, or is gone or going")
     require_node(world, node)
-    found = _by_its_scheduler(world, msgspec.structs.replace(placed, node_name=""), {}, node)
+    unplaced = msgspec.structs.replace(placed, node_name="")
+    found = _by_its_scheduler(Inquiry(world), unplaced, {}, node)
     verdict = [
         f"It is on {placed.node_name}, so its scheduling is done. If it has not started, the cause "
         "is on that node: see `kubectl describe`."
     ]
     if _is_absent(world, placed.node_name):
         verdict = [f"It is bound to {placed.node_name}, and there is no such node: it cannot run."]
+    if goes_with_its_gang(world, placed) and (gang := muster(world, placed)) is not None:
+        return Explanation(
+            found.subject,
+            "placed",
+            verdict + on_the_rest(world, placed, gang),
+            found.judged_by,
+            placed.node_name,
+            caveats=found.caveats,
+        )
     if found.state != "unknown":
         verdict.append(f"Were it scheduled now: {' '.join(found.verdict)}")
     return replace(found, state="placed", verdict=verdict, node=placed.node_name, preemption=None)
 
 
-def explain(world: World, pod: Pod, document: Document, node: str | None) -> Explanation:
-    """One that is pending, or not created yet."""
+def explain(
+    world: World,
+    pod: Pod,
+    document: Document,
+    node: str | None,
+    inquiry: Inquiry | None = None,
+    *,
+    is_new: bool = False,
+) -> Explanation:
+    """One that is pending, or not created yet. `is_new` says so of one that the world has."""
     require_node(world, node)
     if pod.node_name:
         return _by_its_kubelet(world, pod)
-    found = _by_its_scheduler(world, pod, document, node)
+    found = _by_its_scheduler(inquiry or Inquiry(world), pod, document, node, is_new=is_new)
     dull = list(dull_causes(world, pod, Events(world.snapshot)))
     verdict, state = [each.sentence for each in dull] + found.verdict, found.state
     if (said := last_said(pod)) and not pod.gates:
@@ -72,9 +98,11 @@ def _is_absent(world: World, node: str) -> bool:
     return world.cluster.node(node) is None and "Node" not in world.snapshot.missing
 
 
-def _by_its_scheduler(world: World, pod: Pod, document: Document, node: str | None) -> Explanation:
-    serving = world.serving(pod)
-    found = _judged(Case(world, world.decider_for(pod), pod, document, node))
+def _by_its_scheduler(
+    inquiry: Inquiry, pod: Pod, document: Document, node: str | None, *, is_new: bool = False
+) -> Explanation:
+    serving, case = inquiry.world.serving(pod), inquiry.case(pod, document, node)
+    found = _judged(case, lambda each: judge(each, inquiry.kept), is_new=is_new)
     return replace(
         found, judged_by=serving.source, caveats=serving.unevaluated(pod) + found.caveats
     )
@@ -90,16 +118,18 @@ def _by_its_kubelet(world: World, pod: Pod) -> Explanation:
     return replace(found, verdict=[opening, *verdict], preemption=None, ranking=[])
 
 
-def _judged(case: Case) -> Explanation:
+def _judged(
+    case: Case, by: Callable[[Case], Explanation] = placement, *, is_new: bool = False
+) -> Explanation:
     world, pod = case.world, case.pod
     warning = blind_spot(world.snapshot)
     if "Node" in world.snapshot.missing:
         return Explanation(f"pod {pod.key}", "unknown", [warning])
-    found = placement(case)
-    is_new = pod.key not in world.pending and pod.key not in world.cluster.pods.by_key
+    found = by(case)
+    is_new |= pod.key not in world.pending and pod.key not in world.cluster.pods.by_key
     return replace(
         found,
         subject=f"pod {pod.key}",
         verdict=[warning, *found.verdict] if warning else found.verdict,
-        caveats=gaps(world.snapshot, [pod], are_new=is_new),
+        caveats=found.caveats + gaps(world.snapshot, [pod], are_new=is_new),
     )

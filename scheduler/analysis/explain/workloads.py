@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from scheduler.analysis.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.overview import by_cause
 from scheduler.analysis.explain.owners import troubles
 from scheduler.analysis.explain.pods import explain_pod, require_node
@@ -39,8 +40,9 @@ def explain_workload(world: World, kind: str, key: str, node: str | None = None)
             verdict += _exclusions(world, key, node)
         caveats = gaps(world.snapshot)
         return Explanation(subject, "placed" if pods else "absent", verdict, caveats=caveats)
-    commonest, *others = by_cause(world, pending)
-    found = explain_pod(world, commonest.pods[0], node)
+    inquiry = Inquiry(world)
+    commonest, *others = by_cause(world, pending, inquiry)
+    found = explain_pod(world, commonest.pods[0], node, inquiry)
     share = f"Pending: {len(pending):,} of its {counted(len(pods), 'pod')}{where}."
     verdict.append(f"{share} This is the answer for {commonest.pods[0]}.")
     verdict += found.verdict

@@ -79,6 +79,9 @@ class Shadow(Engine):
     def _decider_for(self, pod: Pod) -> None:
         """To the view, every pod is another scheduler's."""
 
+    def _note_member(self, key: str, pod: Pod | None) -> None:
+        self.cluster.gangs.note(key, pod)
+
     def _apply_pod(self, pod: Pod) -> None:
         waiting = self._waiting.get(pod.key)
         if waiting is not None and waiting.pod.uid != pod.uid:
@@ -157,8 +160,17 @@ class Shadow(Engine):
         lag = BACKOFF_SECONDS if choice.act is Act.REFUSAL else WINDOW_SECONDS
         undecided_at = now - lag if pod.unscheduled else waiting.since
         number = self._journal.next_number
+        if not (objection and objection.is_firm) and self._may_be_for_a_gang(pod):
+            self.verdicts[choice.act, Verdict.INCONCLUSIVE] += 1
+            return
         case = Case(choice, decider, now, number, waiting.waited_from, undecided_at, objection)
         self._cases.append(case)
+
+    def _may_be_for_a_gang(self, pod: Pod) -> bool:
+        """A member is placed for its gang's sake, and room that is kept for one does not show."""
+        rosters = self.cluster.gangs.by_key.values()
+        waiting = (next(iter(each.waiting.by_key.values())) for each in rosters if each.waiting)
+        return bool(pod.gang) or any(each.scheduler_name == pod.scheduler_name for each in waiting)
 
     def _close(self, case: Case) -> None:
         found: Disagreement | Verdict = Verdict.INCONCLUSIVE

@@ -7,6 +7,7 @@ from collections.abc import Generator
 from heapq import nsmallest
 
 from scheduler.analysis.explain import explain_pod
+from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.overview import by_cause
 from scheduler.analysis.explain.owners import stalled
 from scheduler.analysis.world import World
@@ -29,12 +30,12 @@ def pending_pods(world: World, namespace: str | None) -> Generator[None, None, d
     waiting.sort(key=lambda pod: (pod.namespace, pod.requests.amounts, pod.key))
     found: dict[str, list[Pod]] = defaultdict(list)
     caveats = {f"The {e.subject} {e.cause}.": None for e in stalled(world.snapshot, namespace)}
-    size = _FIRST_SLICE
+    size, inquiry = _FIRST_SLICE, Inquiry(world)
     while waiting:
         started = time.monotonic()
         pods = {p.key: world.pending[p.key] for p in waiting[:size] if p.key in world.pending}
         del waiting[:size]
-        for each in by_cause(world, pods.values()):
+        for each in by_cause(world, pods.values(), inquiry):
             found[each.cause] += (pods[key] for key in each.pods)
         caveats |= {
             text: None for pod in pods.values() for text in world.serving(pod).unevaluated(pod)

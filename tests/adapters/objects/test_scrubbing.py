@@ -12,8 +12,9 @@ from scheduler.analysis.workloads import shapes
 from scheduler.analysis.workloads.fields import Record
 from scheduler.model.devices.requests import Config
 from scheduler.model.pod_wire import WirePod
-from scheduler.model.snapshot import DECIDING, KINDS
+from scheduler.model.snapshot import DECIDING, KINDS, POD_GROUP_KINDS
 from tests import builders, claim_builders
+from tests.gang_builders import pod_group
 from tests.generate import objects
 from tests.generate.dice import Dice
 from tests.generate.history import History
@@ -54,6 +55,7 @@ def test_generated_clusters_parse_the_same_once_scrubbed():
         drawn = [obj for _, obj in store.changes] + [history.next_pod() for _ in range(30)]
         drawn += [builders.daemon_set("agent", **history.next_pod()["spec"], hostNetwork=True)]
         drawn += [objects.controller(dice)]
+        drawn += [pod_group("job", api, minMember=seed) for api in POD_GROUP_KINDS]
         for obj in filter(lambda obj: obj["kind"] in DECIDING, drawn):
             kinds.add(obj["kind"])
             assert parsed(scrubbed(obj)) == parsed(obj), seed

@@ -21,6 +21,7 @@ from tests.claim_builders import (
     resource_claim,
     resource_slice,
 )
+from tests.gang_builders import RACK, member, racks
 from tests.generate.dice import Dice
 from tests.properties.seeds import seeds
 
@@ -168,3 +169,12 @@ def test_every_pod_is_accounted_for_and_no_trial_beats_the_bound(seed):
     assert bool(found.trials) != bool(found.unplaced)
     assert world.cluster.pods.row_of == before
     assert told == sorted(told)
+
+
+@pytest.mark.parametrize(("scheduler", "is_confined"), [("berth", True), ("other", False)])
+def test_a_gang_is_repacked_in_one_domain_only_if_berth_serves_it(scheduler, is_confined):
+    fields = {"says": {"required_topology": RACK}, "schedulerName": scheduler}
+    members = [member(f"m{n}", "job", 3, nodeName=f"a{n}", **fields) for n in range(3)]
+    found = compact(World(snapshot_of(*racks(a=[1, 1, 1], b=[1, 1], c=[1, 1]), *members)))
+    assert (found.staying, found.unplaced) == ([], [])
+    assert (f"its gang fits in no one {RACK}" in found.limits) is is_confined

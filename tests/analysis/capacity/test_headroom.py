@@ -27,6 +27,7 @@ from tests.claim_builders import (
     volume,
     volume_claim,
 )
+from tests.gang_builders import annotated
 from tests.generate.dice import Dice
 from tests.properties.seeds import seeds
 
@@ -161,3 +162,11 @@ def test_filling_in_rounds_ends_as_deciding_one_by_one_does(seed, monkeypatch):
             if ways["rounds"] > before:
                 assert fast == count(document)
     assert ways["rounds"]
+
+
+def test_copies_of_a_member_count_as_single_pods_in_any_domain():
+    web = controller()
+    annotated(web["spec"]["template"], gang_size=4, required_topology=ZONE)
+    room = room_for(web)
+    assert room.by_zone == {"east": 4, "west": 2}
+    assert "counted as single pods" in room.notes[0]

@@ -11,6 +11,7 @@ from scheduler.analysis.explain.limit_ranges import is_admissible
 from scheduler.analysis.explain.remedy import Draft, Remedy
 from scheduler.analysis.new_nodes import daemon_sets, needs_a_copy
 from scheduler.analysis.placing import choose
+from scheduler.analysis.workloads import Workload
 from scheduler.model.snapshot import DECIDING, Document
 from scheduler.state.trial import Trial
 
@@ -41,17 +42,20 @@ def rehearsing(case: Case, remedies: list[Remedy]) -> Iterator[Case]:
             undo.callback(cluster.set_object, kind, parsed.key, cluster.get(kind, parsed.key))
             cluster.set_object(kind, parsed.key, parsed)
         trial = undo.enter_context(Trial(cluster))
+        daemons = daemon_sets(world.snapshot) if draft.models else {}
         for name, model in draft.models.items():
-            _start_daemons(case, trial, name, model)
+            _start_daemons(case, trial, name, model, daemons)
         for key in dict.fromkeys(draft.removed_pods):
             trial.remove(key)
         yield replace(case, pod=world.parse("Pod", _encode(draft.pod)), document=draft.pod)
 
 
-def _start_daemons(case: Case, trial: Trial, name: str, model: str) -> None:
+def _start_daemons(
+    case: Case, trial: Trial, name: str, model: str, daemons: dict[str, Workload]
+) -> None:
     """As in a simulation: by their templates, or else as copies of those on the model."""
     world, cluster = case.world, case.world.cluster
-    row, node, daemons = cluster.nodes.row_of[name], cluster.node(name), daemon_sets(world.snapshot)
+    row, node = cluster.nodes.row_of[name], cluster.node(name)
     assert node is not None
     for pod in cluster.pods.on(cluster.nodes.row_of[model]):
         if needs_a_copy(pod, daemons):

@@ -47,20 +47,23 @@ def lifting(obstacles: list[Obstacle], row: int) -> Iterator[list[Remedy]]:
 
 
 def on_a_new_node(case: Case, groups: list[Alike]) -> list[Proposal]:
-    """Like the nodes that would have least against them if they were empty."""
-    cluster = case.world.cluster
-    taken = cluster.nodes.row_of
+    taken = case.world.cluster.nodes.row_of
     name = next(each for n in count(1) if (each := f"new-node-{n}") not in taken)
-    proposals = []
+    models = models_for_new_nodes(case, groups)
+    return [Proposal(name, [_adding(case, model, name)]) for model in models]
+
+
+def models_for_new_nodes(case: Case, groups: list[Alike]) -> list[str]:
+    """The nodes that would have least against them if they were empty."""
+    cluster, models = case.world.cluster, []
     for alike in sorted(groups, key=_lasting_weight)[:_MAX_MODELS]:
         if _lasting_weight(alike) >= Weight.PINNED:
             break
         lasting = alike._replace(obstacles=[o for o in alike.obstacles if not o.spares_new_nodes])
         by_size = np.argsort(Rows(cluster, alike.rows).allocatable(CPU), kind="stable")
         for rows in (alike.rows[by_size], alike.rows[by_size[::-1]]):
-            model = cluster.nodes.names[lasting._replace(rows=rows).nearest_row()]
-            proposals.append(Proposal(name, [_adding(case, model, name)]))
-    return list({each.remedies[0].text: each for each in proposals}.values())
+            models.append(cluster.nodes.names[lasting._replace(rows=rows).nearest_row()])
+    return list(dict.fromkeys(models))
 
 
 def _lasting_weight(alike: Alike) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.obstacles import (
     claims,
+    gangs,
     groups,
     node_affinity,
     pod_affinity,
@@ -39,6 +40,7 @@ _ADVISERS: dict[str, Callable[[Refusing], Iterable[Obstacle]]] = {
     "TenantPools": pools.confinement,
     "PodCaps": pools.caps,
     "MaxPerNode": groups.obstacles,
+    "Gangs": gangs.obstacles,
 }
 
 

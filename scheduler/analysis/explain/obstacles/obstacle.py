@@ -23,6 +23,7 @@ Options = list[list[Remedy]]
 class Weight(IntEnum):
     """How far a rule puts a node from being the one that the pod was meant for."""
 
+    KEPT = 1  # free, but set aside
     OCCUPIED = 2
     PASSING = 3  # a cordon or an ailment
     RULE = 5

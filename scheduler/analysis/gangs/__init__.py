@@ -1,0 +1,1 @@
+"""What a live Berth knows of gangs and of set-aside room, worked out from a world."""
