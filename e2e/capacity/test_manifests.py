@@ -17,7 +17,7 @@ from scheduler.analysis.workloads.fields import FieldError, Record, checked
 from scheduler.cli.sources import read_cluster, read_manifests
 from scheduler.model.node import parse_node
 from scheduler.model.pod import parse_pod
-from scheduler.model.snapshot import DECIDING, KINDS, Manifest, Snapshot, key_of
+from scheduler.model.snapshot import DECIDING, KINDS, POD_GROUP_KINDS, Manifest, Snapshot, key_of
 from scheduler.sandbox.control_plane import ControlPlane
 from tests.analysis.workloads.manifests import VARIED
 from tests.analysis.workloads.mistakes import MISTAKES, pod_with
@@ -197,6 +197,7 @@ def test_the_shapes_agree_with_the_servers_schema(applied):
     found = [
         problem
         for name, kind in KINDS.items()
+        if name not in POD_GROUP_KINDS.values()
         for problem in disagreements(
             shapes.shape_of(name), schemas[kind.api_version, name], definitions, name
         )

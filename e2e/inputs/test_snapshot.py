@@ -11,10 +11,12 @@ from e2e.support.api import wait_until
 from scheduler.adapters.kube import paging
 from scheduler.cli.sources import read_cluster
 from scheduler.model.errors import BerthError
-from scheduler.model.snapshot import KINDS
+from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS
 from scheduler.sandbox.binaries import find_binary
 from tests import builders
 from tests.support.command_line import berth
+
+BUILT_IN = {name: kind for name, kind in KINDS.items() if name not in POD_GROUP_KINDS.values()}
 
 
 def read(kubeconfig, namespace=None):
@@ -48,10 +50,10 @@ def test_no_canary_reaches_a_snapshot_and_every_source_gives_the_same(cluster, t
     assert [line for line in text.splitlines() if CANARY in line] == []
     saved = json.loads(text)
     kept = {item["metadata"]["uid"]: item for item in saved["items"]}
-    assert {kept[uid]["kind"] for uid in planted} == KINDS.keys()
-    assert (saved["missing"], saved["unserved"]) == ({}, [])
+    assert {kept[uid]["kind"] for uid in planted} == BUILT_IN.keys()
+    assert (saved["missing"], saved["unserved"]) == ({}, sorted(POD_GROUP_KINDS.values()))
 
-    plurals = ",".join(kind.plural for kind in KINDS.values())
+    plurals = ",".join(kind.plural for kind in BUILT_IN.values())
     for form in ("json", "yaml"):
         dump = kubectl(cluster, "get", plurals, "-A", "-o", form, "--show-managed-fields")
         assert dump.count(CANARY) > 300
