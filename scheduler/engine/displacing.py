@@ -1,13 +1,16 @@
 """A pod whose bind is not yet sent can give up its room, which harms less than an eviction."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Fits, NoRoom
+from scheduler.framework.gangs.breaking import gang_of, heeds_gangs
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
 from scheduler.state.trial import Trial
 
 MAX_CONSIDERED = 512
@@ -17,6 +20,8 @@ def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: floa
     """A plan that takes such pods first, if they are no more important than this one's victims."""
     decider, cluster = preemptor.decider, preemptor.decider.cluster
     no_higher = (pod for pod in unbound if pod.priority <= plan.victims[0].priority)
+    if heeds_gangs(preemptor.pod, cluster):
+        no_higher = (pod for pod in no_higher if _goes_alone(pod, preemptor.pod, cluster))
     if not (waiting := list(islice(no_higher, MAX_CONSIDERED))):
         return plan
     with Trial(cluster) as trial:
@@ -43,4 +48,12 @@ def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: floa
                 trial.remove(pod.key)
                 victims.append(pod)
     victims.sort(key=importance)
-    return Plan(rest.node, tuple(victims), rest.budgets_broken) if victims else plan
+    return replace(rest, victims=tuple(victims)) if victims else plan
+
+
+def _goes_alone(pod: Pod, preemptor: Pod, cluster: Cluster) -> bool:
+    """A member of a gang that has bound others is left to the plan, which knows what it costs."""
+    if pod.gang is None:
+        return True
+    roster = cluster.gangs.by_key.get(pod.gang.gang)
+    return pod.gang.gang != gang_of(preemptor) and not (roster and roster.bound)

@@ -43,7 +43,7 @@ def _winner(
 
 
 def _rivals(attempt: Attempt, evicting: PostFilter, pricing: Pricing) -> dict[int, Plan]:
-    """Plans on the full nodes that score best as they are."""
+    """Plans on the full nodes that score best as they are. None costs a gang or its leader."""
     cluster, holds = attempt.cluster, attempt.cluster.holds
     full = evicting.rows_with_victims(attempt) & ~attempt.filtering.feasible()
     # A lower nominee would lose its room and evict again. The filters allow for the other holds.
@@ -58,5 +58,7 @@ def _rivals(attempt: Attempt, evicting: PostFilter, pricing: Pricing) -> dict[in
     return {
         row: plan
         for row, plan in found.items()
-        if plan and not any(pricing.spares(victim, cluster) for victim in plan.victims)
+        if plan
+        and not plan.jobs
+        and not any(pricing.spares(victim, cluster) for victim in plan.victims)
     }

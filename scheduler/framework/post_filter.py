@@ -1,5 +1,6 @@
 """The contract for making room when no node fits."""
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.policy import Policy
 from scheduler.framework.reservation import Edit
+from scheduler.model.gangs.membership import GangKey
 from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Mask
@@ -24,8 +26,11 @@ class Cost(NamedTuple):
     priority_sum: float
     victims: float
     evictions: float  # the victims that are not known to be leaving anyway
-    stuck: float  # those known to have no other node to go to
+    stuck: float  # those known to have no other node to go to, and one for each job that is lost
     seniority: float  # minus the start time of the most important victim
+
+
+WORST = Cost._make([math.inf] * len(Cost._fields))
 
 
 def importance(pod: Pod) -> tuple[int, float, str]:
@@ -43,12 +48,14 @@ class Plan:
     # Keys of victims. Upstream's ranking leaves both empty.
     leaving: frozenset[str] = frozenset()
     stuck: frozenset[str] = frozenset()
+    broken: frozenset[GangKey] = frozenset()  # all their members are victims, on whichever node
+    jobs: int = 0  # those gangs, and the leaders of gangs that count as plain pods
 
     def cost(self) -> Cost:
         top, count = self.victims[0], len(self.victims)
         priority_sum = sum(pod.priority + PRIORITY_OFFSET for pod in self.victims)
         keys = {pod.key for pod in self.victims}  # an extender may have changed them
-        ties = len(keys - self.leaving), len(keys & self.stuck), -top.start_time
+        ties = len(keys - self.leaving), len(keys & self.stuck) + self.jobs, -top.start_time
         return Cost(self.budgets_broken, top.priority, priority_sum, count, *ties)
 
 

@@ -15,11 +15,13 @@ from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom
 from scheduler.framework.extenders import Approved, Endpoint, Question, Reply, Scored, Screened
+from scheduler.framework.gangs.breaking import broken_by, gang_of, meets_gangs, with_all_of
 from scheduler.framework.pacing import sparing_nomination
 from scheduler.framework.plugin import PodError
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.framework.vetoes import Vetoes
 from scheduler.state.arrays import Ints
+from scheduler.state.cluster import Cluster
 from scheduler.state.node_matching import match_names
 from scheduler.state.rows import Rows
 from scheduler.state.trial import Trial
@@ -52,6 +54,8 @@ class Dialogue:
                 if not nodes:
                     refusal = decider.refuse(attempt)
                     if isinstance(refusal, Held) or refusal.plan is None or not judges:
+                        return refusal
+                    if _only_finishes(attempt):
                         return refusal
                     plans = self._plans(attempt)
                     if not plans:
@@ -100,7 +104,8 @@ class Dialogue:
         return []
 
     def _preempt(self, offered: list[Plan], judges: list[Endpoint]) -> Asking[NoRoom | None]:
-        cluster, plans = self._pending.decider.cluster, offered
+        cluster = self._pending.decider.cluster
+        plans = asked = [_on_its_node(plan, cluster) for plan in offered]
 
         def residents(node: str) -> set[str]:
             return {pod.uid for pod in cluster.pods.on(cluster.nodes.row_of.get(node, -1))}
@@ -114,6 +119,13 @@ class Dialogue:
             if isinstance(attempt, Held) or attempt.filtering.feasible().any():
                 return None
             moved = {node for node, uids in before.items() if residents(node) != uids}
+            if meets_gangs(attempt):  # a gang's spares may have gone from other nodes
+                moved |= {
+                    plan.node
+                    for plan, part in zip(offered, asked, strict=True)
+                    if broken_by(part.victims, cluster).keys() - plan.broken
+                }
+                plans = [whole for plan in plans if (whole := _with_gangs(attempt, plan))]
             for plan in sorted(plans, key=Plan.cost):
                 if plan.node in moved:  # other victims may do by now
                     return None
@@ -157,6 +169,33 @@ def _points(attempt: Attempt, answers: Iterable[tuple[Endpoint, Answer]]) -> Int
                         -_MAX_POINTS, min(score * factor, _MAX_POINTS)
                     )
     return points
+
+
+def _only_finishes(attempt: Attempt) -> bool:
+    """A nominee that still waits for victims plans only to evict what is left of their gangs."""
+    row = attempt.nominated_row
+    return row is not None and bool(attempt.diagnosis.resolvable[row]) and attempt.awaits_victims()
+
+
+def _on_its_node(plan: Plan, cluster: Cluster) -> Plan:
+    if not plan.broken:
+        return plan
+    there = cluster.pods.by_row[cluster.nodes.row_of[plan.node]]
+    victims = tuple(pod for pod in plan.victims if pod.key in there)
+    return replace(plan, victims=victims, broken=frozenset())
+
+
+def _with_gangs(attempt: Attempt, plan: Plan) -> Plan | None:
+    """With the members on other nodes. None if the extender kept one that would have to go."""
+    cluster, own = attempt.cluster, gang_of(attempt.pod)
+    whole = with_all_of(broken_by(plan.victims, cluster), plan, cluster)
+    row, named = cluster.nodes.row_of.get(plan.node), {pod.key for pod in plan.victims}
+    is_forbidden = any(
+        (own and gang_of(pod) == own)
+        or (pod.key not in named and cluster.pods.row_of[pod.key] == row)
+        for pod in whole.victims
+    )
+    return None if is_forbidden else whole
 
 
 def _makes_room(attempt: Attempt, plan: Plan) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from scheduler.engine.actions import Bind, Fence
 from scheduler.engine.binding import Binding
 from scheduler.engine.events import Answer, Done
+from scheduler.engine.extender.gangs import gang_objection
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
@@ -114,6 +115,8 @@ class Binds:
             self._timers.set(self._timers.now + BIND_PATIENCE_SECONDS, self._give_up, request.key)
 
     def _object(self, pending: Pending, row: int) -> str:
+        if objection := gang_objection(pending.pod):
+            return objection
         try:
             with pending.decider.attempting(pending.pod, self._timers.now) as attempt:
                 if isinstance(attempt, Held):

@@ -10,6 +10,7 @@ from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.events import Done, Event
 from scheduler.engine.extender import verdicts
 from scheduler.engine.extender.binds import BindRequest, Binds
+from scheduler.engine.extender.gangs import gang_objection
 from scheduler.engine.extender.offer import Offer, located
 from scheduler.engine.extender.reminders import Reminders
 from scheduler.engine.extender.verdicts import NoVerdictError, Screening
@@ -18,6 +19,8 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change
 from scheduler.framework.decider import Decider, Held, describe_failure
 from scheduler.framework.extenders import Victims
+from scheduler.framework.gangs.breaking import GangBlind
+from scheduler.framework.plugin import Hold
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
@@ -28,6 +31,7 @@ class Extender(Core):
 
     def __init__(self, settings: Settings, *, window: int = WINDOW) -> None:
         super().__init__(settings, window, None)
+        self.cluster.index(GangBlind).everyone = True  # /preempt names victims on one node only
         self._desk = self._binds = Binds(self._view, self._outbox, self._timers)
         self._reminders = Reminders(self._binds.pending, self._outbox, self._timers)
 
@@ -118,6 +122,9 @@ class Extender(Core):
     def _attempting(self, pod: Pod, now: float) -> Iterator[Attempt | Held]:
         self._timers.now = now
         decider = self._profile_of(pod)
+        if objection := gang_objection(pod):
+            yield Held(Hold(objection), objection)
+            return
         try:
             with decider.attempting(pod, now) as attempt:
                 yield attempt

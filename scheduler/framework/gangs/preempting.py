@@ -7,11 +7,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from scheduler.framework.attempt import Attempt
+from scheduler.framework.gangs.breaking import broken_by, gang_of
 from scheduler.framework.gangs.domains import allowed
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.seating import best_row, fits_at, take_seat
 from scheduler.framework.gangs.shapes import Freed, Shape
+from scheduler.framework.overdraft import overdrawn_by
 from scheduler.framework.post_filter import Plan, importance
+from scheduler.model.gangs.membership import GangKey
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
 from scheduler.state.by_priority import ByPriority
@@ -28,10 +31,13 @@ class Clearance:
     seats: list[Seat] = field(default_factory=list)
     victims: list[Seat] = field(default_factory=list)
     budgets_broken: int = 0
+    broken: frozenset[GangKey] = frozenset()
 
     def as_plan(self, node: str = "") -> Plan:
         pods = sorted((each.pod for each in self.victims), key=importance)
-        return Plan(node, tuple(pods), self.budgets_broken)
+        return Plan(
+            node, tuple(pods), self.budgets_broken, broken=self.broken, jobs=len(self.broken)
+        )
 
 
 def evicts_below(party: Party) -> int | None:
@@ -66,12 +72,14 @@ def preempt(party: Party, limit: int) -> Clearance | None:
                 found.append(_with_reprieves(party, clearance))
         if len(found) >= min(_DOMAINS_COMPARED, affordable):
             break
+    for each in found:  # now that the budgets are as they were, and the reprieves are known
+        each.budgets_broken = len(overdrawn_by(each.as_plan().victims, cluster))
     harmless = next((each for each in found if not each.victims), None)
     return harmless or min(found, key=lambda each: each.as_plan().cost(), default=None)
 
 
 def _clear(party: Party, limit: int, trial: Trial) -> Clearance | None:
-    clearance, preemptions = Clearance(), 0
+    clearance, preemptions, at_once = Clearance(), 0, _PLANS_AT_ONCE
     in_hand: dict[Shape, list[Plan]] = {}
     left = party.hardest_first
     for _ in range(2):  # one may need another's company
@@ -81,8 +89,11 @@ def _clear(party: Party, limit: int, trial: Trial) -> Clearance | None:
             row = None if shape in hopeless else best_row(party, pod)
             if row is None and shape not in hopeless and preemptions < MAX_PREEMPTIONS:
                 plans = in_hand.setdefault(shape, [])
-                if plan := _next_plan(party, pod, limit, plans, len(tried) - at):
+                if plan := _next_plan(party, pod, limit, plans, min(len(tried) - at, at_once)):
                     row, preemptions = _carry_out(party, plan, clearance, trial), preemptions + 1
+                    at_once = 1 if plan.broken else _PLANS_AT_ONCE
+                    if plan.broken:  # the room that it leaves changes what other nodes cost
+                        in_hand.clear()
             if row is None:
                 hopeless.add(shape)
                 left.append(pod)
@@ -105,7 +116,7 @@ def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: 
             if _still_works(attempt, plan := in_hand.pop()):
                 return plan
         evicting = next(each for each in party.decider.profile.post_filters if each.evicts)
-        plans = evicting.plans(attempt, min(wanted, _PLANS_AT_ONCE), frozenset())
+        plans = evicting.plans(attempt, wanted, frozenset())
         if not plans:
             return None
         first, *others = sorted(plans, key=Plan.cost)
@@ -114,7 +125,8 @@ def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: 
             each
             for each in reversed(others)
             if each.cost()[:4] == first.cost()[:4]
-            and not any(victim.gang or budgets.selecting(victim) for victim in each.victims)
+            and not each.jobs
+            and not any(budgets.selecting(victim) for victim in each.victims)
         ]
         return first
 
@@ -122,6 +134,8 @@ def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: 
 def _still_works(attempt: Attempt, plan: Plan) -> bool:
     cluster = attempt.cluster
     if any(victim.key not in cluster.pods.by_key for victim in plan.victims):
+        return False
+    if broken_by(plan.victims, cluster):  # another plan has had the spares
         return False
     with Trial(cluster) as trial:
         for victim in plan.victims:
@@ -132,7 +146,7 @@ def _still_works(attempt: Attempt, plan: Plan) -> bool:
 def _carry_out(party: Party, plan: Plan, clearance: Clearance, trial: Trial) -> int:
     """Budgets are drawn down too, or every member would count on the same allowance."""
     cluster = party.decider.cluster
-    clearance.budgets_broken += plan.budgets_broken
+    clearance.broken |= plan.broken
     for victim in plan.victims:
         clearance.victims.append(Seat(victim, cluster.pods.row_of[victim.key]))
         trial.remove(victim.key)
@@ -148,7 +162,7 @@ def _with_reprieves(party: Party, clearance: Clearance) -> Clearance:
     cluster, doomed = party.decider.cluster, list[Seat]()
     members = {seat.pod.key for seat in clearance.seats}
     with Trial(cluster) as reprieves:
-        for together in _fates(clearance.victims):
+        for together in _fates(clearance):
             trial = reprieves.inner()
             for victim in together:
                 trial.place(*victim)
@@ -159,7 +173,8 @@ def _with_reprieves(party: Party, clearance: Clearance) -> Clearance:
                 doomed += together
         seats = [Seat(pod, cluster.pods.row_of[pod.key]) for pod, _ in clearance.seats]
         if len(doomed) < len(clearance.victims) and all(fits_at(party, seat) for seat in seats):
-            return Clearance(seats, doomed, clearance.budgets_broken)
+            gangs = {gang_of(each.pod) for each in doomed}
+            return Clearance(seats, doomed, broken=clearance.broken & gangs)
     return clearance
 
 
@@ -172,10 +187,10 @@ def _moves(party: Party, pod: Pod, trial: Trial) -> bool:
     return True
 
 
-def _fates(victims: list[Seat]) -> Iterator[list[Seat]]:
-    """Those that stay or go as one, the most important first."""
+def _fates(clearance: Clearance) -> Iterator[list[Seat]]:
+    """Those that stay or go as one, the dearest first."""
     together: dict[object, list[Seat]] = {}
-    for victim in sorted(victims, key=lambda each: importance(each.pod)):
-        pod = victim.pod
-        together.setdefault(pod.gang.gang if pod.gang else pod.key, []).append(victim)
-    return iter(together.values())
+    for victim in sorted(clearance.victims, key=lambda each: importance(each.pod)):
+        gang = gang_of(victim.pod)
+        together.setdefault(gang if gang in clearance.broken else victim.pod.key, []).append(victim)
+    return iter(sorted(together.values(), key=lambda each: (-each[0].pod.priority, -len(each))))

@@ -21,6 +21,23 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
     """Those of the rows on which evicting could work, each with a lower bound of its cost."""
     limit = attempt.evicts_below
     evictable = lineup.priority < limit
+    frees, spare, index, uncertain = needs_of(attempt, lineup, evictable, rows)
+    if not len(index):
+        return
+    guarded = evictable & (lineup.guarded_above < limit)
+    victims = _replay([guarded, evictable & ~guarded], frees, spare)
+    costs = _costs(lineup, victims, guarded)[:, index]
+    costs[:, uncertain[index]] = -np.inf
+    yield from in_order(attempt, costs, index)
+
+
+def needs_of(
+    attempt: Attempt, lineup: Lineup, evictable: Mask, rows: Mask
+) -> tuple[list[Ints], list[Ints], Ints, Mask]:
+    """For each shortfall, what the slots free, and what is over with all the evictable gone.
+
+    Then the rows on which evicting could work, and a mask of those that only a trial can judge.
+    """
     shortfalls, possible, uncertain = shortfalls_of(attempt)
     possible &= rows
     frees, spare = [], []
@@ -32,14 +49,7 @@ def cheapest_first(attempt: Attempt, lineup: Lineup, rows: Mask) -> Iterator[tup
             uncertain |= frees[-1].max(axis=0) >= MAX_AMOUNT
     overfull = list(lineup.overfull)
     possible[overfull], uncertain[overfull] = rows[overfull], True
-    index = np.flatnonzero(possible)
-    if not len(index):
-        return
-    guarded = evictable & (lineup.guarded_above < limit)
-    victims = _replay([guarded, evictable & ~guarded], frees, spare)
-    costs = _costs(lineup, victims, guarded)[:, index]
-    costs[:, uncertain[index]] = -np.inf
-    yield from in_order(attempt, costs, index)
+    return frees, spare, np.flatnonzero(possible), uncertain
 
 
 def in_order(

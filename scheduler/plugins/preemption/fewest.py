@@ -1,17 +1,17 @@
-import math
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 from scheduler.framework.attempt import Attempt
-from scheduler.framework.post_filter import Cost, Plan
+from scheduler.framework.gangs.breaking import meets_gangs
+from scheduler.framework.post_filter import WORST, Cost, Plan
 from scheduler.plugins.preemption.floors import lowest_first
+from scheduler.plugins.preemption.gangs.bounds import Board
+from scheduler.plugins.preemption.gangs.search import search_among_gangs
 from scheduler.plugins.preemption.harm import UNLIMITED, Harm, plan_of, victims_of
 from scheduler.plugins.preemption.plugin import DefaultPreemption
 from scheduler.plugins.preemption.quest import Quest
 from scheduler.plugins.preemption.search import NodeSearch
 from scheduler.state.arrays import Mask
-
-_WORST = Cost._make([math.inf] * len(Cost._fields))
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class FewestVictims(DefaultPreemption):
         quest, plan = _begin(attempt, upstreams)
         if not quest.possible[row]:
             return plan
-        return NodeSearch(quest, row, plan.cost() if plan else _WORST).run(doomed) or plan
+        board = Board(attempt) if meets_gangs(attempt) else None
+        return _search(quest, board, row, plan.cost() if plan else WORST, doomed) or plan
 
     def _best(self, attempt: Attempt, rows: Mask) -> Plan | None:
         quest, plan = _begin(attempt, super()._best(attempt, rows))
@@ -52,6 +53,14 @@ def _begin(attempt: Attempt, upstreams: Plan | None) -> tuple[Quest, Plan | None
     return Quest(attempt, Harm.allowed_by(victims)), plan_of(upstreams.node, victims)
 
 
+def _search(
+    quest: Quest, board: Board | None, row: int, to_beat: Cost, doomed: Set[str] = frozenset()
+) -> Plan | None:
+    if board is not None and board.contested[row]:
+        return search_among_gangs(quest, board.stakes, row, to_beat, doomed)
+    return NodeSearch(quest, row, to_beat).run(doomed)
+
+
 def _improved(quest: Quest, rows: Mask, known: Iterable[Plan], count: int) -> list[Plan]:
     """So many of the cheapest plans, each on a node of its own."""
     names = quest.attempt.cluster.nodes.names
@@ -61,16 +70,18 @@ def _improved(quest: Quest, rows: Mask, known: Iterable[Plan], count: int) -> li
         return sorted(best.values(), key=lambda pair: pair[0])[:count]
 
     def last_place() -> Cost:
-        return cheapest()[-1][0] if len(best) >= count else _WORST
+        return cheapest()[-1][0] if len(best) >= count else WORST
 
+    board = Board(quest.attempt) if meets_gangs(quest.attempt) else None
+    barred = board.barred(last_place()) if board else None
     for floor, row in lowest_first(
-        quest.attempt, quest.shortfalls, rows & quest.possible, last_place()
+        quest.attempt, quest.shortfalls, rows & quest.possible, last_place(), barred
     ):
         to_beat = last_place()
         if floor >= to_beat or quest.steps <= 0:
             break
         if names[row] in best:
             to_beat = min(to_beat, best[names[row]][0])
-        if floor < to_beat and (plan := NodeSearch(quest, row, to_beat).run()):
+        if floor < to_beat and (plan := _search(quest, board, row, to_beat)):
             best[plan.node] = plan.cost(), plan
     return [plan for _, plan in cheapest()]

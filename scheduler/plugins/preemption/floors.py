@@ -24,7 +24,11 @@ _Need = tuple[Ints, Ints]  # how much must go from each row, and what each of it
 
 
 def lowest_first(
-    attempt: Attempt, shortfalls: list[Shortfall], rows: Mask, to_beat: Cost
+    attempt: Attempt,
+    shortfalls: list[Shortfall],
+    rows: Mask,
+    to_beat: Cost,
+    barred: Mask | None = None,
 ) -> Iterator[tuple[Cost, int]]:
     """Those of the rows that may have a set that costs less than `to_beat`, with their floors."""
     cluster, limit = attempt.cluster, attempt.evicts_below
@@ -40,6 +44,8 @@ def lowest_first(
         if (each.amount[span[1]][rows] > 0).any()
     ]
     pool = priority < limit
+    if barred is not None:
+        pool &= ~barred[span]
     guarded = pool & (lineup.guarded_above[span] < limit)
     broken = _fewest_guarded(needs, pool, guarded)
     pool &= ~guarded | (broken > 0)
@@ -51,7 +57,7 @@ def lowest_first(
         count = np.maximum(count, _times(amount, frees.max(axis=0)))
 
     rough = np.array([broken, top, _least_sum(top, lowest, count), count], np.float64)
-    index = np.flatnonzero(rows & possible & ~_is_above(rough, to_beat))
+    index = np.flatnonzero(rows & possible & ~is_above(rough, to_beat))
     if not len(index):
         return
 
@@ -143,7 +149,7 @@ def _times(amount: Ints, size: Ints) -> Ints:
     return -(-amount // np.maximum(size, 1))
 
 
-def _is_above(fields: NDArray[np.float64], cost: Cost) -> Mask:
+def is_above(fields: NDArray[np.float64], cost: Cost) -> Mask:
     above = np.zeros(fields.shape[1], np.bool_)
     for field, limit in reversed(list(zip(fields, cost, strict=False))):
         above = (field > limit) | ((field == limit) & above)

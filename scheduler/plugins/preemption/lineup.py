@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scheduler.framework.overdraft import charged_for
 from scheduler.framework.post_filter import importance
 from scheduler.model.affinity import PodQuery
 from scheduler.model.groupings import DisruptionBudget
@@ -34,17 +35,36 @@ def line_up(cluster: Cluster, row: int) -> list[Entry]:
     entries = []
     for pod in sorted(cluster.pods.on(row), key=importance):
         guarded_above = NEVER
-        charged: tuple[DisruptionBudget, ...] = ()
-        for budget in budgets.selecting(pod) if budgets.by_key and pod.labels else ():
-            if pod.name not in budget.disrupted_pods:
-                charged += (budget,)
-                ahead = covered.setdefault(budget.key, [])
-                ahead.append(pod)
-                allowed = max(budget.disruptions_allowed, 0)
-                if len(ahead) > allowed:
-                    guarded_above = min(guarded_above, ahead[-1 - allowed].priority)
+        charged = charged_for(pod, cluster) if budgets.by_key else ()
+        for budget in charged:
+            ahead = covered.setdefault(budget.key, [])
+            ahead.append(pod)
+            allowed = max(budget.disruptions_allowed, 0)
+            if len(ahead) > allowed:
+                guarded_above = min(guarded_above, ahead[-1 - allowed].priority)
         entries.append(Entry(pod, guarded_above, charged))
     return entries
+
+
+class BudgetWatch:
+    def __init__(self) -> None:
+        self._budgets: dict[str, DisruptionBudget] = {}
+        self._generation = -1
+
+    def changed_pods(self, cluster: Cluster) -> Iterator[str]:
+        """Keys of the pods whose budgets have changed since the last call."""
+        budgets = cluster.objects(DISRUPTION_BUDGET)
+        if budgets.generation == self._generation:
+            return
+        before, after = self._budgets, dict(budgets.by_key)
+        self._budgets, self._generation = after, budgets.generation
+        for one, other in ((before, after), (after, before)):
+            for key, budget in one.items():
+                if other.get(key) is not budget:
+                    query = PodQuery.within(
+                        budget.namespace, budget.selector, with_terminating=True
+                    )
+                    yield from cluster.matcher.scan(query)
 
 
 class Lineup:
@@ -52,8 +72,7 @@ class Lineup:
 
     def __init__(self) -> None:
         self._stale: set[int] = set()
-        self._budgets: dict[str, DisruptionBudget] = {}
-        self._budget_generation = -1
+        self._budgets = BudgetWatch()
         self._slot_of: dict[int, dict[str, int]] = {}
         self.overfull: set[int] = set()
         self._reset(0, 0)
@@ -64,7 +83,7 @@ class Lineup:
     remove = add
 
     def refresh(self, cluster: Cluster) -> None:
-        self._stale.update(self._rows_with_changed_budgets(cluster))
+        self._stale.update(cluster.pods.row_of[key] for key in self._budgets.changed_pods(cluster))
         fullest = max((len(cluster.pods.on(row)) for row in self._stale), default=0)
         slots, capacity = self.priority.shape
         if capacity != cluster.nodes.capacity or slots < min(fullest, MAX_SLOTS):
@@ -94,6 +113,10 @@ class Lineup:
     def slots(self, keys: Iterable[str], rows: Iterable[int]) -> list[int]:
         # An overfull row's numbers are not used.
         return [self._slot_of[row].get(key, 0) for key, row in zip(keys, rows, strict=True)]
+
+    def keys_on(self, row: int) -> list[str]:
+        """By slot."""
+        return list(self._slot_of.get(row, ()))
 
     def where(self, test: Callable[[Pod], bool], cluster: Cluster) -> Mask:
         """The slots whose pods pass a test that reads nothing but the pod."""
@@ -127,17 +150,3 @@ class Lineup:
             amounts[:, row] = [pod.requests.amount(resource) for pod in pods] + [0] * empty
         for test, passing in self._passing.items():
             passing[:, row] = [test(pod) for pod in pods] + [False] * empty
-
-    def _rows_with_changed_budgets(self, cluster: Cluster) -> Iterator[int]:
-        budgets = cluster.objects(DISRUPTION_BUDGET)
-        if budgets.generation == self._budget_generation:
-            return
-        before, after = self._budgets, dict(budgets.by_key)
-        self._budgets, self._budget_generation = after, budgets.generation
-        for one, other in ((before, after), (after, before)):
-            for key, budget in one.items():
-                if other.get(key) is not budget:
-                    query = PodQuery.within(
-                        budget.namespace, budget.selector, with_terminating=True
-                    )
-                    yield from (cluster.pods.row_of[pod] for pod in cluster.matcher.scan(query))

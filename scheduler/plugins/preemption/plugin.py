@@ -7,10 +7,14 @@ import numpy as np
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.diagnosis import unavailable
+from scheduler.framework.gangs.breaking import meets_gangs
 from scheduler.framework.post_filter import NoPlan, Plan, PostFilter
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
 from scheduler.plugins.preemption.bounds import cheapest_first
+from scheduler.plugins.preemption.gangs.bounds import Board
+from scheduler.plugins.preemption.gangs.choosing import cheapest_among_gangs, finishing
+from scheduler.plugins.preemption.gangs.victims import find_among_gangs
 from scheduler.plugins.preemption.lineup import Lineup
 from scheduler.plugins.preemption.victims import find_victims
 from scheduler.state.arrays import Mask
@@ -47,12 +51,13 @@ class DefaultPreemption(PostFilter):
             text = "preemption: not eligible due to preemptionPolicy=Never."
             return NoPlan(text, keep_nomination=nomination_stands)
         if nomination_stands and attempt.awaits_victims():
-            return NoPlan("", keep_nomination=True)  # the message stays as it was: no write
+            # With no plan the message stays as it was: no write.
+            return finishing(attempt) or NoPlan("", keep_nomination=True)
         rows = self.rows_with_victims(attempt)
         best = self._best(attempt, rows) if rows.any() else None
         if best is None:
             return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
-        return best
+        return finishing(attempt, best) or best
 
     def rows_with_victims(self, attempt: Attempt) -> Mask:
         return _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
@@ -62,12 +67,18 @@ class DefaultPreemption(PostFilter):
         return self._several(attempt, rows, count) if rows.any() else []
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
+        if meets_gangs(attempt):
+            return find_among_gangs(attempt, Board(attempt).stakes, row, doomed)
         return find_victims(attempt, row, doomed)
 
     def _best(self, attempt: Attempt, rows: Mask) -> Plan | None:
+        if meets_gangs(attempt):
+            return next(iter(cheapest_among_gangs(attempt, rows, 1)), None)
         return _cheapest(attempt, rows)
 
     def _several(self, attempt: Attempt, rows: Mask, count: int) -> list[Plan]:
+        if meets_gangs(attempt):
+            return cheapest_among_gangs(attempt, rows, count)
         ranked = cheapest_first(attempt, attempt.cluster.pods.tally(Lineup), rows)
         return list(islice(filter(None, (find_victims(attempt, row) for _, row in ranked)), count))
 

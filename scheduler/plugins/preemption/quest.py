@@ -13,7 +13,7 @@ from scheduler.state.trial import Trial
 
 # A step is a pod looked at or added to a set. Counting them, not time, keeps decisions repeatable.
 MAX_STEPS, MAX_STEPS_PER_NODE = 2000, 1000
-_STEPS_PER_TRIAL = 4
+STEPS_PER_TRIAL = 4
 
 
 class Quest:
@@ -28,11 +28,17 @@ class Quest:
     def offers(self, row: int, candidates: list[Candidate]) -> tuple[tuple[int, ...], list[Offer]]:
         """The row's needs, and how much of each the candidates meet."""
         needs, columns = [], []
+        there = self.attempt.cluster.pods.by_row.get(row, {})  # a gang has members elsewhere too
         for amount, of in self.shortfalls:
             if (need := int(amount[row])) > 0:
                 needs.append(need)
                 if isinstance(of, str):
-                    columns.append([min(each.pod.request(of), need) for each in candidates])
+                    columns.append(
+                        [
+                            min(each.pod.request(of), need) if each.pod.key in there else 0
+                            for each in candidates
+                        ]
+                    )
                 else:
                     members = {of.keys[at] for at in (of.rows() == row).nonzero()[0].tolist()}
                     columns.append([int(each.pod.key in members) for each in candidates])
@@ -40,7 +46,7 @@ class Quest:
         return tuple(needs), [Offer(each[0], each[1:]) for each in rows]
 
     def makes_room(self, row: int, victims: Collection[Pod]) -> bool:
-        self.steps -= _STEPS_PER_TRIAL
+        self.steps -= STEPS_PER_TRIAL
         with Trial(self.attempt.cluster) as trial:
             for pod in victims:
                 trial.remove(pod.key)

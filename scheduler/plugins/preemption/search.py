@@ -5,11 +5,13 @@ the real filters has the last word on each set that would be the best so far.
 """
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from operator import sub
 from typing import NamedTuple
 
+from scheduler.framework.gangs.breaking import Footing
 from scheduler.framework.post_filter import PRIORITY_OFFSET, Cost, Plan
+from scheduler.model.gangs.membership import GangKey
 from scheduler.plugins.preemption.harm import Candidate, Harm, candidates_on, plan_of
 from scheduler.plugins.preemption.lineup import MAX_SLOTS
 from scheduler.plugins.preemption.pool import Offer, Pool
@@ -45,7 +47,14 @@ class _Partial(NamedTuple):
 class NodeSearch:
     """Goes through the sets in stages, one for each count of guarded victims and top priority."""
 
-    def __init__(self, quest: Quest, row: int, to_beat: Cost) -> None:
+    def __init__(
+        self,
+        quest: Quest,
+        row: int,
+        to_beat: Cost,
+        footings: Mapping[GangKey, Footing] | None = None,
+    ) -> None:
+        self._footings = footings or {}
         self._quest, self._row, self._to_beat = quest, row, to_beat
         self._last_step = max(quest.steps - MAX_STEPS_PER_NODE, 0)
         self._best: Plan | None = None
@@ -54,9 +63,12 @@ class NodeSearch:
         self._indispensable: list[frozenset[str]] = []  # one of each must stay
         self._guarded = self._top = 0
 
-    def run(self, doomed: Set[str] = frozenset()) -> Plan | None:
+    def run(
+        self, doomed: Set[str] = frozenset(), candidates: list[Candidate] | None = None
+    ) -> Plan | None:
         """The best set found that holds the doomed and costs less than `to_beat`."""
-        candidates = candidates_on(self._quest.attempt, self._row)
+        if candidates is None:
+            candidates = candidates_on(self._quest.attempt, self._row)
         self._quest.steps -= len(candidates)
         if not 0 < len(candidates) <= MAX_SLOTS:
             return None
@@ -130,6 +142,8 @@ class NodeSearch:
         quest, victims = self._quest, partial.victims
         if partial.evictions > quest.limit.evictions:
             return False
+        if self._footings and self._takes_too_many(victims):
+            return False
         # Only a guarded pod can overdraw a budget.
         if partial.guarded and Harm.of(victims).exceeds(quest.limit):
             return False
@@ -139,6 +153,13 @@ class NodeSearch:
                 self._setbacks += 1
                 return False
         return not victims or max(partial.lacking, default=0) > 0 or self._falls_short(victims)
+
+    def _takes_too_many(self, victims: tuple[Candidate, ...]) -> bool:
+        """Of the gang of the latest victim, which is to stay whole."""
+        if not victims or (latest := victims[-1].spare_of) is None:
+            return False
+        taken = [each.pod for each in victims if each.spare_of and each.spare_of[0] == latest[0]]
+        return self._footings[latest[0]].is_broken_by(taken)
 
     def _falls_short(self, victims: tuple[Candidate, ...]) -> bool:
         """For a set that meets the shortfalls."""

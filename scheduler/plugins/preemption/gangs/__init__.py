@@ -1,0 +1,1 @@
+"""Victims where gangs run, which are spared a few members or evicted whole."""
