@@ -129,6 +129,15 @@ def test_a_budget_counts_members_on_other_nodes(config):
     assert len(evicted(Rig(*objects, budget(WEB, allowed=2), urgent(), config=config))) == 2
 
 
+def test_a_gang_is_not_broken_if_the_pod_needs_its_member_on_another_node(config):
+    weak = started(member("weak", "g", 2), "a0")
+    needed = started(member("needed", "g", 2, labels=WEB), "a1")
+    term = {"labelSelector": {"matchLabels": WEB}, "topologyKey": RACK}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    objects = [*racks(a=[2, 1]), weak, needed, low("dear", "a0", priority=5)]
+    assert evicted(Rig(*objects, urgent(on="a0", affinity=affinity), config=config)) == ["dear"]
+
+
 def test_a_member_never_evicts_its_own_gang(config):
     objects = [*slots("a", "b"), *job("g", 1, "ab"), member("late", "g", 1, priority=9)]
     assert evicted(Rig(*objects, config=config)) == []
