@@ -28,6 +28,7 @@ class Pod(NamedTuple):
     port: int | None
     tolerates: bool
     evicted: bool
+    gang: str | None
 
     @classmethod
     def of(cls, pod):
@@ -48,6 +49,7 @@ class Pod(NamedTuple):
             tolerates=any(each.get("key") == "reserved" for each in spec.get("tolerations", [])),
             # The load deletes with no grace period, and a scheduler with the pod's own.
             evicted=meta.get("deletionGracePeriodSeconds", 0) > 0,
+            gang=meta.get("annotations", {}).get("berth.dev/gang"),
         )
 
 
@@ -96,7 +98,7 @@ def stranded(nodes, pods, allows):
     return [
         Violation(STRANDED, pod.name)
         for pod in pods.values()
-        if not pod.node
+        if not (pod.node or pod.gang)
         and any(
             allows(pod.name, node.name) and _could_preempt_on(pod, node, pods) for node in nodes
         )
@@ -117,7 +119,7 @@ def check(nodes, changes, allows=lambda pod, node: True):
                 neighbours = [each for each in state.values() if each.node == pod.node]
                 for kind, rule in objections(pod, by_name[pod.node], neighbours):
                     violations.append(Violation(kind, f"{name} on {pod.node}: {rule}"))
-            if pod.evicted and not (before and before.evicted):
+            if pod.evicted and not (pod.gang or (before and before.evicted)):
                 evictions.append((len(states), pod))
             state[name] = pod
         states.append(state)

@@ -26,7 +26,7 @@ class Grants:
                 self._give(self._volumes, name, stored and stored["spec"].get("volumeName"))
             elif resource == DEVICE_CLAIMS:
                 self._see_device_claim(name, stored)
-            else:
+            elif resource == "pods":
                 self._pods[name] = stored
             self._check_pod(name)
 

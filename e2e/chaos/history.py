@@ -1,4 +1,4 @@
-"""Every version of every pod, volume and claim that the API server stored, read from etcd itself.
+"""Every version of every pod, volume, claim and Lease that was stored, read from etcd itself.
 
 A watch through the API server would have gaps, since the API server is among the things broken.
 """
@@ -14,7 +14,7 @@ from e2e.chaos.grants import DEVICE_CLAIMS, VOLUME_CLAIMS, VOLUMES
 API_SERVER_FLAGS = ["--storage-media-type=application/json", "--etcd-compaction-interval=0"]
 
 _EVERY_KEY = b64encode(b"\0").decode()
-_RECORDED = ("pods", VOLUMES, VOLUME_CLAIMS, DEVICE_CLAIMS)
+_RECORDED = ("pods", "leases", VOLUMES, VOLUME_CLAIMS, DEVICE_CLAIMS)
 
 
 class History:
@@ -49,7 +49,7 @@ class History:
         assert revision <= self._revision + 1, f"the history lacks revision {self._revision + 1}"
         self._revision = revision
         resource, *path = b64decode(stored["key"]).decode().removeprefix("/registry/").split("/")
-        if resource in _RECORDED:
+        if resource in _RECORDED and not path[-1].startswith("apiserver-"):  # its own Lease
             obj = None if event.get("type") == "DELETE" else json.loads(b64decode(stored["value"]))
             self.changes.append((resource, path[-1], obj))
 

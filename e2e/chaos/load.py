@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import count
 
-from e2e.chaos import claims
+from e2e.chaos import claims, jobs
 from e2e.chaos.checker import Node
 from e2e.support.api import Api, RequestError
 from tests.builders import anti_affinity, node, pod, priority_class
@@ -23,6 +23,7 @@ def prepare(api):
     claims.prepare(api, NODES)
     for name, value in (("middle", 10), ("high", 100)):
         api.create(priority_class(name, value))
+    api.create(jobs.PRIORITY_CLASS)
     for each in NODES:
         taints = [_TAINT] * each.tainted
         api.create(
@@ -33,11 +34,11 @@ def prepare(api):
 class Load:
     """It also stands in for the kubelets, which end the pods that were evicted."""
 
-    def __init__(self, plane, seed, *, with_claims):
+    def __init__(self, plane, seed, *, with_claims, with_gangs):
         self._plane, self._dice, self._serials = plane, random.Random(f"load/{seed}"), count()
         self._stopped = threading.Event()
         self._pool = ThreadPoolExecutor(1)
-        self._with_claims = with_claims
+        self._with_claims, self._with_gangs = with_claims, with_gangs
         self.is_churning = True
 
     def __enter__(self):
@@ -60,6 +61,11 @@ class Load:
         if self._with_claims:
             claims.reconcile(api, {each["metadata"]["name"] for each in pods})
         leaving = [each for each in pods if "deletionTimestamp" in each["metadata"]]
+        members = [each for each in pods if each["metadata"]["labels"]["app"] == jobs.APP]
+        pods = [each for each in pods if each not in members]
+        if self._with_gangs:
+            staying = [each for each in members if each not in leaving]
+            jobs.reconcile(api, staying, dice, self._next_name, is_churning=self.is_churning)
         placed = [each for each in pods if each["spec"].get("nodeName") and each not in leaving]
         waiting = [each for each in pods if not each["spec"].get("nodeName")]
         if self.is_churning:
@@ -74,10 +80,13 @@ class Load:
         for _ in range((_WAITING - len(waiting)) * self.is_churning):
             api.create(self._next_pod(api))
 
+    def _next_name(self):
+        return f"p{next(self._serials)}"
+
     def _next_pod(self, api):
         dice, app = self._dice, self._dice.choice("uvwxyz")
         made = pod(
-            f"p{next(self._serials)}",
+            self._next_name(),
             dice.choice(["500m", "1", "1", "1500m", "2"]),
             labels={"app": app},
         )

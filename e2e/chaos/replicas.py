@@ -21,6 +21,8 @@ _RESTART_SECONDS = 0.7
 
 def _installed(scheduler, proxy):
     config = configuration(leaderElection=_ELECTION, clientConnection={"qps": 1000, "burst": 1000})
+    if scheduler == BERTH:  # the checker would take room that is reserved for room that is free
+        config["profiles"][0]["plugins"] = {"multiPoint": {"disabled": [{"name": "Reservations"}]}}
     entry = ["e2e.chaos.mutant", scheduler] if scheduler in MUTANTS else ["scheduler"]
     values = {"rollback": scheduler == UPSTREAM}
     return installed_command(proxy, config, values=values, berth=[sys.executable, "-m", *entry])

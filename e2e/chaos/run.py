@@ -7,10 +7,10 @@ from collections import Counter
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from e2e.chaos import checker, faults, load
+from e2e.chaos import checker, faults, gangs, load
 from e2e.chaos.grants import Grants
 from e2e.chaos.history import API_SERVER_FLAGS, History
-from e2e.chaos.replicas import Replicas
+from e2e.chaos.replicas import BERTH, Replicas
 from e2e.support.api import Api, RequestError, wait_until
 from scheduler.sandbox.control_plane import ControlPlane
 
@@ -39,7 +39,7 @@ def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
         history = History(plane)
         with (
             Replicas(scheduler, plane) as replicas,
-            load.Load(plane, seed, with_claims=with_claims) as churn,
+            load.Load(plane, seed, with_claims=with_claims, with_gangs=scheduler == BERTH) as churn,
         ):
             stage = faults.Stage(plane, replicas, history, dice)
             for fault in plan:
@@ -54,6 +54,8 @@ def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
         grants = Grants(history.changes)
         violations, counts = checker.check(load.NODES, history.of_pods(), grants.allows)
         violations += map(checker.Violation._make, dict.fromkeys(grants.faults))
+        of_gangs, counts["releases"] = gangs.check(load.NODES, history.changes)
+        violations += of_gangs
         counts.update(grants.served())
         logs = "".join(replica.log.read_text() for replica in replicas.all)
     counts["crashes"] = logs.count("Traceback (most recent call last)") + logs.count("\npanic: ")
@@ -76,15 +78,19 @@ def _await_a_bind(api, seconds):
         time.sleep(0.1)
 
 
+def _count(history):
+    return sum(resource != "leases" for resource, _, _ in history.changes)
+
+
 def _await_rest(history):
     """Ends with the history read up to a state that has lasted a second, or when time is up."""
     give_up = time.monotonic() + SETTLE_SECONDS
     while True:
-        known = len(history.changes)
+        known = _count(history)
         time.sleep(1)
         history.read()
         pods = {name: checker.Pod.of(pod) for name, pod in dict(history.of_pods()).items() if pod}
         stranded = checker.stranded(load.NODES, pods, Grants(history.changes).allows)
-        is_at_rest = len(history.changes) == known and not stranded
+        is_at_rest = _count(history) == known and not (stranded or gangs.unsettled(load.NODES, pods))
         if is_at_rest or time.monotonic() > give_up:
             return

@@ -17,6 +17,7 @@ from scheduler.framework.reservation import Reservation
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 from scheduler.state.subscriptions import Subscriptions
+from scheduler.state.trial import Trial
 
 
 @dataclass(eq=False, slots=True)
@@ -152,7 +153,7 @@ class Preparing:
                 self._proceed(fellows.members)
 
     def _proceed(self, members: list[Pending]) -> None:
-        if misfit := next((each for each in members if not self._still_fits(each)), None):
+        if misfit := self._misfit(members):
             self._give_up(misfit, "")
             return
         for each in members:
@@ -160,6 +161,16 @@ class Preparing:
                 fellows.have_gone_on = True
             self.forget(each)
             self._binding.proceed(each)
+
+    def _misfit(self, members: list[Pending]) -> Pending | None:
+        """Each is judged without those that were placed after it, as it was at first."""
+        with Trial(self._cluster) as trial:
+            for each in reversed(members):
+                if not self._still_fits(each):
+                    return each
+                if each is not members[0]:
+                    trial.remove(each.pod.key)
+        return None
 
     def _still_fits(self, pending: Pending) -> bool:
         pod, row = pending.pod, self._cluster.pods.row_of[pending.pod.key]

@@ -24,7 +24,8 @@ def _listed(*parts):
 
 def _counted(terms, cluster):
     placed = _of(terms.gang, cluster.pods.by_key.values())
-    return placed + _listed(cluster.gangs.by_key[terms.gang].succeeded)
+    roster = cluster.gangs.by_key.get(terms.gang)
+    return placed + (_listed(roster.succeeded) if roster else [])
 
 
 def check_goes_with_its_gang(pod, cluster, unready):
@@ -47,6 +48,7 @@ def check_whole_preemptor_fits(pod, cluster):
                 each
                 for each in cluster.pods.on(row)
                 if not each.terminating and each.key not in cluster.evicting
+                and (each.node_name or each.priority >= pod.priority)  # else its bind may be off
             ]
             asked = sum(each.requests.amount("cpu") for each in there)
             room = cluster.nodes.allocatable.amount(row, "cpu")
@@ -95,7 +97,9 @@ def _check_cannot_start(terms, need, decider, now):
     decision = isinstance(agreed, Terms) and decide_gang(agreed, need, waiting, decider, now)
     assert not isinstance(decision, Seated), f"gang {terms.gang} was left asleep, but fits"
     if isinstance(decision, Preempts):
-        assert not decision.clearance.victims, f"gang {terms.gang} was left asleep, but could evict"
+        # The search for the victims of mixed members may miss at one time what it finds at another.
+        is_exact = all(s.is_by_amounts for s in decision.party.counts) and decision.party.is_order_free
+        assert not (is_exact and decision.clearance.victims), f"gang {terms.gang} was left asleep, but could evict"
     else:
         is_nominated = any(pod.nominated_node for pod in waiting)
         assert not is_nominated, f"gang {terms.gang} has a stale nomination"

@@ -6,12 +6,14 @@ from scheduler.config.load import load_config
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.witness import LONGEST_START
 from scheduler.model.set_aside import SET_ASIDE
+from scheduler.plugins.preemption.gangs.stakes import Stakes
 from scheduler.state.gangs import Roster
 from tests.builders import configuration
 from tests.generate.gangs import TIMEOUT, GangHistory
 from tests.generate.jobs import Jobs
 from tests.properties import gang_promises, promises
 from tests.properties.storm import Storm
+from tests.support.objects import namespace
 
 PRESETS = ("default", "default", "borg", "nova", "pack")
 _STATE = (Gang, Roster)
@@ -22,18 +24,14 @@ class GangStorm(Storm):
         self._preset = PRESETS[seed % len(PRESETS)]
         super().__init__(seed)
 
-    def run(self):
-        super().run()
-        kept = [each for each in promises.reachable(self.engine) if type(each) in _STATE]
-        assert not (kept or self.engine.cluster.objects(SET_ASIDE).by_key), "a leak"
-        return self
-
     def restart(self):
         self._short_since, self._released = {}, set()
         super().restart()
 
     def handle(self, event):
         super().handle(event)
+        for action in self.engine.take_actions():  # to be judged before the next event
+            self.record(action)
         cluster = self.engine.cluster
         since = self._short_since
         self._short_since = {g: since.get(g, self.now) for g in gang_promises.partly_bound(cluster)}
@@ -63,6 +61,13 @@ class GangStorm(Storm):
             assert self.now >= since + TIMEOUT, f"gang {member.gang} is released early"
             self._released.add(member.gang)
 
+    def _check_nothing_is_kept(self):
+        cluster = self.engine.cluster
+        cluster.pods.tally(Stakes).refresh(cluster)  # it keeps the last search's until the next
+        super()._check_nothing_is_kept()
+        kept = [each for each in promises.reachable(self.engine) if type(each) in _STATE]
+        assert not (kept or cluster.objects(SET_ASIDE).by_key), "a leak"
+
     def _draw_config(self):
         args = {"after": f"{self.dice.choice([0, 5])}s", "patience": "100s"}
         settings = [{"name": "Reservations", "args": args}]
@@ -73,7 +78,11 @@ class GangStorm(Storm):
 
     def _populate(self):
         self._sole_writer = True
-        self._history = GangHistory(self.dice, self.server, has_claims=self._has_claims)
+        self.server.create(namespace("default"))
+        self._history = self._new_history()
+
+    def _new_history(self):
+        return GangHistory(self.dice, self.server, has_claims=self._has_claims)
 
     def _submit_pod(self):
         self._history.submit()
@@ -107,9 +116,8 @@ class Contest(GangStorm):
             self._history.reconcile()
         assert not self._history.jobs, f"{sorted(self._history.jobs)} never ran"
 
-    def _populate(self):
-        self._sole_writer, self._has_claims = True, False
-        self._history = Jobs(self.dice, self.server)
+    def _new_history(self):
+        return Jobs(self.dice, self.server)
 
     def _meddle_with_waiting_pod(self):
         for pod in self.dice.one(promises.waiting_pods(self.server.cluster, self.config)):

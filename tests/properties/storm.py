@@ -123,7 +123,7 @@ class Storm(Rig):
         for obj in self.dice.sample(cluster.objects(), len(cluster.objects())):
             self.server.delete(obj)
         self._calm()
-        promises.check_nothing_is_kept(self.engine)
+        self._check_nothing_is_kept()
         return self
 
     def transcript(self):
@@ -144,6 +144,9 @@ class Storm(Rig):
 
     def _check_at_rest(self):
         promises.check_at_rest(self.server.cluster, self.config)
+
+    def _check_nothing_is_kept(self):
+        promises.check_nothing_is_kept(self.engine)
 
     def _check_eviction(self, evict):
         promises.check_eviction(self.server, evict)

@@ -29,6 +29,14 @@ class Sleep:
         self._deficit, self._nominated, self.is_urgent = deficit, nominated, is_urgent
         self._evicts = party.decider.profile.preempts
         self._changed_rows: set[int] = set()
+        self._used = {
+            ref
+            for shape in self._shapes
+            for runner, _ in shape.filters
+            if runner.plugin.names_objects
+            for pod in shape.members
+            for ref in runner.plugin.uses(pod, party.decider.cluster)
+        }
         members = party.members
         self.rank = -min(pod.priority for pod in members), min(pod.created for pod in members)
 
@@ -44,7 +52,7 @@ class Sleep:
         """Equal for gangs that the bounds rule out together."""
         party, (shape, *others) = self._party, self._shapes
         reservation = party.decider.cluster.get(SET_ASIDE, key_of(Purpose.RESERVATION, party.gang))
-        if others or reservation or not shape.is_by_amounts:
+        if others or reservation or party.has_held_spares or not shape.is_by_amounts:
             return party.gang
         pod = shape.pod
         asked = pod.requests, len(party.members), party.wishes.required
@@ -53,8 +61,9 @@ class Sleep:
     def is_ruled_out(self, now: float) -> bool:
         """By the bounds as they are now, whatever has changed."""
         party = self._party
-        if len(self._shapes) > 1 and len(party.shape_of) > len(party.members):
-            return False  # other members might do
+        has_spares = len(self._shapes) > 1 and len(party.shape_of) > len(party.members)
+        if has_spares or party.has_held_spares or self._used:
+            return False  # one member cannot stand for the others
         fresh, held = shapes_of([shape.pod for shape in party.counts], party.decider, now)
         if held:
             return False
@@ -66,7 +75,10 @@ class Sleep:
     def is_ended_by(self, change: Change) -> bool:
         what = change.what
         if what is not Changed.POD_CAME and (
-            change.row in self._nominated or len(self._shapes) > _MAX_SHAPES
+            change.row in self._nominated
+            or len(self._shapes) > _MAX_SHAPES
+            or self._party.has_held_spares
+            or not self._used.isdisjoint(change.subjects())
         ):
             return True
         if change.kind is SET_ASIDE and self._deficit <= 0:
@@ -89,7 +101,10 @@ class Sleep:
         for runner, key in shape.filters:
             plugin = runner.plugin
             if change.what is Changed.OBJECT:
-                found = reads_object(plugin, change) and plugin.wakes(key, change, standing)
+                found = reads_object(plugin, change) and (
+                    plugin.wakes(key, change, standing)
+                    or plugin.key(shape.pod, change.cluster, self._party.now) != key
+                )
             elif change.pod is not None:
                 is_summed = plugin.reads is Reads.AMOUNTS and not plugin.has_users_rules
                 found = not is_summed and plugin.minds(key, change.pod, change.cluster)

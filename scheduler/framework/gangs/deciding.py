@@ -60,7 +60,7 @@ def decide_gang(
         able = sorted((pod for pod in waiting if pod.key in shapes), key=precedence)
         if len(members := choose(need, able)) < need.members:
             return MemberHeld(held)
-        first = Party(decider, now, terms.gang, terms.wishes, members, shapes, shunned or {})
+        first = Party(decider, now, terms.gang, terms.wishes, members, shapes, shunned or {}, bool(held))
         parties = list(_parties(first, need, able, nominated))
         for party in parties:
             if seats := as_before(party, nominated) or arrange(party):

@@ -33,6 +33,7 @@ class Party:
     members: Sequence[Pod]
     shape_of: Mapping[str, Shape]
     shunned: Mapping[str, Sequence[str]]  # by pod key, the nodes on which its bind has failed
+    has_held_spares: bool = False  # further members, which no node can take yet
 
     @cached_property
     def counts(self) -> Counter[Shape]:
