@@ -65,8 +65,9 @@ def _print_details(result: Result) -> None:
         print_line(f"  And {counted(len(rest), 'more budget')}, which -o json lists.")
     if gone := lost(result):
         _paragraph(f"Lost: {some(gone)}", "  ")
-    if victims := [each.pod for each in result.evictions if each.cause == "preempted"]:
-        _paragraph(f"Preempted: {some(dict.fromkeys(victims))}", "  ")
+    for cause in ("preempted", "released"):
+        if victims := [each.pod for each in result.evictions if each.cause == cause]:
+            _paragraph(f"{cause.capitalize()}: {some(dict.fromkeys(victims))}", "  ")
 
 
 def _paragraph(text: str, indent: str) -> None:

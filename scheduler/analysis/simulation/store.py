@@ -13,7 +13,7 @@ from scheduler.engine.events import Done, Event, Gone, Seen, Served
 from scheduler.framework.profile import Settings
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import DECIDING, Document, Snapshot, Stub, key_of
+from scheduler.model.snapshot import DECIDING, Document, Snapshot, Stub, key_of, kind_of
 
 KIND_NAMES = {kind: name for name, kind in DECIDING.items()}
 
@@ -51,7 +51,7 @@ class Store:
 
     def put(self, document: Document) -> str:
         """Gives its new version."""
-        kind, key, version = document["kind"], key_of(document), self.next_version()
+        kind, key, version = kind_of(document), key_of(document), self.next_version()
         self.snapshot.put(merged(document, {"metadata": {"resourceVersion": version}}))
         if kind in DECIDING:
             self.tell(Seen(DECIDING[kind], self.parse(kind, key, self.snapshot.of(kind)[key])))

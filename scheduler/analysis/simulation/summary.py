@@ -25,6 +25,7 @@ from scheduler.framework.decider import describe_failure
 from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Requests
+from scheduler.model.snapshot import POD_GROUP_KINDS
 
 POINTS = 200  # of a timeline
 _PLACES = 4
@@ -47,7 +48,7 @@ def summarise(run: Run, scenario: Scenario, blocked: list[Blocked], notes: list[
         evictions=pods.evictions,
         placements=pods.placements,
         timeline=_timeline(meter.resources, samples, shares, is_timed),
-        notes=notes,
+        notes=[*notes, *_unknown_groups(run)],
     )
 
 
@@ -106,6 +107,18 @@ def _said_of_its_gang(run: Run, pod: Pod) -> str:
         return ""
     is_of_gang = condition.reason == WAITING_FOR_GANG or condition.message.startswith("gang ")
     return condition.message if is_of_gang else ""
+
+
+def _unknown_groups(run: Run) -> list[str]:
+    snapshot = run.store.snapshot
+    gangs = {life.pod.gang.gang for life in run.pods.waiting.values() if life.pod.gang}
+    kinds = ((each, POD_GROUP_KINDS[each.api]) for each in gangs if each.api in POD_GROUP_KINDS)
+    absent = {each.api: kind for each, kind in kinds if str(each) not in snapshot.of(kind)}
+    return [
+        f"Missing podgroups of {api} ({why}): their pods are left pending. Give them with -f."
+        for api, kind in sorted(absent.items())
+        if (why := snapshot.why_unknown(kind))
+    ]
 
 
 def _usage(run: Run, samples: Samples, shares: Floats) -> list[Usage]:

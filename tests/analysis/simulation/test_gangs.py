@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.analysis.simulation import run
+from scheduler.analysis.simulation import Scenario, run, simulate
 from scheduler.analysis.simulation.sheets import parse_trace
 from scheduler.model.errors import BerthError
 from tests.builders import node, pod
@@ -16,7 +16,8 @@ from tests.gang_builders import (
     slots,
 )
 from tests.support.objects import running
-from tests.support.simulation import evicted, of, pending, placed, rehearse
+from tests.support.rig import settings_of
+from tests.support.simulation import evicted, of, pending, placed, rehearse, snapshot_of
 
 HEADER = "name,arrival,duration,cpu,gang,time_limit,priority\n"
 
@@ -64,6 +65,13 @@ def test_a_pod_group_of_a_manifest_holds_its_members_together(api, nodes, count)
     members = [in_group(f"m{n}", "g", api=api) | {"apiVersion": "v1"} for n in range(3)]
     result = rehearse(*slots(*nodes), apply=[*members, real_pod_group("g", api, minMember=3)])
     assert len(placed(result)) == count
+
+
+def test_pod_groups_that_could_not_be_read_are_named():
+    snapshot = snapshot_of(node("a"), in_group("m", "g"))
+    snapshot.missing[f"PodGroup.{COSCHEDULING}"] = "forbidden"
+    [note] = simulate(snapshot, Scenario(), settings_of()).notes
+    assert note.startswith(f"Missing podgroups of {COSCHEDULING} (forbidden)")
 
 
 def test_the_rest_of_a_gang_is_released_when_a_drained_member_finds_no_room():
