@@ -54,7 +54,9 @@ def unsettled(nodes, pods):
 
 
 def _seats(nodes, pods, members):
-    there = {node: [p for p in pods.values() if (p.node or p.nominated) == node.name] for node in nodes}
+    there = {
+        node: [p for p in pods.values() if (p.node or p.nominated) == node.name] for node in nodes
+    }
     seated = 0
     for pod in members:
         if node := next((n for n in nodes if not any(objections(pod, n, there[n]))), None):

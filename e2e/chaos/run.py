@@ -91,6 +91,8 @@ def _await_rest(history):
         history.read()
         pods = {name: checker.Pod.of(pod) for name, pod in dict(history.of_pods()).items() if pod}
         stranded = checker.stranded(load.NODES, pods, Grants(history.changes).allows)
-        is_at_rest = _count(history) == known and not (stranded or gangs.unsettled(load.NODES, pods))
+        is_at_rest = _count(history) == known and not (
+            stranded or gangs.unsettled(load.NODES, pods)
+        )
         if is_at_rest or time.monotonic() > give_up:
             return

@@ -16,7 +16,9 @@ def stored(name, node=None, *, evicted=False):
 
 def led(holder, first, last):
     times = (datetime.fromtimestamp(each, UTC).isoformat() for each in range(first, last + 1))
-    return [("leases", "berth", {"spec": {"holderIdentity": holder, "renewTime": t}}) for t in times]
+    return [
+        ("leases", "berth", {"spec": {"holderIdentity": holder, "renewTime": t}}) for t in times
+    ]
 
 
 SHORT = [*led("one", 0, 0), stored("p0", "a"), stored("p1"), stored("p2")]
@@ -33,7 +35,16 @@ RELEASE = [stored("p0", "a", evicted=True), ("pods", "p0", None)]
         (SHORT, [gangs.PARTLY_BOUND]),
         ([*SHORT, *led("one", 1, 2), *RELEASE, *led("one", 3, 3)], []),
         ([*SHORT, *RELEASE, *led("one", 1, 9)], [gangs.RELEASED_EARLY]),
-        ([*SHORT, *REST, *led("one", 1, 9), RELEASE[0], *[("pods", f"p{n}", None) for n in range(3)]], [gangs.RELEASED_EARLY]),
+        (
+            [
+                *SHORT,
+                *REST,
+                *led("one", 1, 9),
+                RELEASE[0],
+                *[("pods", f"p{n}", None) for n in range(3)],
+            ],
+            [gangs.RELEASED_EARLY],
+        ),
         ([stored("p0"), stored("p1"), stored("p2")], [checker.STRANDED]),
     ],
 )

@@ -47,7 +47,8 @@ def check_whole_preemptor_fits(pod, cluster):
             there += [
                 each
                 for each in cluster.pods.on(row)
-                if not each.terminating and each.key not in cluster.evicting
+                if not each.terminating
+                and each.key not in cluster.evicting
                 and (each.node_name or each.priority >= pod.priority)  # else its bind may be off
             ]
             asked = sum(each.requests.amount("cpu") for each in there)
@@ -98,8 +99,12 @@ def _check_cannot_start(terms, need, decider, now):
     assert not isinstance(decision, Seated), f"gang {terms.gang} was left asleep, but fits"
     if isinstance(decision, Preempts):
         # The search for the victims of mixed members may miss at one time what it finds at another.
-        is_exact = all(s.is_by_amounts for s in decision.party.counts) and decision.party.is_order_free
-        assert not (is_exact and decision.clearance.victims), f"gang {terms.gang} was left asleep, but could evict"
+        is_exact = (
+            all(s.is_by_amounts for s in decision.party.counts) and decision.party.is_order_free
+        )
+        assert not (is_exact and decision.clearance.victims), (
+            f"gang {terms.gang} was left asleep, but could evict"
+        )
     else:
         is_nominated = any(pod.nominated_node for pod in waiting)
         assert not is_nominated, f"gang {terms.gang} has a stale nomination"

@@ -1,8 +1,10 @@
 """The storm of faults, on a cluster of gangs; `gang_promises` has the further checks."""
 
 import json
+import math
 
 from scheduler.config.load import load_config
+from scheduler.engine.actions import Evict
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.witness import LONGEST_START
 from scheduler.model.set_aside import SET_ASIDE
@@ -27,11 +29,18 @@ class GangStorm(Storm):
     def restart(self):
         self._short_since, self._released = {}, set()
         super().restart()
+        send = self.engine._outbox.send
+
+        def checking(write, *args, **options):
+            """At once, since a write may wait for its turn."""
+            if isinstance(write, Evict):
+                self._check_cause(write)
+            send(write, *args, **options)
+
+        self.engine._outbox.send = checking
 
     def handle(self, event):
         super().handle(event)
-        for action in self.engine.take_actions():  # to be judged before the next event
-            self.record(action)
         cluster = self.engine.cluster
         since = self._short_since
         self._short_since = {g: since.get(g, self.now) for g in gang_promises.partly_bound(cluster)}
@@ -51,11 +60,13 @@ class GangStorm(Storm):
         super().record(action)
 
     def _check_eviction(self, evict):
-        cluster, member = self.engine.cluster, evict.preemptor.gang
+        assert evict.why or evict.pod.priority < evict.preemptor.priority
+
+    def _check_cause(self, evict):
+        member = evict.preemptor.gang
         if not evict.why:
-            assert evict.pod.priority < evict.preemptor.priority
             if member:
-                gang_promises.check_whole_preemptor_fits(evict.preemptor, cluster)
+                gang_promises.check_whole_preemptor_fits(evict.preemptor, self.engine.cluster)
         elif member.gang not in self._released:
             since = self._short_since.get(member.gang, self.now)
             assert self.now >= since + TIMEOUT, f"gang {member.gang} is released early"
@@ -96,6 +107,8 @@ class GangStorm(Storm):
             known = len(self.server.changes)
             super()._calm()
             self.wait(LONGEST_START if self.engine.cluster.starting else TIMEOUT)
+            while (self.engine.next_timer() or math.inf) < self.now + 0.5:  # a round of dozers
+                self.wait(0.5)
             if len(self.server.changes) == known and not self.engine.cluster.starting:
                 return
         raise AssertionError("the engine never stops writing")

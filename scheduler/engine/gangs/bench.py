@@ -1,6 +1,7 @@
 """Members that wait outside the queue, and what they are told."""
 
 import math
+from collections.abc import Mapping
 
 from scheduler.engine.actions import WAITING_FOR_GANG
 from scheduler.engine.cycle import Cycle
@@ -13,6 +14,7 @@ from scheduler.engine.timers import Timers
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Held
 from scheduler.framework.plugin import Hold
+from scheduler.model.pod import Pod
 
 # A gang that is being created lacks members too, and writing that to each would delay its binds.
 QUIET_SECONDS, LONGEST_SILENCE = 3.0, 60.0
@@ -41,6 +43,14 @@ class Bench:
         """Until its next attempt, nothing says that it would still fit in their place."""
         if gang.speaker is not None:
             self._cycle.evictions.abandon(gang.speaker)
+
+    def recall_nominees(self, gang: Gang, waiting: Mapping[str, Pod]) -> None:
+        """Spare members that were making room on their own may have to go with the gang now."""
+        for key in sorted(waiting.keys() & self._cycle.nominations.keys()):
+            pending = self._cycle.pending.get(key)
+            if pending and pending not in gang.benched and pending is not gang.speaker:
+                self._cycle.evictions.abandon(pending)
+                self._queue.wake(pending)
 
     def put_to_sleep(self, gang: Gang, speaker: Pending, sleep: Sleep) -> None:
         """The speaker is parked like any pod, for its backoff and for the periodic retry."""

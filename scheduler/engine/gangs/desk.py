@@ -11,7 +11,7 @@ from scheduler.engine.gangs.attempts import Attempts
 from scheduler.engine.gangs.bench import Bench
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.keeping import Keeping
-from scheduler.engine.gangs.recovery import Recovery, timeout_of
+from scheduler.engine.gangs.recovery import Recovery, is_whole, timeout_of
 from scheduler.engine.gangs.reserver import Reserver
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
@@ -65,6 +65,9 @@ class GangDesk:
             self._recovery.notice(gang)
             if try_again:
                 self._bench.spare_victims(gang)
+                roster = self._cluster.gangs.by_key.get(key)
+                if roster and not is_whole(gang, roster):
+                    self._bench.recall_nominees(gang, roster.waiting.by_key)
 
     def forget(self, pending: Pending) -> None:
         """It is bound or gone, or its gang may be another now."""
@@ -79,6 +82,8 @@ class GangDesk:
                 self.changed(pod.gang.gang, try_again=self._gangs[pod.gang.gang].is_starting)
         elif change.kind and (api := _API_OF.get(change.kind)):
             for key in self._keys_of(api, change):
+                if gang := self._gangs.get(key):
+                    gang.terms = None
                 self.changed(key)
         if self._bench.sleepers.of:
             self._bench.sleepers.notice(change)

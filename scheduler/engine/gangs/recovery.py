@@ -43,7 +43,7 @@ class Recovery:
     def notice(self, gang: Gang) -> None:
         """At each change to its members: it may be short again before it is next looked at."""
         roster = self._cluster.gangs.by_key.get(gang.key)
-        if roster and gang.terms and _suffice([roster.bound, roster.succeeded], gang.terms):
+        if roster and is_whole(gang, roster):
             gang.is_starting = False
             self.stop_watching(gang)
         elif roster is None or not roster.bound:
@@ -82,6 +82,10 @@ class Recovery:
         if gang.released is not None:
             gang.released.clear()
             self._look_again(gang)
+
+
+def is_whole(gang: Gang, roster: Roster) -> bool:
+    return gang.terms is not None and _suffice([roster.bound, roster.succeeded], gang.terms)
 
 
 def timeout_of(terms: Terms, decider: Decider) -> float:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from scheduler.framework.decider import Decider, Held
+from scheduler.framework.gangs.breaking import half_evicted, heeds_gangs
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.preempting import Clearance, evictable, evicts_below, preempt
 from scheduler.framework.gangs.roll_call import choose, precedence
@@ -13,6 +14,7 @@ from scheduler.framework.gangs.shapes import shapes_of
 from scheduler.framework.gangs.terms import Need, Terms
 from scheduler.framework.gangs.to_come import owed, room_to_come
 from scheduler.model.pod import Pod
+from scheduler.state.cluster import Cluster
 from scheduler.state.trial import Trial
 
 
@@ -60,7 +62,9 @@ def decide_gang(
         able = sorted((pod for pod in waiting if pod.key in shapes), key=precedence)
         if len(members := choose(need, able)) < need.members:
             return MemberHeld(held)
-        first = Party(decider, now, terms.gang, terms.wishes, members, shapes, shunned or {}, bool(held))
+        first = Party(
+            decider, now, terms.gang, terms.wishes, members, shapes, shunned or {}, bool(held)
+        )
         parties = list(_parties(first, need, able, nominated))
         for party in parties:
             if seats := as_before(party, nominated) or arrange(party):
@@ -117,9 +121,22 @@ def _by_evicting(terms: Terms, party: Party, nominated: Mapping[str, int]) -> Ga
             return None
         if lacking := _lacking(terms, party, clearance):
             return Crowded(party, lacking)
+    if nominated and heeds_gangs(party.members[0], cluster):
+        rows = set(nominated.values())
+        near = [pod for pod in leaving if cluster.pods.row_of[pod.key] in rows]
+        clearance = _finishing(clearance, near, limit, cluster)
     if not leaving and not clearance.victims:
         return Seated(party, clearance.seats)
     return Preempts(party, clearance, leaving)
+
+
+def _finishing(clearance: Clearance, near: list[Pod], limit: int, cluster: Cluster) -> Clearance:
+    """With the rest of any gang that its earlier plan has broken."""
+    doomed = {each.pod.key: each.pod for each in clearance.victims}
+    broken = half_evicted([*near, *doomed.values()], limit, cluster)
+    rest = [pod for each in broken.values() for pod in each.staying if pod.key not in doomed]
+    victims = [*clearance.victims, *(Seat(pod, cluster.pods.row_of[pod.key]) for pod in rest)]
+    return replace(clearance, victims=victims, broken=clearance.broken | frozenset(broken))
 
 
 def _leaving(party: Party, limit: int) -> list[Pod]:

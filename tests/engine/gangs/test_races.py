@@ -94,3 +94,25 @@ def test_a_gang_that_is_released_gives_up_its_nominations():
     assert rig.nomination_of("g-1") == "b"
     rig.wait(25)
     assert (rig.names(Evict), rig.nomination_of("g-1")) == (["slow", "g-0"], None)
+
+
+def test_a_spare_member_evicts_nothing_once_its_group_is_gone():
+    running = started(in_group("m0", "g", priority=9), "a"), started(pod("x"), "b")
+    rig = Rig(*slots("a", "b"), pod_group("g", minMember=1), *running)
+    rig.stalls = lambda write: isinstance(write, Report)
+    rig.add(in_group("spare", "g", priority=9))
+    rig.delete(pod_group("g"))
+    rig.stalls = lambda write: False
+    rig.wait(10)
+    assert (rig.names(Evict), rig.nomination_of("spare")) == ([], None)
+
+
+def test_after_a_restart_a_gang_finishes_evicting_the_gang_that_it_broke():
+    running = (started(each, on) for each, on in zip(gang("g", 4), "abcd", strict=True))
+    rig = Rig(*slots(*"abcd"), *running)
+    rig.stalls = lambda write: isinstance(write, Evict) and write.pod.name == "g-3"
+    rig.add(*gang("h", 2, priority=9))
+    rig.stalls = lambda write: False
+    rig.restart()
+    rig.wait(30)
+    assert bound(rig, "g") == {}
