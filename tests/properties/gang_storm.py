@@ -65,7 +65,8 @@ class GangStorm(Storm):
     def _check_cause(self, evict):
         member = evict.preemptor.gang
         if not evict.why:
-            if member:
+            breakup = self.engine._cycle.evictions._victims[evict.pod.key].breakup
+            if member and not (breakup and breakup.begun_for):  # half a gang is of no use
                 gang_promises.check_whole_preemptor_fits(evict.preemptor, self.engine.cluster)
         elif member.gang not in self._released:
             since = self._short_since.get(member.gang, self.now)

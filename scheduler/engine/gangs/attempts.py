@@ -17,8 +17,9 @@ from scheduler.framework.decider import Decider, describe_failure
 from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
 from scheduler.framework.gangs.deciding import Crowded, GangDecision, Preempts, Seated, decide_gang
 from scheduler.framework.gangs.roll_call import agreed_terms, unplaced_members
-from scheduler.framework.gangs.terms import Mistake, Need, Terms
+from scheduler.framework.gangs.terms import Mistake, Need, Terms, need_of, terms_of
 from scheduler.model.set_aside import Purpose
+from scheduler.state.cluster import Cluster
 
 # Pauses, so that attempts for a large gang, or for one of very many, leave time for others.
 _LARGE, _PAUSE_PER_MEMBER, _PAUSE_AMONG_MANY = 100, 0.0005, 0.25
@@ -65,6 +66,14 @@ class Attempts:
             self._bench.tell(gang, SCHEDULER_ERROR, f"gang {gang.key}: {describe_failure(error)}")
             self._bench.wake_at(gang, now + _ERROR_SECONDS)
             self.release_if_overdue(gang)
+
+    def reconsider(self, gang: Gang, cluster: Cluster) -> None:
+        """Its group has changed. Members that wait for their volumes may be too few now."""
+        fellows = gang.fellows
+        if fellows and fellows.are_waiting and (member := fellows.members[0].pod.gang):
+            terms = terms_of(member, cluster)
+            if not isinstance(terms, Terms) or need_of(terms, cluster).members > 0:
+                self._cycle.preparing.disband(fellows)
 
     def note_mistake(self, gang: Gang, text: str) -> None:
         self._stand_down(gang)

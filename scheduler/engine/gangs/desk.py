@@ -84,6 +84,7 @@ class GangDesk:
             for key in self._keys_of(api, change):
                 if gang := self._gangs.get(key):
                     gang.terms = None
+                    self._attempts.reconsider(gang, self._cluster)
                 self.changed(key)
         if self._bench.sleepers.of:
             self._bench.sleepers.notice(change)

@@ -116,3 +116,15 @@ def test_after_a_restart_a_gang_finishes_evicting_the_gang_that_it_broke():
     rig.restart()
     rig.wait(30)
     assert bound(rig, "g") == {}
+
+
+def test_a_minimum_that_grows_while_volumes_are_made_is_heeded():
+    user = in_group("m0", "g", volumes=claims.mounting("data"))
+    storage = claims.storage_class(), claims.volume_claim("data")
+    rig = Rig(node("a"), *storage, pod_group("g", minMember=1), user)
+    rig.patch(pod_group("g"), spec={"minMember": 2})
+    provision(rig)
+    assert rig.names(Bind) == []
+    rig.add(in_group("m1", "g"))
+    provision(rig)
+    assert len(bound(rig)) == 2
