@@ -7,7 +7,7 @@ from itertools import islice
 from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Fits, NoRoom
-from scheduler.framework.gangs.breaking import gang_of, heeds_gangs
+from scheduler.framework.gangs.breaking import gang_of
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
@@ -20,7 +20,7 @@ def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: floa
     """A plan that takes such pods first, if they are no more important than this one's victims."""
     decider, cluster = preemptor.decider, preemptor.decider.cluster
     no_higher = (pod for pod in unbound if pod.priority <= plan.victims[0].priority)
-    if heeds_gangs(preemptor.pod, cluster):
+    if decider.heeds_gangs:
         no_higher = (pod for pod in no_higher if _goes_alone(pod, preemptor.pod, cluster))
     if not (waiting := list(islice(no_higher, MAX_CONSIDERED))):
         return plan

@@ -31,6 +31,7 @@ class Attempt:
         seed: int,
         evicts_below: int,
         shortlisting: Sequence[Shortlisting] = (),
+        heeds_gangs: bool = False,
     ) -> None:
         self.pod = pod
         self.cluster = filtering.cluster
@@ -38,6 +39,7 @@ class Attempt:
         self.nominated_row = nominated_row
         self.scores = scores
         self.evicts_below = evicts_below  # the priority that a victim must stay under
+        self.heeds_gangs = heeds_gangs  # else victims that are members count as plain pods
         self._seed, self._shortlisting = seed, shortlisting
 
     @cached_property

@@ -13,6 +13,7 @@ from scheduler.framework.cache import VectorCache
 from scheduler.framework.change import Changed
 from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.filtering import Filtering
+from scheduler.framework.gangs.contracts import gang_timeout
 from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
 from scheduler.framework.metrics import Metrics
@@ -82,6 +83,7 @@ class Decider:
         self._sparing = [each for each, _ in profile.steered_by(Sparing)]
         self._shortlisting = [each for each, _ in profile.steered_by(Shortlisting)]
         self._pricing = profile.steered_by(Pricing)
+        self.heeds_gangs = gang_timeout(profile) is not None
         self._vetoing = Runner(Extender(), cluster, cache)
         self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
 
@@ -234,6 +236,7 @@ class Decider:
             seed=self._seed,
             evicts_below=evicts_below,
             shortlisting=self._shortlisting,
+            heeds_gangs=self.heeds_gangs,
         )
 
     def _make_room(self, attempt: Attempt) -> NoRoom:

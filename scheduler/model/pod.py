@@ -29,12 +29,13 @@ DURATION = "berth.dev/duration"
 
 
 class Pod(msgspec.Struct, frozen=True, gc=False):
-    # These six come first because `same_inputs` skips them.
+    # These seven come first because `same_inputs` skips them.
     version: str
     node_name: str
     nominated_node: str
     unscheduled: Condition | None  # PodScheduled, while it is not True
     starting: bool  # bound, and on its way to Running
+    running: bool  # by its phase
     start_failure: bool  # its kubelet would not admit it, or could not start a container
 
     key: str
@@ -76,7 +77,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     def same_inputs(self, other: "Pod") -> bool:
         """Whether the two differ only in version, what schedulers write, and how a start goes."""
-        return msgspec.structs.astuple(self)[6:] == msgspec.structs.astuple(other)[6:]
+        return msgspec.structs.astuple(self)[7:] == msgspec.structs.astuple(other)[7:]
 
 
 _decode = msgspec.json.Decoder(WirePod).decode
@@ -115,6 +116,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         nominated_node=status.nominated_node_name,
         unscheduled=scheduled if scheduled and scheduled.status != "True" else None,
         starting=status.phase == "Pending" and spec.node_name != "" and not is_halted,
+        running=status.phase == "Running",
         start_failure=shared.has_start_error or rejection != "",
         key=meta.key,
         name=meta.name,

@@ -16,8 +16,6 @@ from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.decider import Decision, NoRoom
 from scheduler.framework.extenders import Question
-from scheduler.framework.gangs.breaking import GangBlind
-from scheduler.framework.gangs.contracts import gang_timeout
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
@@ -52,8 +50,6 @@ class Consultations:
         self._extenders, self._queue, self._outbox = settings.extenders, queue, outbox
         self._timers, self._evictions, self._conclude = timers, evictions, conclude
         self.lanes = Lanes(settings, view)
-        blind = (each.name for each in settings.profiles if gang_timeout(each) is None)
-        view.cluster.index(GangBlind).profiles.update(blind)
         self._open: dict[Pending, _Consultation] = {}
 
     def __len__(self) -> int:

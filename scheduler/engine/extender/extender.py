@@ -19,7 +19,6 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change
 from scheduler.framework.decider import Decider, Held, describe_failure
 from scheduler.framework.extenders import Victims
-from scheduler.framework.gangs.breaking import GangBlind
 from scheduler.framework.plugin import Hold
 from scheduler.framework.profile import Settings
 from scheduler.model.pod import Pod
@@ -31,7 +30,6 @@ class Extender(Core):
 
     def __init__(self, settings: Settings, *, window: int = WINDOW) -> None:
         super().__init__(settings, window, None)
-        self.cluster.index(GangBlind).everyone = True  # /preempt names victims on one node only
         self._desk = self._binds = Binds(self._view, self._outbox, self._timers)
         self._reminders = Reminders(self._binds.pending, self._outbox, self._timers)
 

@@ -1,6 +1,5 @@
 """What a PodGroup's status should say, going by its members as the watch shows them."""
 
-import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from enum import Enum, auto
@@ -59,7 +58,7 @@ def status_for(
     """It equals `last` if nothing has changed, whatever the time."""
     if not roster and last.phase in _ENDED:
         return last
-    running = sum(map(_is_running, roster.bound.by_key.values()))
+    running = sum(pod.running for pod in roster.bound.by_key.values())
     refusal = _refusal(roster, cluster)
     stage = _stage(group, roster, running, is_refused=refusal is not None, last=last)
     status = replace(
@@ -103,10 +102,6 @@ def _refusal(roster: Roster, cluster: Cluster) -> Condition | None:
         if shown and (shown.reason == SCHEDULER_ERROR or key not in cluster.pods.by_key):
             return shown
     return None
-
-
-def _is_running(pod: Pod) -> bool:
-    return not (pod.starting or pod.start_failure) and pod.start_time < math.inf
 
 
 def _stage(

@@ -4,40 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.gangs.terms import Terms, role_of, terms_of
 from scheduler.framework.overdraft import overdrawn_by
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.gangs.membership import GangKey
-from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 from scheduler.state.gangs import PlacedMembers
 
 
-class GangBlind:
-    """The preemptors that take members for plain pods. An index, so each cluster has one."""
-
-    kinds: tuple[Kind[Any], ...] = ()
-
-    def __init__(self) -> None:
-        self.profiles: set[str] = set()
-        self.everyone = False
-
-    def changed(self, kind: Kind[Any], old: Any, new: Any) -> None:
-        """It follows no objects."""
-
-
-def heeds_gangs(preemptor: Pod, cluster: Cluster) -> bool:
-    blind = cluster.index(GangBlind)
-    return not blind.everyone and preemptor.scheduler_name not in blind.profiles
-
-
 def meets_gangs(attempt: Attempt) -> bool:
-    cluster = attempt.cluster
-    return heeds_gangs(attempt.pod, cluster) and bool(cluster.pods.tally(PlacedMembers).by_gang)
+    return attempt.heeds_gangs and bool(attempt.cluster.pods.tally(PlacedMembers).by_gang)
 
 
 def is_leader(pod: Pod) -> bool:

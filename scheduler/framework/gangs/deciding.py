@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from scheduler.framework.decider import Decider, Held
-from scheduler.framework.gangs.breaking import half_evicted, heeds_gangs
+from scheduler.framework.gangs.breaking import half_evicted
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.preempting import Clearance, evictable, evicts_below, preempt
 from scheduler.framework.gangs.roll_call import choose, precedence
@@ -121,7 +121,7 @@ def _by_evicting(terms: Terms, party: Party, nominated: Mapping[str, int]) -> Ga
             return None
         if lacking := _lacking(terms, party, clearance):
             return Crowded(party, lacking)
-    if nominated and heeds_gangs(party.members[0], cluster):
+    if nominated:
         rows = set(nominated.values())
         near = [pod for pod in leaving if cluster.pods.row_of[pod.key] in rows]
         clearance = _finishing(clearance, near, limit, cluster)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+from msgspec.structs import replace
 
 from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.shapes import Freed, shapes_of
@@ -34,12 +35,15 @@ def room_to_come(
     """As much as there is, and the resources of which that is not enough.
 
     Nothing says what the pods will be like. So it takes few nodes, where large ones fit too, and
-    first those that `member` may use.
+    only those that `member` may use, unless these could never hold all of `minResources`.
     """
     cluster, amounts = decider.cluster, owed(terms, decider.cluster)
-    free = {name: _free(terms, member, name, cluster) for name, _ in amounts}
-    shapes, _ = shapes_of([member], decider, now)
+    shapes, _ = shapes_of([replace(member, node_name="")], decider, now)
     is_open = shapes[member.key].open_rows if shapes else cluster.nodes.present
+    offered = cluster.nodes.allocatable.columns
+    is_enough = all(offered[n][is_open].sum(dtype=float) >= least for n, least in terms.resources)
+    barred = np.where(is_open | (not is_enough), 0, np.inf)
+    free = {name: _free(terms, member, name, cluster) - barred for name, _ in amounts}
     share = np.min([np.minimum(free[name] / amount, 1) for name, amount in amounts], axis=0)
     order = np.lexsort((cluster.nodes.name_hashes, -share, ~is_open, share <= 0))
     by_row: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)

@@ -267,6 +267,13 @@ def test_a_driver_waits_for_room_for_its_executors_and_says_so():
     assert rig.node_of("two-driver")
 
 
+@pytest.mark.parametrize(("own_cpus", "drivers"), [("2", 1), ("1", 1), ("4", 2)])
+def test_room_on_nodes_that_a_driver_cannot_use_counts_only_if_it_must(own_cpus, drivers):
+    closed = node("closed", "64", taints=[{"key": "k", "effect": "NoSchedule"}])
+    rig = Rig(node("a", own_cpus), closed, *spark_app("one"), *spark_app("two"))
+    assert len(bound(rig)) == drivers
+
+
 def test_room_for_pods_that_never_come_is_given_up():
     rig = Rig(node("a", "2"), *spark_app("one"), pod("stranger"))
     assert "kept their room for gang default/one" in rig.message_of("stranger")
