@@ -24,6 +24,7 @@ from scheduler.state.cluster import Cluster
 # Pauses, so that attempts for a large gang, or for one of very many, leave time for others.
 _LARGE, _PAUSE_PER_MEMBER, _PAUSE_AMONG_MANY = 100, 0.0005, 0.25
 _ERROR_SECONDS = 10.0
+VICTIM_SECONDS = 2.0  # no change tells that another pod's victim has been spared, so a gang looks
 
 
 class Attempts:
@@ -146,6 +147,8 @@ class Attempts:
             self.release_if_overdue(gang)
             return
         self._outcomes.preempt(gang, decision)
+        if not all(pod.terminating for pod in decision.leaving):
+            due = min(due, self._timers.now + VICTIM_SECONDS)
         if self._timers.now < due < math.inf:
             self._bench.wake_at(gang, due)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from scheduler.engine.cycle import Cycle
-from scheduler.engine.gangs.attempts import Attempts
+from scheduler.engine.gangs.attempts import VICTIM_SECONDS, Attempts
 from scheduler.engine.gangs.bench import Bench
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.keeping import Keeping
@@ -29,7 +29,6 @@ from scheduler.state.gangs import PlacedMembers, Roster
 
 # Longer than it takes to notice a new API, or its first gang could be bound pod by pod.
 UNSERVED_SECONDS = 10.0
-_VICTIM_SECONDS = 2.0
 _API_OF = {kind: api for api, kind in POD_GROUPS.items()}
 
 
@@ -115,8 +114,8 @@ class GangDesk:
         else:
             has_victims = len(self._cluster.pods.tally(PlacedMembers).of(gang.key)) > need.placed
             self._try(gang, pending, terms, need)
-            if has_victims:  # nothing would tell it that they have been spared
-                self._bench.wake_at(gang, max(gang.not_before, self._timers.now + _VICTIM_SECONDS))
+            if has_victims:
+                self._bench.wake_at(gang, max(gang.not_before, self._timers.now + VICTIM_SECONDS))
         return True
 
     def _try(self, gang: Gang, pending: Pending, terms: Terms, need: Need) -> None:

@@ -128,3 +128,13 @@ def test_a_minimum_that_grows_while_volumes_are_made_is_heeded():
     rig.add(in_group("m1", "g"))
     provision(rig)
     assert len(bound(rig)) == 2
+
+
+def test_a_gang_that_counted_on_another_pods_victim_evicts_it_if_that_pod_does_not():
+    rig = Rig(node("a", "2"), started(pod("x", "2"), "a"))
+    rig.stalls = lambda write: isinstance(write, Report)
+    rig.add(pod("first", "2", priority=1))
+    rig.add(*gang("g", 2, priority=9))
+    rig.stalls = lambda write: False
+    rig.wait(10)
+    assert rig.names(Evict) == ["x"]
