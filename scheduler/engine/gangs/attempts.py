@@ -69,7 +69,7 @@ class Attempts:
             self.release_if_overdue(gang)
 
     def reconsider(self, gang: Gang, cluster: Cluster) -> None:
-        """Its group has changed. Members that wait for their volumes may be too few now."""
+        """Its group has changed, or a member has left: those that await volumes may be too few."""
         fellows = gang.fellows
         if fellows and fellows.are_waiting and (member := fellows.members[0].pod.gang):
             terms = terms_of(member, cluster)

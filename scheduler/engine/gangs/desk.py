@@ -77,6 +77,7 @@ class GangDesk:
     def notice(self, change: Change) -> None:
         pod = change.pod
         if pod and pod.gang and change.what is Changed.POD_LEFT and pod.gang.gang in self._gangs:
+            self._attempts.reconsider(self._gangs[pod.gang.gang], self._cluster)
             if not pod.node_name and self._cluster.holds.row_of.get(pod.key) is None:
                 self.changed(pod.gang.gang, try_again=self._gangs[pod.gang.gang].is_starting)
         elif change.kind and (api := _API_OF.get(change.kind)):
@@ -186,11 +187,12 @@ class GangDesk:
             self._attempts.give_up_claims(gang)
             self._attempts.release_if_overdue(gang)
         elif try_again or (is_short and not was_short):
-            self._call(gang, roster, is_short)
+            self._call(gang, roster)
 
-    def _call(self, gang: Gang, roster: Roster, is_short: bool) -> None:
-        """A missing member that is in the queue already moves to its head."""
-        is_queued = is_short and not gang.benched and gang.speaker is None
+    def _call(self, gang: Gang, roster: Roster) -> None:
+        """A member that was waiting as a spare may be needed now, or be free to go elsewhere."""
+        is_lacking = gang.terms is not None and not is_whole(gang, roster)
+        is_queued = is_lacking and not gang.benched and gang.speaker is None
         if is_queued and count_unplaced(roster, self._cluster):
             unplaced = (
                 key for key in roster.waiting.by_key if key not in self._cluster.pods.by_key

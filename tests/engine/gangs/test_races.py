@@ -138,3 +138,19 @@ def test_a_gang_that_counted_on_another_pods_victim_evicts_it_if_that_pod_does_n
     rig.stalls = lambda write: False
     rig.wait(10)
     assert rig.names(Evict) == ["x"]
+
+
+def test_a_spare_member_may_leave_the_rack_once_the_others_have():
+    first, spare = gang("g", 1, count=2, says={"required_topology": RACK})
+    rig = Rig(*racks(a=[1], b=[1]), started(first, "a0"), spare)
+    rig.server.terminate(first)
+    rig.wait(10)
+    assert bound(rig) == {"g-1": "b0"}
+
+
+def test_a_replacement_that_awaits_its_volume_is_not_bound_once_it_is_not_enough():
+    running = started(member("m0", "g", 2), "a")
+    rig = Rig(node("a"), claims.storage_class(), running, *with_volume("new", 2))
+    rig.delete(running)
+    provision(rig)
+    assert rig.names(Bind) == []
