@@ -3,8 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from scheduler.model.gangs.membership import GangKey
+from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
+from scheduler.model.wire import Owner
 
 # For each node label, the values that a node may have.
 Domain = tuple[tuple[str, frozenset[str]], ...]
@@ -17,6 +21,7 @@ class Members:
         self.by_key: dict[str, Pod] = {}
         self.roles: Counter[str] = Counter()
         self.amounts: Counter[str] = Counter()
+        self.owners: Counter[Owner | None] = Counter()
 
     def __len__(self) -> int:
         return len(self.by_key)
@@ -30,6 +35,9 @@ class Members:
 
     def _count(self, pod: Pod, sign: int) -> None:
         self.roles[pod.gang.role if pod.gang else ""] += sign
+        self.owners[pod.owner] += sign
+        if not self.owners[pod.owner]:
+            del self.owners[pod.owner]
         for resource, amount in pod.requests.amounts:
             self.amounts[resource] += sign * amount
 
@@ -42,11 +50,20 @@ class Roster:
     bound: Members = field(default_factory=Members)
     succeeded: Members = field(default_factory=Members)
     failed: Members = field(default_factory=Members)
+    earlier: Members = field(default_factory=Members)  # succeeded, in a run before this one
+    deleted: int = 0  # of the succeeded. They count for as long as another member is left.
 
     def __bool__(self) -> bool:
-        return any((self.waiting, self.gated, self.bound, self.succeeded, self.failed))
+        parts = self.waiting, self.gated, self.bound, self.failed, self.earlier
+        return any(parts) or len(self.succeeded) > self.deleted
+
+    def is_same_run(self) -> bool:
+        """With none running, those that succeeded may be of an earlier job with the same name."""
+        return any(owner and owner in self.succeeded.owners for owner in self.waiting.owners)
 
     def part_for(self, pod: Pod) -> Members:
+        if pod.key in self.earlier.by_key and pod.succeeded:
+            return self.earlier
         if pod.finished:
             return self.succeeded if pod.succeeded else self.failed
         if pod.node_name:
@@ -68,6 +85,15 @@ class Rosters:
     def pod_keys(self) -> list[str]:
         return list(self._place_of)
 
+    def begin_run(self, gang: GangKey) -> None:
+        """It starts whole, so those that have succeeded were of another job."""
+        roster = self.by_key[gang]
+        for key, pod in roster.succeeded.by_key.items():
+            if key in self._place_of:
+                roster.earlier.add(pod)
+                self._place_of[key] = roster, roster.earlier
+        roster.succeeded, roster.deleted = Members(), 0
+
     def note(self, key: str, pod: Pod | None) -> tuple[GangKey | None, GangKey | None]:
         """None is a deletion. Gives the gang that it left or changed in, and the one it joined."""
         left = joined = None
@@ -77,9 +103,12 @@ class Rosters:
                 part.by_key[key] = pod
                 return None, None
             del self._place_of[key]
+            if part is roster.succeeded and (pod is None or pod.terminating):
+                _remember(roster, part.by_key[key])
             part.remove(key)
             left = roster.key
-        if pod and pod.gang and (pod.succeeded or not pod.terminating):
+        # One that is told to stop may end well, but has not done its work.
+        if pod and pod.gang and not pod.terminating:
             joined = pod.gang.gang
             if joined not in self.by_key:
                 self.by_key[joined] = Roster(joined)
@@ -89,6 +118,12 @@ class Rosters:
         if roster is not None and not roster:
             del self.by_key[roster.key]
         return left, joined
+
+
+def _remember(roster: Roster, succeeded: Pod) -> None:
+    if (roster.bound or roster.waiting) and roster.deleted < MAX_SIZE:
+        roster.deleted += 1
+        roster.succeeded.add(replace(succeeded, key=f"deleted {roster.deleted}"))
 
 
 class PlacedMembers:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.engine.gangs import sleepers
+from scheduler.engine.gangs import recovery, sleepers
 from scheduler.engine.gangs.bench import Bench
 from scheduler.engine.gangs.recovery import Recovery
 from scheduler.engine.gangs.sleep import Sleep
@@ -27,8 +27,8 @@ def do_nothing(*_):
     pass
 
 
-def time_out_early(recovery, gang, roster, terms, timeout, watch=Recovery.watch):
-    watch(recovery, gang, roster, terms, timeout / 2)
+def time_out_early(*args, timeout_of=recovery.timeout_of):
+    return timeout_of(*args) / 2
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def time_out_early(recovery, gang, roster, terms, timeout, watch=Recovery.watch)
         (Bench, "_tell_mistake", do_nothing, "has no condition"),
         (Fellows, "are_waiting", False, "is placed without its gang"),
         (Recovery, "release", do_nothing, "stays partly bound"),
-        (Recovery, "watch", time_out_early, "is released early"),
+        (recovery, "timeout_of", time_out_early, "is released early"),
     ],
 )
 def test_a_broken_engine_is_caught(monkeypatch, owner, method, broken, complaint):

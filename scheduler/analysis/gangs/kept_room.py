@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from scheduler.analysis.gangs.muster import Muster, goes_with_its_gang, muster
 from scheduler.analysis.world import World
-from scheduler.engine.gangs.recovery import timeout_of
 from scheduler.framework.decider import NoRoom
 from scheduler.framework.gangs.contracts import ReservationRules, gang_timeout, reservation_rules
 from scheduler.framework.gangs.deciding import Crowded
@@ -77,7 +76,8 @@ class KeptRoom:
         terms = terms_of(member.gang, world.cluster)
         if isinstance(terms, Terms) and terms.resources and owed(terms, world.cluster):
             decider = world.decider_for(member)
-            if world.now < max(pod.start_time for pod in bound) + timeout_of(terms, decider):
+            latest = max(pod.start_time for pod in bound)
+            if world.now < latest + (gang_timeout(decider.profile) or 0):
                 yield room_to_come(terms, member, decider, world.now)[0]
         missing = next(iter(roster.waiting.by_key.values()), None)
         crowded = missing and self._crowded(missing)

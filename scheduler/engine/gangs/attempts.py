@@ -23,6 +23,7 @@ from scheduler.state.cluster import Cluster
 
 # Pauses, so that attempts for a large gang, or for one of very many, leave time for others.
 _LARGE, _PAUSE_PER_MEMBER, _PAUSE_AMONG_MANY = 100, 0.0005, 0.25
+_LONG_SEARCH, _PAUSE_PER_STEP = 500, 0.002
 _ERROR_SECONDS = 10.0
 VICTIM_SECONDS = 2.0  # no change tells that another pod's victim has been spared, so a gang looks
 
@@ -80,11 +81,16 @@ class Attempts:
         self._stand_down(gang)
         self._bench.note_mistake(gang, text)
 
-    def release_if_overdue(self, gang: Gang) -> None:
-        if gang.overdue_since < math.inf:
-            self._stand_down(gang)
-            self._keeping.drop_all_to_come(gang)
-            self._recovery.release(gang)
+    def release_if_overdue(self, gang: Gang) -> bool:
+        if gang.overdue_since == math.inf:
+            return False
+        if not self._recovery.may_release(gang):
+            self._keeping.drop(Purpose.MISSING, gang.key)
+            return False
+        self._stand_down(gang)
+        self._keeping.drop_all_to_come(gang)
+        self._recovery.release(gang)
+        return True
 
     def give_up_claims(self, gang: Gang) -> None:
         self._reserver.withdraw(gang.key)
@@ -142,18 +148,22 @@ class Attempts:
 
     def _preempt(self, gang: Gang, terms: Terms, decision: Preempts) -> None:
         """If it is partly bound, its victims get as long again as its timeout to leave."""
-        due = gang.short_since + 2 * timeout_of(terms, decision.party.decider)
-        if self._timers.now >= due and gang.overdue_since < math.inf:
-            self.release_if_overdue(gang)
+        decider = decision.party.decider
+        roster = decider.cluster.gangs.by_key[gang.key]
+        due = gang.short_since + 2 * timeout_of(terms, decider, roster, gang.short_since)
+        if self._timers.now >= due and self.release_if_overdue(gang):
             return
         self._outcomes.preempt(gang, decision)
         if not all(pod.terminating for pod in decision.leaving):
-            due = min(due, self._timers.now + VICTIM_SECONDS)
+            soon = self._timers.now + VICTIM_SECONDS
+            due = min(due, soon) if due > self._timers.now else soon
         if self._timers.now < due < math.inf:
             self._bench.wake_at(gang, due)
 
     def _wait_in_line(self, gang: Gang, terms: Terms, decision: Crowded) -> None:
         party = decision.party
+        if party.effort.steps > _LONG_SEARCH:
+            gang.not_before += _PAUSE_PER_STEP * party.effort.steps
         if self._bench.sleepers.are_many:
             gang.not_before += _PAUSE_AMONG_MANY
         if rules := reservation_rules(party.decider.profile):

@@ -11,7 +11,7 @@ from scheduler.engine.gangs.attempts import VICTIM_SECONDS, Attempts
 from scheduler.engine.gangs.bench import Bench
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.keeping import Keeping
-from scheduler.engine.gangs.recovery import Recovery, is_whole, timeout_of
+from scheduler.engine.gangs.recovery import Recovery, is_whole
 from scheduler.engine.gangs.reserver import Reserver
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
@@ -175,9 +175,9 @@ class GangDesk:
         self._recovery.go_on(gang)
         was_short = gang.short_since < math.inf
         if isinstance(terms, Terms) and decider and is_ours and gang.released is None:
-            timeout = timeout_of(terms, decider)
-            self._recovery.watch(gang, roster, terms, timeout)
-            self._keeping.for_pods_to_come(gang, terms, decider, timeout)
+            self._recovery.watch(gang, roster, terms, decider)
+            # Not the gang's own timeout: no quota counts this room, so a tenant must not set it.
+            self._keeping.for_pods_to_come(gang, terms, decider, gang_timeout(decider.profile) or 0)
         else:
             gang.terms = None
             self._recovery.stop_watching(gang)

@@ -28,6 +28,7 @@ class Gang:
 
     is_starting: bool = False  # this process has sent binds, and has not seen them all land
     terms: Terms | None = None  # by which it is watched
+    ran_with: int = 0  # the minimum that it was last seen to have
     short_since: float = math.inf  # partly bound
     overdue_since: float = math.inf
     released: set[str] | None = None  # while its bound members are being deleted

@@ -18,6 +18,7 @@ from scheduler.framework.gangs.preempting import evictable, evicts_below
 from scheduler.framework.gangs.shortage import shortage
 from scheduler.framework.gangs.terms import Need
 from scheduler.model.set_aside import Purpose
+from scheduler.state.gangs import PlacedMembers
 
 _MESSAGE_SECONDS = 30.0  # a fresh message costs a trial, and a write for every member
 
@@ -33,6 +34,10 @@ class Outcomes:
         has_claims = any(seat.pod.claimed_volumes or seat.pod.device_claims for seat in seats)
         fellows = Fellows(members) if has_claims else None
         gang.is_starting, gang.fellows, gang.not_before = True, fellows, -math.inf
+        cluster = decision.party.decider.cluster
+        is_placed = bool(cluster.pods.tally(PlacedMembers).of(gang.key))
+        if not is_placed and not cluster.gangs.by_key[gang.key].is_same_run():
+            cluster.gangs.begin_run(gang.key)
         for pending, seat in zip(members, seats, strict=True):
             del gang.benched[pending]
             cycle.assume_member(pending, seat.row, fellows)
@@ -71,6 +76,7 @@ class Outcomes:
             self._keeping.for_missing(gang, seats if need.placed else [])
             report = report or (UNSCHEDULABLE, _does_not_fit(party, need, len(seats), sentence))
         if report is gang.report:
+            self._bench.clear_mistake(gang)
             for pending in gang.benched:  # one may have come, or have been told otherwise
                 self._cycle.reporting.owe(pending, *report)
         else:

@@ -12,6 +12,8 @@ from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.contracts import gang_timeout
 from scheduler.framework.gangs.roll_call import precedence
 from scheduler.framework.gangs.terms import Terms
+from scheduler.model.kinds import DISRUPTION_BUDGET
+from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 from scheduler.state.gangs import Members, PlacedMembers, Roster
 
@@ -25,7 +27,7 @@ class Recovery:
         self._cluster, self._outbox, self._timers = cluster, outbox, timers
         self._look_again = look_again
 
-    def watch(self, gang: Gang, roster: Roster, terms: Terms, timeout: float) -> None:
+    def watch(self, gang: Gang, roster: Roster, terms: Terms, decider: Decider) -> None:
         """Only binds that the watch shows count, or one that is always refused would reset it.
 
         A gang that has run and has no replacements may be ending, or scaled down. It is left alone.
@@ -34,20 +36,38 @@ class Recovery:
         self.notice(gang)
         counted = [roster.bound, roster.succeeded]
         is_wanted = gang.is_starting or _suffice([*counted, roster.waiting], terms)
+        is_wanted = is_wanted or (not gang.ran_with and _was_left_behind(roster))
         if _suffice(counted, terms) or not roster.bound or not is_wanted:
             self.stop_watching(gang)
         elif gang.overdue_since == math.inf:
             gang.short_since = min(gang.short_since, self._timers.now)
+            timeout = timeout_of(terms, decider, roster, gang.short_since)
             self._timers.set(gang.short_since + timeout, self._time_is_up, gang)
 
     def notice(self, gang: Gang) -> None:
         """At each change to its members: it may be short again before it is next looked at."""
         roster = self._cluster.gangs.by_key.get(gang.key)
-        if roster and is_whole(gang, roster):
-            gang.is_starting = False
+        if roster and gang.terms and is_whole(gang, roster):
+            gang.is_starting, gang.ran_with = False, gang.terms.minimum
             self.stop_watching(gang)
         elif roster is None or not roster.bound:
+            gang.ran_with = 0
             self.stop_watching(gang)
+
+    def may_release(self, gang: Gang) -> bool:
+        """Not one that is short only by a new minimum, is rolling out, or has a budget."""
+        roster, terms = self._cluster.gangs.by_key.get(gang.key), gang.terms
+        if roster is None or terms is None or (gang.is_starting and not gang.ran_with):
+            return True
+        bound, waiting = roster.bound.by_key.values(), roster.waiting.by_key.values()
+        if gang.ran_with:
+            is_raised = terms.minimum > gang.ran_with <= len(bound) + len(roster.succeeded)
+        else:
+            is_raised = terms.is_edited
+        is_raised |= any(0 < pod.gang.size < terms.minimum for pod in bound if pod.gang)
+        is_rolling = not {*map(_revision, waiting)} <= {None, *map(_revision, bound)}
+        budgets = self._cluster.objects(DISRUPTION_BUDGET)
+        return not (is_raised or is_rolling or any(map(budgets.selecting, bound)))
 
     def stop_watching(self, gang: Gang) -> None:
         gang.short_since = gang.overdue_since = math.inf
@@ -88,8 +108,25 @@ def is_whole(gang: Gang, roster: Roster) -> bool:
     return gang.terms is not None and _suffice([roster.bound, roster.succeeded], gang.terms)
 
 
-def timeout_of(terms: Terms, decider: Decider) -> float:
-    return terms.wishes.timeout or gang_timeout(decider.profile) or math.inf
+def timeout_of(terms: Terms, decider: Decider, roster: Roster, short_since: float) -> float:
+    """A PodGroup's is meant for the start, and may be seconds. An older job gets longer."""
+    usual = gang_timeout(decider.profile) or math.inf
+    oldest = next(iter(roster.bound.by_key.values()), None)
+    is_young = oldest is None or short_since - oldest.start_time < usual
+    if is_young and terms.start_timeout:
+        return terms.wishes.timeout or terms.start_timeout
+    return terms.wishes.timeout or max(usual, terms.start_timeout)
+
+
+def _was_left_behind(roster: Roster) -> bool:
+    """Whether a member that waits was there when the others were bound, by an earlier leader."""
+    waiting = next(iter(roster.waiting.by_key.values()), None)
+    bound = next(reversed(roster.bound.by_key.values()), None)
+    return bool(waiting and bound and waiting.created <= bound.start_time)
+
+
+def _revision(pod: Pod) -> str | None:
+    return pod.labels.get("pod-template-hash") or pod.labels.get("controller-revision-hash")
 
 
 def _suffice(parts: list[Members], terms: Terms) -> bool:

@@ -15,7 +15,7 @@ from scheduler.framework.change import Change, Changed
 from scheduler.framework.decider import Decision, NoRoom
 from scheduler.framework.gangs.contracts import ReservationRules, reservation_rules
 from scheduler.framework.gangs.foresight import reserve
-from scheduler.framework.gangs.party import Party
+from scheduler.framework.gangs.party import Effort, Party
 from scheduler.framework.gangs.terms import Terms
 from scheduler.model.gangs.wishes import Wishes
 from scheduler.model.set_aside import SET_ASIDE, SetAside
@@ -159,7 +159,7 @@ class Reserver:
             with Trial(cluster) as trial:
                 if self._aside is not None:
                     trial.drop_object(SET_ASIDE, self._aside.key)
-                party = replace(claimant.party, now=now)
+                party = replace(claimant.party, now=now, effort=Effort())
                 aside = reserve(
                     party, claimant.terms, lends=claimant.rules.backfill, spend=moved.append
                 )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,6 +24,11 @@ class Seat(NamedTuple):
     row: int
 
 
+@dataclass
+class Effort:
+    steps: int = 0  # of all searches in one attempt
+
+
 @dataclass(frozen=True)
 class Party:
     decider: Decider
@@ -34,6 +39,7 @@ class Party:
     shape_of: Mapping[str, Shape]
     shunned: Mapping[str, Sequence[str]]  # by pod key, the nodes on which its bind has failed
     has_held_spares: bool = False  # further members, which no node can take yet
+    effort: Effort = field(default_factory=Effort)
 
     @cached_property
     def counts(self) -> Counter[Shape]:

@@ -36,6 +36,7 @@ def search(
     path: list[_Choice] = []
     try:
         for _ in range(steps):
+            party.effort.steps += 1
             if (choice := _next_choice(party, left, path)) is not None:
                 path.append(choice)
             elif not _go_back(left, path):

@@ -12,7 +12,7 @@ from scheduler.state.trial import Trial
 
 _PLACEMENTS_PER_LEVEL = 4096  # beyond them only the roomiest domains are still tried
 _ROOMIEST = 2
-_SEARCH_STEPS = 1024  # in each domain, beside one for each member
+_SEARCH_STEPS = 1024  # in one domain, beside one for each member; twice that in all
 
 
 def arrange(party: Party) -> list[Seat] | None:
@@ -92,7 +92,8 @@ def _arrange_within(party: Party) -> list[Seat] | None:
         return seats
     if party.is_order_free or not seats:
         return None
-    return search(party, len(party.members) + _SEARCH_STEPS, take_seat)
+    half_the_rest = max(0, _SEARCH_STEPS - party.effort.steps // 2)
+    return search(party, len(party.members) + half_the_rest, take_seat)
 
 
 def _worth_trying(domains: list[Domain], size: int) -> Iterable[Domain]:

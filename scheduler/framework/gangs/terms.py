@@ -9,7 +9,7 @@ from scheduler.model.kinds import POD_GROUPS
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Amounts
 from scheduler.state.cluster import Cluster
-from scheduler.state.gangs import PlacedMembers, Roster
+from scheduler.state.gangs import PlacedMembers
 
 
 class Terms(NamedTuple):
@@ -18,6 +18,8 @@ class Terms(NamedTuple):
     roles: tuple[tuple[str, int], ...]
     resources: Amounts
     wishes: Wishes
+    start_timeout: float = 0.0  # its PodGroup's
+    is_edited: bool = False  # its PodGroup has been changed
 
 
 class Mistake(NamedTuple):
@@ -47,9 +49,8 @@ def terms_of(member: Membership, cluster: Cluster) -> Terms | Mistake | None:
         return Mistake(f"{name} does not exist")
     if group.problem:
         return Mistake(f"{name} cannot be used: {group.problem}")
-    return Terms(
-        gang, group.minimum, group.roles, group.resources, group.wishes.over(member.wishes)
-    )
+    asked = group.minimum, group.roles, group.resources, group.wishes.over(member.wishes)
+    return Terms(gang, *asked, group.start_timeout, group.is_edited)
 
 
 def need_of(terms: Terms, cluster: Cluster) -> Need:
@@ -61,7 +62,7 @@ def need_of(terms: Terms, cluster: Cluster) -> Need:
             roles[role_of(leaving)] -= 1
     present = count
     roster = cluster.gangs.by_key.get(terms.gang)
-    if roster is not None and (count or _is_same_run(roster)):
+    if roster is not None and (count or roster.is_same_run()):
         present += len(roster.succeeded)
         roles.update(roster.succeeded.roles)
     lacking = {role: least - roles[role] for role, least in terms.roles if least > roles[role]}
@@ -70,10 +71,3 @@ def need_of(terms: Terms, cluster: Cluster) -> Need:
 
 def role_of(pod: Pod) -> str:
     return pod.gang.role if pod.gang else ""
-
-
-def _is_same_run(roster: Roster) -> bool:
-    """With none running, those that succeeded may be of an earlier job with the same name."""
-    done = next(reversed(roster.succeeded.by_key.values()), None)
-    waiting = next(iter(roster.waiting.by_key.values()), None)
-    return bool(done and waiting and done.owner and done.owner == waiting.owner)

@@ -24,6 +24,8 @@ class PodGroup(msgspec.Struct, frozen=True, gc=False):
     wishes: Wishes = Wishes()
     problem: str = ""  # follows "cannot be used:"
     status: GroupStatus = NO_STATUS
+    start_timeout: float = 0.0
+    is_edited: bool = False
 
 
 class _Spec(Wire, frozen=True):
@@ -55,9 +57,10 @@ def parse_pod_group(json: Json) -> PodGroup:
         wishes = parse_wishes(parse_own_annotations(bytes(meta.annotations)))
         _refuse_what_is_not_evaluated(spec)
         roles = _roles(spec)
-        timeout = Wishes(float(min(max(spec.schedule_timeout_seconds or 0, 0), 2**31)))
+        timeout = float(min(max(spec.schedule_timeout_seconds or 0, 0), 2**31))
         minimum, resources = _minimum(spec, roles), _resources(spec)
-        return PodGroup(*identity, minimum, roles, resources, wishes.over(timeout), status=status)
+        edited = meta.generation > 1
+        return PodGroup(*identity, minimum, roles, resources, wishes, "", status, timeout, edited)
     except ValueError as error:
         return PodGroup(*identity, problem=str(error)[:300], status=status)
 

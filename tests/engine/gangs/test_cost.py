@@ -2,8 +2,9 @@
 
 from scheduler.engine.gangs.sleep import Sleep
 from scheduler.engine.gangs.sleepers import MAX_ALERT
+from scheduler.framework.gangs import search
 from tests.builders import node, pod
-from tests.gang_builders import gang, member, slots
+from tests.gang_builders import RACK, gang, member, racks, slots
 from tests.support.gangs import bound, started
 from tests.support.rig import Rig
 
@@ -43,3 +44,13 @@ def test_the_last_of_many_gangs_starts_when_it_alone_fits():
     rig.wait(1)
     assert bound(rig).keys() == {"last-0", "last-1"}
     assert rig.attempts - before < 600
+
+
+def test_the_search_for_unlike_members_is_bounded_over_all_domains(monkeypatch):
+    steps, choose = [], search._next_choice
+    monkeypatch.setattr(search, "_next_choice", lambda *args: steps.append(1) or choose(*args))
+    says = {"required_topology": RACK}
+    rig = Rig(*racks(**{f"r{n}-": [4] * 8 for n in range(20)}))
+    rig.add(*(member(f"m{n}", "g", 9, f"{2100 + n}m", says=says) for n in range(9)))
+    assert not bound(rig)
+    assert 0 < len(steps) < 2 * 1024 + 20 * 9

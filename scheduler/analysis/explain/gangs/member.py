@@ -42,7 +42,8 @@ def member_placement(case: Case) -> Explanation:
             return _starting(case, gang, decision)
     except PodError as error:
         return Explanation("", "blocked", [f"Its gang fails: {describe_failure(error)}."])
-    return replace(found, verdict=found.verdict + sentences.partly_bound(gang, case.decider))
+    if_bound = sentences.partly_bound(gang, case.decider, case.world.now)
+    return replace(found, verdict=found.verdict + if_bound)
 
 
 def _apart_from_its_gang(case: Case, sentence: str, *, is_known: bool) -> Explanation:

@@ -71,14 +71,15 @@ def on_the_rest(world: World, placed: Pod, gang: Muster | Mistake) -> list[str]:
     waits = f"Its gang waits for {counted(gang.need.members, 'more member')}"
     return [
         f"{waits}, such as {gang.waiting[0].key}.",
-        *partly_bound(gang, world.decider_for(placed)),
+        *partly_bound(gang, world.decider_for(placed), world.now),
     ]
 
 
-def partly_bound(gang: Muster, decider: Decider) -> list[str]:
+def partly_bound(gang: Muster, decider: Decider, now: float) -> list[str]:
     if not gang.need.placed:
         return []
+    timeout = timeout_of(gang.terms, decider, decider.cluster.gangs.by_key[gang.terms.gang], now)
     return [
         f"The gang is partly bound, with {counted(gang.need.placed, 'member')} on nodes. If it "
-        f"stays so for {wording.span(timeout_of(gang.terms, decider))}, Berth deletes those."
+        f"stays so for {wording.span(timeout)}, Berth may delete those."
     ]
