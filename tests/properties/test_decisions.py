@@ -106,7 +106,7 @@ def test_previews_equal_the_reference(seed):
 
 
 def test_the_questions_lead_to_scores_evictions_and_refusals():
-    outcomes = compare_with_reference(0) + compare_with_reference(1) + compare_with_reference(2)
+    outcomes = sum(map(compare_with_reference, range(10)), Counter())
     assert min(outcomes["scored"], outcomes["evicts"], outcomes[None]) >= 10
 
 
