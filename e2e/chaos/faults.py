@@ -3,7 +3,7 @@
 import signal
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 from e2e.chaos.history import History
@@ -23,6 +23,7 @@ class Stage:
     replicas: Replicas
     history: History
     dice: Random
+    noise: list = field(default_factory=list)
 
     @property
     def proxies(self):
@@ -34,11 +35,14 @@ class Stage:
 
 def add_noise(stage):
     """A few of the next writes fail, before or after they have landed."""
+    noise, few = stage.noise, lambda: stage.dice.randint(0, 2)
+    while noise:  # a standby writes nothing, so its failures would add up to a long outage
+        noise.pop().clear()
     for proxy in stage.proxies:
         for status in stage.dice.sample([429, 500], 2):
-            proxy.lose_reply(_WRITES, _ANY_POD, status=status, times=stage.dice.randint(0, 2))
-            proxy.answer(_WRITES, _ANY_POD, status, retry_after=0, times=stage.dice.randint(0, 2))
-        proxy.lose_reply(_WRITES, _ANY_POD, times=stage.dice.randint(0, 2))
+            noise.append(proxy.lose_reply(_WRITES, _ANY_POD, status=status, times=few()))
+            noise.append(proxy.answer(_WRITES, _ANY_POD, status, retry_after=0, times=few()))
+        noise.append(proxy.lose_reply(_WRITES, _ANY_POD, times=few()))
 
 
 @contextmanager

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 # The API server gives a request up after 60 s. Waiting longer would let one pod that fails every
 # patch stop all scheduling.
 FENCE_PATIENCE_SECONDS = 60.0
+_FENCE_RETRY_SECONDS = 0.5  # at most twice that between tries, since nothing is scheduled meanwhile
 WATCH_PATIENCE_SECONDS = 2.0
 _MARKERS_TRIED = 3
 _Touch = Callable[[], Awaitable[object]]
@@ -88,7 +89,7 @@ async def _unbound_pods(client: ApiClient) -> list[Pod]:
 async def fence_all(touches: Sequence[_Touch], what: str, width: int) -> bool:
     """False if some could not be fenced."""
     log.info("fencing %d %s, since the last leader did not stop cleanly", len(touches), what)
-    outage, first_failure = Outage(f"fence the {what}"), math.inf
+    outage, first_failure = Outage(f"fence the {what}", _FENCE_RETRY_SECONDS), math.inf
     refusals: list[ApiError] = []
     while True:
         failed: list[tuple[_Touch, ApiError]] = []

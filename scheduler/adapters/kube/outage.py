@@ -19,8 +19,8 @@ PATIENCE_SECONDS = 30.0
 
 
 class Outage:
-    def __init__(self, activity: str) -> None:
-        self._activity = activity
+    def __init__(self, activity: str, max_delay: float | None = None) -> None:
+        self._activity, self._max_delay = activity, max_delay
         self._began_at: float | None = None
         self._cause: object = None
         self._delay = FIRST_DELAY_SECONDS
@@ -60,5 +60,5 @@ class Outage:
             self._delay = FIRST_DELAY_SECONDS
         self._ended_at = math.inf
         delay = self._delay * random.uniform(1, 2)
-        self._delay = min(self._delay * 2, MAX_DELAY_SECONDS)
+        self._delay = min(self._delay * 2, self._max_delay or MAX_DELAY_SECONDS)
         return max(delay, error.retry_after if isinstance(error, ApiError) else 0.0)
