@@ -109,7 +109,7 @@ class Attempt:
     def shortlist(self, rows: Ints, total: Ints | None) -> Ints:
         """The rows from which the winner is drawn."""
         if not self._shortlisting:
-            return rows if total is None else rows[total == total.max()]
+            return rows if total is None else rows[total == total[total.argmax()]]
         total = np.zeros_like(rows) if total is None else total
         for each in self._shortlisting:
             lots = (self.tie_breakers(rows) >> np.uint32(7) ^ _MIXER) * _MIXER
@@ -120,4 +120,7 @@ class Attempt:
     def tie_breakers(self, rows: Ints) -> NDArray[np.uint32]:
         """A stable hash of seed, pod and node: the same input gives the same choice."""
         pod_hash = np.uint32(crc32(self.pod.key.encode(), self._seed & 0xFFFFFFFF))
-        return (self.cluster.nodes.name_hashes[rows] ^ pod_hash) * _MIXER
+        hashes = self.cluster.nodes.name_hashes.take(rows)
+        hashes ^= pod_hash
+        hashes *= _MIXER
+        return hashes

@@ -212,14 +212,14 @@ class Decider:
         cluster = self.cluster
         keys: dict[Runner, Hashable] = {}
         for runner in self._runners:
-            key = runner.plugin.key(pod, cluster, now)
+            if (key := runner.plugin.key(pod, cluster, now)) is None:
+                continue
             if isinstance(key, Hold):
                 if runner not in self._filters:
                     continue
                 text = unavailable(cluster.nodes.count, key.text) if key.unschedulable else key.text
                 return Held(key, text, runner)
-            if key is not None:
-                keys[runner] = key
+            keys[runner] = key
         filters = [(runner, keys[runner]) for runner in self._filters if runner in keys]
         if vetoes:
             filters.append((self._vetoing, vetoes))

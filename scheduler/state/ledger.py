@@ -47,7 +47,8 @@ class Ledger:
 
     def _build_column(self, resource: str) -> Ints:
         column = np.zeros(self._capacity, np.int64)
-        column[list(self._sums)] = [
-            min(s.get(resource, 0), MAX_AMOUNT) for s in self._sums.values()
-        ]
+        sums = [each.get(resource, 0) for each in self._sums.values()]
+        if max(sums, default=0) > MAX_AMOUNT:
+            sums = [min(each, MAX_AMOUNT) for each in sums]
+        column[np.fromiter(self._sums, np.int64, len(sums))] = sums
         return column

@@ -39,7 +39,8 @@ class Rows:
 
     def take(self, column: NDArray[T]) -> NDArray[T]:
         """These rows' part of a vector over the whole cluster."""
-        return column[self.index]
+        index = self.index
+        return column[index] if isinstance(index, slice) else column.take(index, axis=0)
 
     def filled(self, value: bool) -> Mask:
         return np.ones(self.size, np.bool_) if value else np.zeros(self.size, np.bool_)
