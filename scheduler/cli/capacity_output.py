@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from scheduler.analysis.amounts import counted, noun
+from scheduler.model.amounts import counted, noun
 from scheduler.analysis.capacity.compaction import Compaction, Unmoved
 from scheduler.analysis.capacity.headroom import Headroom
 from scheduler.analysis.completeness import split_warning

@@ -4,7 +4,7 @@ import textwrap
 
 import msgspec
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.completeness import split_warning
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.simulation.result import Comparison, Result

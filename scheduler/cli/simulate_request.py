@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scheduler.adapters.files import name_of, read_utf8
 from scheduler.adapters.plugin_sources import find_plugins
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.completeness import require_nodes, with_gaps
 from scheduler.analysis.schedulers import Schedulers
 from scheduler.analysis.simulation import Scenario, simulate

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from scheduler.analysis.amounts import counted, noun, rounded
+from scheduler.model.amounts import counted, noun, rounded
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.simulation.result import Blocked, Comparison, Result, Usage
 from scheduler.model.requests import CPU, MEMORY, PODS

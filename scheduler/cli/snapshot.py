@@ -37,7 +37,7 @@ def snapshot(
     from scheduler.adapters.objects.snapshot_format import encode_snapshot
     from scheduler.adapters.objects.splitting import files_in
     from scheduler.adapters.output_files import replacing
-    from scheduler.analysis.amounts import counted
+    from scheduler.model.amounts import counted
     from scheduler.analysis.gaps import gaps
 
     file = None if str(file) == "-" else file

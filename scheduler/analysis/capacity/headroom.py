@@ -6,7 +6,7 @@ from itertools import count, islice
 
 import msgspec
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.capacity.copies import copies_of, single_node_claims
 from scheduler.analysis.capacity.refusals import refusals
 from scheduler.analysis.capacity.rounds import fill, is_order_free

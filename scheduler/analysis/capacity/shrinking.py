@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.analysis.amounts import noun
+from scheduler.model.amounts import noun
 from scheduler.analysis.capacity.load import Load, Stuck
 from scheduler.state.arrays import Mask
 

@@ -8,7 +8,7 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.blind_spots import blind_spot
 from scheduler.analysis.explain.case import Case

@@ -4,7 +4,7 @@ from dataclasses import replace as replace_in
 
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain import grouping
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case

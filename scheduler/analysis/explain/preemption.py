@@ -1,6 +1,6 @@
 """Whether evictions would help, by the profile's own preemption."""
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.answers import Preemption
 from scheduler.analysis.explain.case import Case

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.inquiry import Inquiry

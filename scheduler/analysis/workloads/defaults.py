@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from scheduler.analysis.amounts import quantity
+from scheduler.model.amounts import quantity
 from scheduler.analysis.workloads.pod_shapes import PREFERRED, REQUIRED
 from scheduler.model.labels import Labels
 from scheduler.model.pod import parse_pod

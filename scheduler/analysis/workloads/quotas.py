@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from scheduler.analysis.amounts import quantity
+from scheduler.model.amounts import quantity
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.fields import blaming
 from scheduler.analysis.workloads.quota_usage import (

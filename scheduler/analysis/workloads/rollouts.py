@@ -6,7 +6,7 @@ from itertools import islice
 
 import msgspec
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.workloads.mould import Replica
 from scheduler.analysis.workloads.owners import controllers_of, pods_of
 from scheduler.analysis.workloads.templates import has_same_template, is_like

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from heapq import nlargest
 
-from scheduler.analysis.amounts import noun, rounded
+from scheduler.model.amounts import noun, rounded
 from scheduler.analysis.world import World
 from scheduler.model.labels import zone_of
 from scheduler.model.node import Node

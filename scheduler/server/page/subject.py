@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import Literal
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
 from scheduler.live.onlooker import Onlooker

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.gangs.seats import gone_for, seats_of
 from scheduler.analysis.explain.inquiry import Inquiry

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from itertools import count, islice
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Fix, Step
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.fixes import MAX_FIXES, smallest_remedies

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.case import Case

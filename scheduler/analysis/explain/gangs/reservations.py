@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from scheduler.analysis.amounts import noun, rounded
+from scheduler.model.amounts import noun, rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.gangs.seats import seats_of

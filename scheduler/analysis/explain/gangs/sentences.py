@@ -1,6 +1,6 @@
 """A gang's state in words."""
 
-from scheduler.analysis.amounts import counted, noun
+from scheduler.model.amounts import counted, noun
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.gangs.seats import Partial, gone_for, seats_of
 from scheduler.analysis.gangs.muster import Muster, why_unknown

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from scheduler.analysis.amounts import rounded
+from scheduler.model.amounts import rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (

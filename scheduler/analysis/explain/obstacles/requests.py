@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from fractions import Fraction
 
-from scheduler.analysis.amounts import is_bytes, noun, quantity
+from scheduler.model.amounts import is_bytes, noun, quantity
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.limit_ranges import most_ratio
 from scheduler.analysis.explain.remedy import Draft, Remedy

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from scheduler.analysis.amounts import noun, quantity, rounded
+from scheduler.model.amounts import noun, quantity, rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (

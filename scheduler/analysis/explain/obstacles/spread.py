@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scheduler.analysis.amounts import counted
+from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (

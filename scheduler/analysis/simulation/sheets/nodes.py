@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from scheduler.analysis.amounts import quantity
+from scheduler.model.amounts import quantity
 from scheduler.analysis.simulation.scenario import MAX_NODES
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, Field
 from scheduler.analysis.simulation.sheets.names import (

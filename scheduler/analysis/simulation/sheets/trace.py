@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import msgspec
 
-from scheduler.analysis.amounts import quantity
+from scheduler.model.amounts import quantity
 from scheduler.analysis.simulation.scenario import Arrival
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, SECONDS, Field
 from scheduler.analysis.simulation.sheets.gangs import Gang, read_gangs

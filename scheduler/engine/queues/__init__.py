@@ -1,0 +1,1 @@
+"""The engine's part in sharing a cluster among queues."""

@@ -1,0 +1,1 @@
+"""What queues mean for a pod: its turn, its cap, and whom it may evict."""

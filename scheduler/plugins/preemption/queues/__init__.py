@@ -1,0 +1,1 @@
+"""Victims where queues shield some pods, and expose others."""

@@ -1,0 +1,1 @@
+"""Queues: their tree, and who uses how much of which."""
