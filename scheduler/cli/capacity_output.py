@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import msgspec
 
-from scheduler.model.amounts import counted, noun
 from scheduler.analysis.capacity.compaction import Compaction, Unmoved
 from scheduler.analysis.capacity.headroom import Headroom
 from scheduler.analysis.completeness import split_warning
 from scheduler.cli.options import Output
 from scheduler.cli.tables import print_json, print_line, print_table
+from scheduler.model.amounts import counted, noun
 
 _MAX_ROWS = 10
 

@@ -4,10 +4,10 @@ import shutil
 import sys
 import textwrap
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import MAX_NAMED, Explanation, Group, Overview, Ranked
 from scheduler.analysis.explain.wording import some
 from scheduler.cli.tables import print_line, print_table
+from scheduler.model.amounts import counted
 from scheduler.model.text import printable
 
 _WIDTH = 100

@@ -4,12 +4,12 @@ import textwrap
 
 import msgspec
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.completeness import split_warning
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.simulation.result import Comparison, Result
 from scheduler.cli.simulate_wording import duration, figures, lost, verdict, why_blocked
 from scheduler.cli.tables import print_json, print_line, print_table
+from scheduler.model.amounts import counted
 from scheduler.model.text import printable
 
 _WIDTH = 100

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from scheduler.adapters.files import name_of, read_utf8
 from scheduler.adapters.plugin_sources import find_plugins
-from scheduler.model.amounts import counted
 from scheduler.analysis.completeness import require_nodes, with_gaps
 from scheduler.analysis.schedulers import Schedulers
 from scheduler.analysis.simulation import Scenario, simulate
@@ -19,6 +18,7 @@ from scheduler.cli.judging import fetch_once
 from scheduler.cli.options import read_config
 from scheduler.cli.progress import progress
 from scheduler.cli.sources import read_cluster, read_manifests
+from scheduler.model.amounts import counted
 from scheduler.model.snapshot import Snapshot
 
 _IN_FORCE = "current"

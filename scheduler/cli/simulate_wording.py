@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from scheduler.model.amounts import counted, noun, rounded
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.simulation.result import Blocked, Comparison, Result, Usage
+from scheduler.model.amounts import counted, noun, rounded
 from scheduler.model.requests import CPU, MEMORY, PODS
 
 Row = list[str]  # a label, then a cell for each variant

@@ -37,8 +37,8 @@ def snapshot(
     from scheduler.adapters.objects.snapshot_format import encode_snapshot
     from scheduler.adapters.objects.splitting import files_in
     from scheduler.adapters.output_files import replacing
-    from scheduler.model.amounts import counted
     from scheduler.analysis.gaps import gaps
+    from scheduler.model.amounts import counted
 
     file = None if str(file) == "-" else file
     inputs = [*files_in(files or (), subfolders=True), *kubeconfig_files(kubeconfig)]

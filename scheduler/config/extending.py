@@ -9,6 +9,7 @@ from scheduler.config.registry import DEFAULTS
 from scheduler.config.schema import API_VERSION, KIND
 from scheduler.framework.gangs.contracts import Ganging
 from scheduler.framework.profile import Profile, Settings
+from scheduler.framework.queues.contracts import Sharing
 from scheduler.framework.steering import Steering
 from scheduler.model.errors import BerthError
 
@@ -43,7 +44,7 @@ def _works(profile: ResolvedProfile, name: str, point: str) -> bool:
     plugin = profile.plugins.get(name)
     if isinstance(plugin, Steering):
         return plugin.works_as_extender
-    if isinstance(plugin, Ganging):  # kube-scheduler asks about one pod at a time
+    if isinstance(plugin, Ganging | Sharing):  # kube-scheduler asks about one pod at a time
         return False
     return name in DEFAULTS or point in _POINTS_OF_THE_PROTOCOL
 
@@ -51,7 +52,9 @@ def _works(profile: ResolvedProfile, name: str, point: str) -> bool:
 def _own_part(resolved: ResolvedProfile) -> Profile:
     """kube-scheduler reserves volumes and devices, so only it knows which are free."""
     left = {name for name, entry in resolved.registry.items() if entry.left_to_upstream}
-    left |= {name for name, plugin in resolved.plugins.items() if isinstance(plugin, Ganging)}
+    left |= {
+        name for name, plugin in resolved.plugins.items() if isinstance(plugin, Ganging | Sharing)
+    }
     profile = resolved.to_profile()
     return replace(
         profile,

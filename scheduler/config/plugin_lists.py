@@ -1,6 +1,6 @@
 """Merges a profile's `plugins` with the defaults, by kube-scheduler's rules."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from scheduler.config.convert import fields_of
 from scheduler.config.findings import Findings
@@ -35,15 +35,28 @@ def merge_plugin_lists(
         point: _merge_point(point, own, scoring if point == "score" else everywhere, registry)
         for point, own in sets.items()
     }
+    named = dict.fromkeys(
+        each.name for own in (multi_point, *sets.values()) for each in own.enabled
+    )
+    lists["queueSort"] = _without_stand_ins(lists["queueSort"], named, registry)
     if not findings.has_mistakes_under(path):
         for point, problem in _find_gaps(lists):
             findings.refuse(f"{path}.{point}", problem)
     if _PREEMPTION not in lists["postFilter"]:
-        named = (entry.name for own in (multi_point, *sets.values()) for entry in own.enabled)
-        for name in dict.fromkeys(named):
+        for name in named:
             if name in registry and _shapes_preemption(registry[name]):
                 findings.notice(path, f"no effect: {name} needs {_PREEMPTION}, which is disabled")
     return lists
+
+
+def _without_stand_ins(
+    orders: dict[str, int], named: Collection[str], registry: Registry
+) -> dict[str, int]:
+    """A preset's order yields to one that the file names, and the default to either."""
+    is_chosen = any(name in named for name in orders)
+    kept = [name for name in orders if name in named or not (is_chosen and registry[name].replaces)]
+    replaced = {registry[name].replaces for name in kept}
+    return {name: orders[name] for name in kept if name in named or name not in replaced}
 
 
 def _shapes_preemption(entry: Registration) -> bool:

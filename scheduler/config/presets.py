@@ -36,7 +36,7 @@ _FIT, _BALANCE, _IMAGES = "NodeResourcesFit", "NodeResourcesBalancedAllocation",
 _BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocated"}}}
 # An empty list of default constraints. A pod's own still count.
 _NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
-_JOBS = {"Gangs": 100, "Reservations": 1}
+_JOBS = {"Gangs": 100, "Reservations": 1, "Queues": 1}
 # With the plugins that read pods' annotations, so that no preset ignores one.
 _EVERY = {**_JOBS, "FewestVictims": 1, "MaxPerNode": 1, "ImageAffinity": 2}
 # Ten times their usual weights, so that packing yields to spreading and preferences.
@@ -52,7 +52,9 @@ _PACKING = {
 _SWARM = {**_EVERY, "ImageAffinity": 100}
 
 PRESETS: Mapping[str, Preset] = {
-    "default": Preset("kube-scheduler's plugins and weights, and gangs.", enabled=_JOBS),
+    "default": Preset(
+        "kube-scheduler's plugins and weights, with gangs and queues.", enabled=_JOBS
+    ),
     "pack": Preset(
         "Keeps free room usable for the pods that the cluster runs.",
         enabled={**_PACKING, "Fragmentation": 10},
@@ -60,11 +62,21 @@ PRESETS: Mapping[str, Preset] = {
         args=_NO_SPREADING,
     ),
     "borg": Preset(
-        "Strands few resources, mixes priorities and spreads replicas.",
+        "Takes turns among namespaces, strands few resources and mixes priorities.",
         # The system's default constraints stay: a list of them would not score a node without zone.
-        enabled={**_PACKING, "StrandedResources": 2, "PriorityMix": 1, "PriorityBands": 1},
+        enabled={
+            **_PACKING,
+            "StrandedResources": 2,
+            "PriorityMix": 1,
+            "PriorityBands": 1,
+            "TurnTaking": 1,
+        },
         unscored=(_BALANCE,),
         args={**_BEST_FIT, "Reservations": {"plainPods": True}},
+    ),
+    "spark": Preset(
+        "Gives each namespace a fair share, and deals a job's pods round the nodes.",
+        enabled={**_EVERY, "NamespacePools": 1},
     ),
     "nova": Preset(
         "Confines tenants to pools, caps nodes and prefers the most free room.",

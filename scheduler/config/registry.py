@@ -34,11 +34,13 @@ from scheduler.plugins.preemption import DefaultPreemption, FewestVictims
 from scheduler.plugins.priority_bands import PriorityBands
 from scheduler.plugins.priority_mix import PriorityMix
 from scheduler.plugins.priority_sort import PrioritySort
+from scheduler.plugins.queues import Queues
 from scheduler.plugins.random_among_best import RandomAmongBest
 from scheduler.plugins.scheduling_gates import SchedulingGates
 from scheduler.plugins.start_failures import StartFailures
 from scheduler.plugins.stranded_resources import StrandedResources
 from scheduler.plugins.taint_toleration import TaintToleration
+from scheduler.plugins.tenant_orders import NamespacePools, TurnTaking
 from scheduler.plugins.volumes import (
     NodeVolumeLimits,
     VolumeBinding,
@@ -65,6 +67,8 @@ class Registration:
     """Under an extender it is off, since kube-scheduler's own reserves what the pod needs."""
     refines: str = ""
     """It takes this plugin's place, and is off wherever that is."""
+    replaces: str = ""
+    """That default need not be disabled for this to be enabled."""
     origin: str = ""
     """Where a user's plugin was loaded from."""
 
@@ -73,6 +77,7 @@ class Registration:
         return self.runs_at + self.also_at
 
 
+_SORT = ("queueSort",)
 _FILTER = ("filter",)
 _SCORE = ("score",)
 _POST_FILTER = ("postFilter",)
@@ -89,7 +94,7 @@ Registry = Mapping[str, Registration]
 
 DEFAULTS: Registry = {
     "SchedulingGates": Registration(SchedulingGates, ("preEnqueue",)),
-    "PrioritySort": Registration(PrioritySort, ("queueSort",)),
+    "PrioritySort": Registration(PrioritySort, _SORT),
     "NodeUnschedulable": Registration(NodeUnschedulable, _FILTER),
     "NodeName": Registration(NodeName, _FILTER),
     "TaintToleration": Registration(
@@ -157,6 +162,9 @@ DEFAULTS: Registry = {
 OPTIONAL: Registry = {
     "DaemonSetHeadroom": Registration(DaemonSetHeadroom, _FILTER),
     "Gangs": Registration(Gangs, _FILTER + _SCORE),
+    "Queues": Registration(Queues, _FILTER),
+    "TurnTaking": Registration(TurnTaking, _SORT, replaces="PrioritySort"),
+    "NamespacePools": Registration(NamespacePools, _SORT, replaces="PrioritySort"),
     "Reservations": Registration(Reservations, _POST_FILTER),
     "Fragmentation": Registration(Fragmentation, _SCORE),
     "FewestVictims": Registration(FewestVictims, _POST_FILTER, refines="DefaultPreemption"),

@@ -63,7 +63,7 @@ class Announce:
     """A Kubernetes Event. It gets no answer."""
 
     pod: Pod
-    reason: Literal["Scheduled", "FailedScheduling", "Preempted", "Released"]
+    reason: Literal["Scheduled", "FailedScheduling", "Preempted", "Released", "QueueDeleted"]
     note: str
     related: Pod | None = None
 

@@ -30,6 +30,7 @@ from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.pacing import decider_type
 from scheduler.framework.profile import Settings
+from scheduler.framework.queues.contracts import heeds_queues
 from scheduler.framework.remembering import ReadsHistory
 from scheduler.framework.shards import Shards
 from scheduler.model.kind import Kind, Object, Ref
@@ -80,6 +81,8 @@ class Core(ABC):
             )
             for profile in settings.profiles
         }
+        sharing = {each.name for each in settings.profiles if heeds_queues(each)}
+        self.cluster.shares.manages = sharing.__contains__
         self._timers = Timers()
         self._outbox = Outbox(window)
         self._view = View(self.cluster, self._notice)

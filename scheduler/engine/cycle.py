@@ -42,6 +42,9 @@ from scheduler.framework.steering import PATIENCE_SECONDS
 from scheduler.model.pod import Pod
 
 _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
+_LONG_SEARCH = (
+    2048  # steps. After one in vain, no change has the pod tried before its backoff ends.
+)
 
 
 class Cycle:
@@ -167,6 +170,7 @@ class Cycle:
             self.reporting.owe(pending, UNSCHEDULABLE, f"{outcome.message} {_DEFERRED}")
         if not is_deferred:
             self.deferrals.forget(pending)
+        self._queue.tried(pending, is_placed=pending in self.binding)
         self._queue.parking.moved_on(pending)
         self.concluded(pending, decision)
 
@@ -182,6 +186,8 @@ class Cycle:
     def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
         if any(each.preempt_verb for each in self.consultations.needs_of(pending.pod)):
             return plan  # the one that they were asked about
+        if self._view.cluster.shares.is_active:  # priority alone does not say who may be displaced
+            return plan
         return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
     def _assume(
@@ -245,7 +251,10 @@ class Cycle:
         elif earlier is not None:
             self.evictions.resume(pending, earlier)
         unschedulable = isinstance(decision, NoRoom) or decision.hold.unschedulable
-        reason = UNSCHEDULABLE if unschedulable else SCHEDULER_ERROR
+        own_reason = decision.hold.reason if isinstance(decision, Held) else ""
+        reason = UNSCHEDULABLE if unschedulable else own_reason or SCHEDULER_ERROR
+        if isinstance(decision, NoRoom) and not decision.plan:
+            pending.waits_out_backoff |= decision.attempt.effort > _LONG_SEARCH
         grace = decision.hold.grace if isinstance(decision, Held) else 0
         grace_left = pending.queued_at + grace - self._timers.now if grace else 0
         if grace_left <= 0:

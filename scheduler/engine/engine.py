@@ -16,6 +16,7 @@ from scheduler.engine.gangs.status import Statuses
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
+from scheduler.engine.queues.desk import QueueDesk
 from scheduler.engine.recorder import Recorder
 from scheduler.framework.change import Change, Changed
 from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
@@ -33,11 +34,12 @@ class Engine(Core):
         self, settings: Settings, *, window: int = WINDOW, shards: Shards | None = None
     ) -> None:
         super().__init__(settings, window, shards)
-        self._queue = Queue(settings, self._timers, self.metrics)
+        self._queue = Queue(settings, self._timers, self.metrics, self.cluster)
         recorder = Recorder(self.metrics, self.deciders, self._timers)
         self._desk = self._cycle = Cycle(
             settings, self._view, self._queue, self._outbox, self._timers, self._editing, recorder
         )
+        self._queues = QueueDesk(self._cycle, self._view, self._queue, self._outbox, self._timers)
         self._reserver = Reserver(self._view, self._timers)
         self._gangs = GangDesk(
             self.deciders,
@@ -149,6 +151,8 @@ class Engine(Core):
         super()._remove_pod(key)
 
     def _notice(self, change: Change) -> None:
+        if self._queue.is_fair or change.kind is not None:
+            self._queues.notice(change)
         self._gangs.notice(change)
         self._reserver.notice(change)
         if change.what is Changed.IMAGES:  # pulls are frequent, and matter to few pods

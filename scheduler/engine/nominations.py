@@ -10,6 +10,7 @@ from scheduler.engine.queue import Queue
 from scheduler.engine.reporting import Reporting, is_conflict
 from scheduler.engine.view import View
 from scheduler.framework.post_filter import Plan
+from scheduler.framework.queues.toll import Reclaim
 
 
 class Nominations:
@@ -27,6 +28,8 @@ class Nominations:
     def make(self, pending: Pending, plan: Plan) -> None:
         self._evictions.plan(pending, plan)
         self.hold(pending, plan.node)
+        if isinstance(plan, Reclaim):
+            self._view.cluster.shares.reclaimers[pending.pod.key] = plan.claim
 
     def keys(self) -> Collection[str]:
         return self._view.cluster.holds.by_key.keys()
@@ -68,7 +71,10 @@ class Nominations:
             pending.awaits_version = is_conflict(answer)
 
     def drop(self, pending: Pending) -> None:
-        if pending.pod.key in self._view.cluster.holds.by_key:
+        key, cluster = pending.pod.key, self._view.cluster
+        if key in cluster.holds.by_key:
+            if key not in cluster.pods.by_key:
+                cluster.shares.reclaimers.pop(key, None)
             self._evictions.abandon(pending)
             self._view.hold(pending.pod, "")
 

@@ -21,13 +21,15 @@ from scheduler.state.subscriptions import Subscriptions
 
 _MAX_HOPES = 16  # checking more would cost as much as an attempt
 
+_Place = tuple[tuple[float, ...], int]  # a member's seniority and arrival
+
 
 @dataclass(eq=False, slots=True)
 class _Cohort:
     signature: Hashable
     rule: WakeRule
     members: dict[int, Pending] = field(default_factory=dict)  # by arrival
-    arrivals: list[int] = field(default_factory=list)  # a heap; may list members that have left
+    line: list[_Place] = field(default_factory=list)  # a heap; may list members that have left
     scout: Pending | None = None
     # The changes that the scout is out for. None means that it must be tried in any case.
     hopes: list[Change] | None = field(default_factory=list)
@@ -36,8 +38,11 @@ class _Cohort:
 
 
 class Parking:
-    def __init__(self, release: Callable[[Pending], None]) -> None:
-        self._release = release
+    def __init__(
+        self, release: Callable[[Pending], None], follow: Callable[[Pending], None]
+    ) -> None:
+        """`follow` releases a scout that comes after another."""
+        self._release, self._follow = release, follow
         self._cohorts: dict[Hashable, _Cohort] = {}
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
@@ -113,16 +118,16 @@ class Parking:
         cohort.paused.pop(pending, None)
         if not cohort.members and cohort.scout is None:
             self._disband(cohort)
-        elif len(cohort.arrivals) > 2 * len(cohort.members) + 16:
-            cohort.arrivals = list(cohort.members)
-            heapify(cohort.arrivals)
+        elif len(cohort.line) > 2 * len(cohort.members) + 16:
+            cohort.line = [(each.seniority, each.arrival) for each in cohort.members.values()]
+            heapify(cohort.line)
         return True
 
     def moved_on(self, pending: Pending) -> None:
         """Called after each attempt, and when a pod goes: a scout that is not back is followed."""
         if cohort := self._scouting_for.pop(pending, None):
             cohort.paused.pop(pending, None)
-            self._send_scout(cohort)
+            self._send_scout(cohort, self._follow)
 
     def notice(self, change: Change, now: float) -> None:
         for user in self._users.of(change.subjects()) if change.kind else ():
@@ -144,7 +149,7 @@ class Parking:
             cohort.hopes = None
             self._listen(cohort, cohort.listens_for & Changed.OBJECT.value)
         if cohort.scout is None:
-            self._send_scout(cohort)
+            self._send_scout(cohort, self._release)
 
     def _release_strays(self, cohort: _Cohort, change: Change, now: float) -> None:
         """An object, such as a Service, can set apart pods that the filters saw as one."""
@@ -161,19 +166,19 @@ class Parking:
             del self._scouting_for[cohort.scout]
             cohort.scout = None
         cohort.members[pending.arrival] = pending
-        heappush(cohort.arrivals, pending.arrival)
+        heappush(cohort.line, (pending.seniority, pending.arrival))
         self._cohort_of[pending] = cohort
         self._listen(cohort, cohort.rule.lifted_by)
 
-    def _send_scout(self, cohort: _Cohort) -> None:
+    def _send_scout(self, cohort: _Cohort, release: Callable[[Pending], None]) -> None:
         if not cohort.members:
             self._disband(cohort)
             return
-        while (scout := cohort.members.pop(heappop(cohort.arrivals), None)) is None:
+        while (scout := cohort.members.pop(heappop(cohort.line)[1], None)) is None:
             pass
         cohort.scout = scout
         self._scouting_for[scout] = self._cohort_of.pop(scout)
-        self._release(scout)
+        release(scout)
 
     def _listen(self, cohort: _Cohort, changes: int) -> None:
         if changes == cohort.listens_for:
@@ -209,7 +214,7 @@ def _signature(
     )
     if any(runner.plugin.keys_drift for runner, _ in filters):
         return pending
-    return pending.decider, pending.pod.namespace, standing, filters
+    return pending.decider, pending.pod.namespace, pending.lane, standing, filters
 
 
 def _keys(rule: WakeRule, pending: Pending, change: Change, now: float) -> object:

@@ -5,11 +5,15 @@ from typing import cast
 from scheduler.engine.parking import Parking
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
-from scheduler.framework.change import Standing
+from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
-from scheduler.framework.queue_order import QueueOrder
+from scheduler.framework.queue_order import QueueOrder, Unit
+from scheduler.framework.queues.contracts import TenantOrder
+from scheduler.framework.queues.order import FairOrder
+from scheduler.framework.queues.ranks import Ranks
+from scheduler.state.cluster import Cluster
 
 
 class Queue:
@@ -18,13 +22,62 @@ class Queue:
     After an error the backoff is strict, since trying again costs the API server a write.
     """
 
-    def __init__(self, settings: Settings, timers: Timers, metrics: Metrics) -> None:
+    def __init__(
+        self, settings: Settings, timers: Timers, metrics: Metrics, cluster: Cluster
+    ) -> None:
+        self._cluster, self._ranks = cluster, Ranks(cluster)
         self._enqueued = metrics.enqueued
         self._settings, self._timers = settings, timers
-        self._ready = QueueOrder(settings.queue_order)
+        self._ready: QueueOrder | FairOrder = QueueOrder(settings.queue_order)
         self._cooling = QueueOrder(settings.queue_order)
         self._ahead = QueueOrder(settings.queue_order)  # of all that have no higher priority
-        self.parking = Parking(self._release)
+        self._fair: FairOrder | None = None  # the same as `_ready`, while tenants share the cluster
+        self.parking = Parking(self._release, self._follow)
+        self.choose_order()
+
+    def new_order(self) -> QueueOrder | FairOrder:
+        plugin = self._settings.queue_order
+        return (
+            FairOrder(plugin, self._cluster, self._ranks)
+            if self._is_shared()
+            else QueueOrder(plugin)
+        )
+
+    def choose_order(self) -> bool:
+        """Says whether it has changed, as it does with the first Queue and the last."""
+        if self._is_shared() == (self._fair is not None):
+            return False
+        old, self._ready = self._ready, self.new_order()
+        self._fair = self._ready if isinstance(self._ready, FairOrder) else None
+        for unit in old.units():
+            self._ready.push(unit)
+        return True
+
+    @property
+    def is_fair(self) -> bool:
+        return self._fair is not None
+
+    def _is_shared(self) -> bool:
+        return isinstance(self._settings.queue_order, TenantOrder) or self._cluster.shares.is_active
+
+    def use_changed(self, change: Change) -> None:
+        if self._fair is not None and change.pod is not None:
+            self._fair.use_changed(change.pod)
+            if change.what is Changed.POD_LEFT:
+                self.warm_all()
+
+    def warm_all(self) -> None:
+        """Freed room goes by the tenants' order, not to whoever was refused longest ago."""
+        if self._fair is not None and self._cooling:
+            for unit in list(self._cooling.units()):
+                self._timers.cancel(self._warm, cast(Pending, unit))
+                self._warm(cast(Pending, unit))
+
+    def tried(self, pending: Pending, *, is_placed: bool) -> None:
+        """A pod that is refused again costs its tenant no turn."""
+        if self._fair is not None:
+            takes_turn = is_placed or pending.attempts <= 1
+            self._fair.tried(pending.pod, is_placed=is_placed, takes_turn=takes_turn)
 
     @property
     def ready_count(self) -> int:
@@ -37,13 +90,20 @@ class Queue:
             if ahead.pod.priority >= max(rivals, default=ahead.pod.priority):
                 self._ahead.discard(ahead)
                 return cast(Pending, ahead)
-        if cooling is not None and (unit is None or cooling.pod.priority > unit.pod.priority):
+        if cooling is not None and (unit is None or self._outranks(cooling, unit)):
             self._cooling.discard(cooling)
             self._timers.cancel(self._warm, cast(Pending, cooling))
             return cast(Pending, cooling)
         if unit is not None:
             self._ready.discard(unit)
         return cast(Pending | None, unit)
+
+    def _outranks(self, cooling: Unit, ready: Unit) -> bool:
+        """Priority counts for nothing between two queues."""
+        if cooling.pod.priority <= ready.pod.priority:
+            return False
+        first, second = map(self._cluster.shares.queue_of, (cooling.pod, ready.pod))
+        return first is second or first is None or second is None
 
     def is_worth_trying(self, pending: Pending) -> bool:
         """Asked of each popped pod. If not, it is parked again as it was."""
@@ -137,6 +197,11 @@ class Queue:
             if not pending.waits_out_backoff:
                 self._cooling.push(pending)
             self._timers.set(pending.backoff_until, self._warm, pending)
+
+    def _follow(self, pending: Pending) -> None:
+        """The scout before it got through."""
+        self._release(pending)
+        self.warm_all()
 
     def _warm(self, pending: Pending) -> None:
         self._enqueued["BackoffComplete", "active"] += 1

@@ -7,6 +7,7 @@ from scheduler.engine.actions import Announce, Report
 from scheduler.engine.events import Answer, Done, Refused, Unsure
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
+from scheduler.engine.queues.askers import Askers
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.model.pod_wire import Condition
@@ -23,13 +24,21 @@ class Reporting:
     def __init__(self, view: View, outbox: Outbox, timers: Timers) -> None:
         self._view, self._outbox, self._timers = view, outbox, timers
         self._owed: dict[Pending, tuple[str, str]] = {}
+        self.askers = Askers(view.cluster, timers, self.owe)
         self._due: OrderedDict[Pending, None] = OrderedDict()
 
     def owe(self, pending: Pending, reason: str, message: str) -> None:
+        if self._view.cluster.shares.is_active:
+            reason, message = self.askers.vet(pending, reason, message)
         self._owed[pending] = reason, message[:_MAX_MESSAGE]
         self._due[pending] = None
 
     def forget(self, pending: Pending) -> None:
+        """It has a node, or is gone."""
+        self.askers.forget(pending)
+        self._settle(pending)
+
+    def _settle(self, pending: Pending) -> None:
         if self._owed.pop(pending, None):
             self._due.pop(pending, None)
             self._timers.cancel(self.retry, pending)
@@ -61,7 +70,7 @@ class Reporting:
             self._outbox.send(Report(pod, reason, message, nominated), pending, urgent=urgent)
             return True
         if pod.version != pending.doubted_version:  # else its next version must be checked too
-            self.forget(pending)
+            self._settle(pending)
         self._reannounce(pending, message)
         return False
 
@@ -78,7 +87,7 @@ class Reporting:
             is_still_true = self._owed.get(pending) == (report.reason, report.message)
             # If the watch has shown a later version, someone may have undone the write.
             if nomination_stands and is_still_true and pending.pod.version == answer.version:
-                self.forget(pending)
+                self._settle(pending)
             self.retry(pending)
         elif pending.pod.version != report.pod.version:
             self.retry(pending)

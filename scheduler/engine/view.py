@@ -9,8 +9,13 @@ from scheduler.engine.witness import Witness
 from scheduler.framework.change import Change, Changed
 from scheduler.model.kind import Kind
 from scheduler.model.node import Node
-from scheduler.model.pod import Pod
+from scheduler.model.pod import SYSTEM_CRITICAL, Pod
+from scheduler.model.queue import QUEUE_LABEL
 from scheduler.state.cluster import Cluster
+
+# A hold in a queue counts against every priority. Else a victim's replacement could take the room
+# back, and be evicted again.
+_ABOVE_TENANTS = SYSTEM_CRITICAL - 1
 
 
 class View:
@@ -71,6 +76,8 @@ class View:
             self._notify(Change(Changed.POD_CAME, cluster, row, pod))
             return
         old_row = cluster.pods.row_of[pod.key]
+        if old.labels is not pod.labels and cluster.shares.is_active:
+            pod = _in_the_queue_of(old, pod, cluster)
         if old_row == row and old.same_inputs(pod):
             cluster.pods.refresh(pod)
             return
@@ -85,6 +92,7 @@ class View:
         if key in self.cluster.pods.by_key:
             if self.witness:
                 self.witness.end_start(key)
+            self.cluster.shares.reclaimers.pop(key, None)
             self._vacated(*self.cluster.remove(key))
 
     def held_node(self, key: str) -> str:
@@ -97,6 +105,8 @@ class View:
         old = holds.remove(pod.key) if pod.key in holds.by_key else None
         if node:
             row = self.cluster.row_for(node)
+            if pod.priority < _ABOVE_TENANTS and self.cluster.shares.queue_of(pod):
+                pod = msgspec.structs.replace(pod, priority=_ABOVE_TENANTS)
             holds.add(pod, row)
             if old is not None and old[1] == row and old[0].same_inputs(pod):
                 return
@@ -106,6 +116,17 @@ class View:
     def _vacated(self, pod: Pod, row: int) -> None:
         self._notify(Change(Changed.POD_LEFT, self.cluster, row, pod))
         self.cluster.tidy(row)
+
+
+def _in_the_queue_of(old: Pod, new: Pod, cluster: Cluster) -> Pod:
+    """A placed pod stays charged where it was let in, unless that queue can no longer have it."""
+    label = old.labels.get(QUEUE_LABEL)
+    if label == new.labels.get(QUEUE_LABEL) or cluster.shares.queue_of(old) is None:
+        return new
+    others = {key: value for key, value in new.labels.items() if key != QUEUE_LABEL}
+    return msgspec.structs.replace(
+        new, labels=others | ({} if label is None else {QUEUE_LABEL: label})
+    )
 
 
 def _filters_alike(old: Pod, new: Pod) -> bool:

@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from scheduler.framework.diagnosis import Diagnosis
 from scheduler.framework.filtering import Filtering, Keyed
 from scheduler.framework.plugin import PodError
+from scheduler.framework.queues.caps import Excess, excesses
+from scheduler.framework.queues.rights import Rights
 from scheduler.framework.runner import Runner
 from scheduler.framework.steering import Shortlisting
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Ints
+from scheduler.state.leaving import leaving_victims
+from scheduler.state.queues.shares import asked_by
 from scheduler.state.rows import Rows
 
 _MIN_SAMPLE = 100
@@ -32,6 +36,7 @@ class Attempt:
         evicts_below: int,
         shortlisting: Sequence[Shortlisting] = (),
         heeds_gangs: bool = False,
+        heeds_queues: bool = False,
     ) -> None:
         self.pod = pod
         self.cluster = filtering.cluster
@@ -40,7 +45,28 @@ class Attempt:
         self.scores = scores
         self.evicts_below = evicts_below  # the priority that a victim must stay under
         self.heeds_gangs = heeds_gangs  # else victims that are members count as plain pods
+        self.effort = 0  # steps of searches for victims among queues
+        self._heeds_queues = heeds_queues
         self._seed, self._shortlisting = seed, shortlisting
+
+    @cached_property
+    def rights(self) -> Rights | None:
+        """None while there is no Queue."""
+        if not (self._heeds_queues and self.cluster.shares.is_active):
+            return None
+        return Rights.of(self.pod, asked_by(self.pod.requests), self.evicts_below, self.cluster)
+
+    @property
+    def reach(self) -> int:
+        """A priority that every victim stays under, even one that borrows."""
+        return self.rights.reach if self.rights else self.evicts_below
+
+    def excesses(self) -> list[Excess]:
+        """The caps that are in its way."""
+        if self.rights is None or (queue := self.rights.queue) is None:
+            return []
+        gang = self.pod.gang.gang if self.pod.gang else None
+        return excesses(queue, asked_by(self.pod.requests), self.cluster, gang)
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -53,13 +79,22 @@ class Attempt:
         )
 
     def awaits_victims(self) -> bool:
-        """Whether pods that were preempted have yet to leave its nominated node."""
+        """Whether victims have yet to leave its nominated node, or its full queue."""
         cluster, row = self.cluster, self.nominated_row
-        return row is not None and any(
-            pod.priority < self.pod.priority
+        if row is None:
+            return False
+        is_queued = self.rights is not None and self.rights.queue is not None
+        if any(
+            (is_queued or pod.priority < self.pod.priority)
             and (pod.key in cluster.evicting or (pod.terminating and pod.preempted))
             for pod in cluster.pods.on(row)
+        ):
+            return True
+        full = {each.share for each in self.excesses()}
+        charged = (
+            cluster.shares.lodging(pod).share for pod in (leaving_victims(cluster) if full else ())
         )
+        return any(share is not None and not full.isdisjoint(share.chain) for share in charged)
 
     def feasible(self, percentage: int = 0) -> Ints:
         """The rows that pass, or a sample of them of this percentage of all nodes."""

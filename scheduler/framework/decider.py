@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -21,6 +21,7 @@ from scheduler.framework.outbidding import outbid
 from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
+from scheduler.framework.queues.contracts import heeds_queues
 from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
 from scheduler.framework.steering import Pricing, Shortlisting, Sparing
@@ -84,6 +85,7 @@ class Decider:
         self._shortlisting = [each for each, _ in profile.steered_by(Shortlisting)]
         self._pricing = profile.steered_by(Pricing)
         self.heeds_gangs = gang_timeout(profile) is not None
+        self.heeds_queues = heeds_queues(profile)
         self._vetoing = Runner(Extender(), cluster, cache)
         self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
 
@@ -162,6 +164,8 @@ class Decider:
             return NoRoom(attempt, message, keep_nomination=True, is_by_choice=True)
         if row is not None:  # it has had its victims
             return None
+        if attempt.rights:  # a guarantee is no cause to evict while there is room
+            attempt.rights = replace(attempt.rights, claim=None)
         if (plan := outbid(attempt, feasible, evicting, *self._pricing[0])) is None:
             return None
         return NoRoom(attempt, _BY_CHOICE.format(plan.node), plan, is_by_choice=True)
@@ -237,6 +241,7 @@ class Decider:
             evicts_below=evicts_below,
             shortlisting=self._shortlisting,
             heeds_gangs=self.heeds_gangs,
+            heeds_queues=self.heeds_queues,
         )
 
     def _make_room(self, attempt: Attempt) -> NoRoom:

@@ -54,6 +54,7 @@ class Hold(NamedTuple):
     unschedulable: bool = False
     lifted_by: Changed = Changed(0)
     grace: float = 0.0  # it is part of a normal start, until the pod has waited this many seconds
+    reason: str = ""  # of its condition, if the pod is neither Unschedulable nor in error
 
 
 class Shortfall(NamedTuple):

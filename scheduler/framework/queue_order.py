@@ -1,5 +1,6 @@
 """The order in which pods are tried."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 
@@ -25,6 +26,9 @@ class Unit:
     pod: Pod
     arrival: int  # counts up, and stays the same over retries
     unranked: Exception | None = field(default=None, kw_only=True)  # its attempt raises this
+    # Where tenants share the cluster: pods of one lane go by seniority, then by arrival.
+    lane: Hashable = field(default=None, kw_only=True)
+    seniority: tuple[float, ...] = field(default=(), kw_only=True)
 
 
 _Entry = tuple[tuple[float, ...], int]
@@ -39,8 +43,11 @@ class QueueOrder:
     def __len__(self) -> int:
         return len(self._by_arrival)
 
+    def units(self) -> Iterator[Unit]:
+        return (unit for _, unit in self._by_arrival.values())
+
     def push(self, unit: Unit) -> None:
-        entry = self._rank(unit), unit.arrival
+        entry = rank_of(self._plugin, unit), unit.arrival
         self._by_arrival[unit.arrival] = entry, unit
         heappush(self._heap, entry)
 
@@ -64,11 +71,12 @@ class QueueOrder:
         for _, unit in list(self._by_arrival.values()):
             self.push(unit)
 
-    def _rank(self, unit: Unit) -> tuple[float, ...]:
-        unit.unranked = None
-        try:
-            rank = self._plugin.rank(unit.pod)
-        except Exception as error:
-            unit.unranked = error
-            return ()  # before all others, so that the failure shows at once
-        return rank if isinstance(rank, tuple) else (rank,)
+
+def rank_of(plugin: QueuePlugin, unit: Unit) -> tuple[float, ...]:
+    unit.unranked = None
+    try:
+        rank = plugin.rank(unit.pod)
+    except Exception as error:
+        unit.unranked = error
+        return ()  # before all others, so that the failure shows at once
+    return rank if isinstance(rank, tuple) else (rank,)

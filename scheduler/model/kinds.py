@@ -9,6 +9,7 @@ from scheduler.model.gangs.pod_group import parse_pod_group
 from scheduler.model.kind import Kind
 from scheduler.model.node import parse_node
 from scheduler.model.pod import parse_pod
+from scheduler.model.queue import parse_queue
 
 POD = Kind("v1", "pods", parse_pod, partial(parse_pod, annotated=True))
 NODE = Kind("v1", "nodes", parse_node, partial(parse_node, annotated=True))
@@ -38,6 +39,8 @@ _RESOURCE = "resource.k8s.io/v1"
 DEVICE_CLASS = Kind(_RESOURCE, "deviceclasses", devices.parse_device_class, optional=True)
 RESOURCE_SLICE = Kind(_RESOURCE, "resourceslices", devices.parse_resource_slice, optional=True)
 RESOURCE_CLAIM = Kind(_RESOURCE, "resourceclaims", devices.parse_resource_claim, optional=True)
+
+QUEUE = Kind("berth.dev/v1alpha1", "queues", parse_queue, optional=True, essential=False)
 
 POD_GROUPS = {
     api.value: Kind(

@@ -24,6 +24,7 @@ class SetAside(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     priority: int  # it counts against pods of this or lower
     nodes: tuple[tuple[str, Amounts], ...]
     needed_at: float = -math.inf  # a pod that ends by then may use it meanwhile
+    queue: str = ""  # of its holder
     uid: str = ""
     version: str = ""
 

@@ -29,6 +29,7 @@ def parse_stub(json: Json) -> Stub:
 
 
 POD_GROUP_KINDS = {api: f"PodGroup.{api}" for api in kinds.POD_GROUPS}
+QUEUE_KIND = "Queue.berth.dev"  # Volcano has a Queue too
 NOT_GIVEN = "none in the files"
 
 DECIDING: dict[str, Kind[Any]] = {
@@ -51,6 +52,7 @@ DECIDING: dict[str, Kind[Any]] = {
     "DeviceClass": kinds.DEVICE_CLASS,
     "ResourceSlice": kinds.RESOURCE_SLICE,
     "ResourceClaim": kinds.RESOURCE_CLAIM,
+    QUEUE_KIND: kinds.QUEUE,
     **{POD_GROUP_KINDS[api]: kind for api, kind in kinds.POD_GROUPS.items()},
 }
 """What the engine reads, by the `kind` field, with the API group where that is ambiguous."""
@@ -77,6 +79,7 @@ CLUSTER_SCOPED = frozenset(
     {
         *("Node", "Namespace", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver"),
         *("VolumeAttachment", "DeviceClass", "ResourceSlice", "PriorityClass", "RuntimeClass"),
+        QUEUE_KIND,
     }
 )
 
@@ -125,9 +128,10 @@ def decode(json: Json) -> Document:
 def kind_of(document: Document) -> str:
     """Its name in KINDS, if it has one."""
     kind: str = document["kind"]
-    if kind != "PodGroup":
+    if kind not in ("PodGroup", "Queue"):
         return kind
-    return POD_GROUP_KINDS.get(str(document.get("apiVersion")).rpartition("/")[0], kind)
+    in_full = f"{kind}.{str(document.get('apiVersion')).rpartition('/')[0]}"
+    return in_full if in_full in KINDS else kind
 
 
 def type_of(kind: str) -> Document:

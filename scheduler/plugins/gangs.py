@@ -9,6 +9,7 @@ from scheduler.framework.gangs.contracts import Ganging, ReservationRules
 from scheduler.framework.gangs.domains import home_of
 from scheduler.framework.gangs.terms import Terms, terms_of
 from scheduler.framework.plugin import MAX_SCORE, Reads, Reason, Shortfall
+from scheduler.framework.queues.rights import yields_to_claim
 from scheduler.model.gangs.membership import Membership
 from scheduler.model.kinds import POD_GROUPS
 from scheduler.model.node_pods import is_daemon
@@ -99,7 +100,7 @@ def _binds(aside: SetAside, pod: Pod, cluster: Cluster, now: float) -> bool:
     roster = cluster.gangs.by_key.get(gang) if gang else None
     if pod.nominated_node or (roster is not None and _is_incomplete(pod, roster, cluster)):
         return False
-    return now + pod.duration > aside.needed_at
+    return now + pod.duration > aside.needed_at and not yields_to_claim(aside, pod, cluster)
 
 
 def _is_incomplete(pod: Pod, roster: Roster, cluster: Cluster) -> bool:

@@ -1,9 +1,13 @@
 """What the pods of each priority take of each row."""
 
+import math
+from collections import Counter
+
 import numpy as np
 from numpy.typing import NDArray
 
 from scheduler.model.pod import Pod
+from scheduler.state.placements import Placements
 
 Floats = NDArray[np.float64]
 
@@ -35,3 +39,22 @@ class ByPriority:
                 rows = np.fromiter(sums, np.int64, len(sums))
                 total[rows] += np.fromiter(sums.values(), np.float64, len(sums))
         return total
+
+
+class _Priorities:
+    """How many placed pods have each priority, so that the lowest pods skip the search."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[int] = Counter()
+
+    def add(self, pod: Pod, row: int) -> None:
+        self.counts[pod.priority] += 1
+
+    def remove(self, pod: Pod, row: int) -> None:
+        self.counts[pod.priority] -= 1
+        if not self.counts[pod.priority]:
+            del self.counts[pod.priority]
+
+
+def lowest_priority(pods: Placements) -> float:
+    return min(pods.tally(_Priorities).counts, default=math.inf)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from scheduler.model.affinity import Namespaces, PodQuery
 from scheduler.model.groupings import Namespace
 from scheduler.model.kind import Kind, Object
-from scheduler.model.kinds import NAMESPACE
+from scheduler.model.kinds import NAMESPACE, QUEUE
 from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
@@ -20,6 +20,7 @@ from scheduler.state.nodes import NodeTable
 from scheduler.state.objects import Index, Objects
 from scheduler.state.placements import Placements
 from scheduler.state.podset import PodSet
+from scheduler.state.queues.shares import Shares, queue_named_by
 
 T = TypeVar("T", bound=Object)
 IndexT = TypeVar("IndexT", bound=Index)
@@ -42,6 +43,7 @@ class Cluster:
         self._indexes: dict[type[Index], Any] = {}
         namespaces: Objects[Namespace] = self.objects(NAMESPACE)
         self.matcher = PodMatcher(self.pods.by_key, self.pods.row_of, namespaces.by_key)
+        self.shares = Shares(self.nodes, self.pods, self.holds, self.objects(QUEUE), namespaces)
 
     def objects(self, kind: Kind[T]) -> Objects[T]:
         return self._objects.get(kind) or self._objects.setdefault(kind, Objects())
@@ -55,6 +57,8 @@ class Cluster:
                 index.changed(kind, old, new)
         if kind is NAMESPACE:
             self.matcher.namespaces_changed()
+        if kind is QUEUE or (kind is NAMESPACE and _moves_its_pods(old, new)):
+            self.shares.outdate()
 
     def get(self, kind: Kind[T], key: str) -> T | None:
         return self.objects(kind).by_key.get(key)
@@ -124,6 +128,10 @@ class Cluster:
         self.matcher.remove(pod, row)
         self.log.record(row)
         return pod, row
+
+
+def _moves_its_pods(old: Any, new: Any) -> bool:
+    return queue_named_by(old) != queue_named_by(new)
 
 
 @lru_cache(maxsize=4096)

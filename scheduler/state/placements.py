@@ -6,14 +6,18 @@ from typing import Any, Protocol, TypeVar
 from scheduler.model.pod import Pod
 
 
-class Tally(Protocol):
-    """A plugin's only mutable state. It hears of watch events, trials and their undoing alike."""
-
-    def __init__(self) -> None: ...
+class Listener(Protocol):
+    """It hears of watch events, trials and their undoing alike."""
 
     def add(self, pod: Pod, row: int) -> None: ...
 
     def remove(self, pod: Pod, row: int) -> None: ...
+
+
+class Tally(Listener, Protocol):
+    """A plugin's only mutable state."""
+
+    def __init__(self) -> None: ...
 
 
 T = TypeVar("T", bound=Tally)
@@ -24,7 +28,7 @@ class Placements:
         self.by_key: dict[str, Pod] = {}
         self.row_of: dict[str, int] = {}
         self.by_row: dict[int, dict[str, Pod]] = {}
-        self._tallies: dict[type[Any], Any] = {}
+        self._tallies: dict[object, Any] = {}
 
     def on(self, row: int) -> Collection[Pod]:
         pods = self.by_row.get(row)
@@ -39,6 +43,10 @@ class Placements:
                 tally.add(pod, self.row_of[key])
             self._tallies[kind] = tally
         return tally
+
+    def listen(self, listener: Listener) -> None:
+        """It is not told of the pods that are here already."""
+        self._tallies[listener] = listener
 
     def add(self, pod: Pod, row: int) -> None:
         self.by_key[pod.key] = self.by_row.setdefault(row, {})[pod.key] = pod

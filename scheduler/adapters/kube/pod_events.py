@@ -19,6 +19,7 @@ _TYPE_AND_ACTION = {
     "FailedScheduling": ("Warning", "Scheduling"),
     "Preempted": ("Normal", "Preempting"),
     "Released": ("Warning", "Releasing"),
+    "QueueDeleted": ("Warning", "Queueing"),
 }
 _hostname = cache(socket.gethostname)
 

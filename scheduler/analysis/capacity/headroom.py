@@ -6,7 +6,6 @@ from itertools import count, islice
 
 import msgspec
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.capacity.copies import copies_of, single_node_claims
 from scheduler.analysis.capacity.refusals import refusals
 from scheduler.analysis.capacity.rounds import fill, is_order_free
@@ -15,6 +14,7 @@ from scheduler.analysis.gangs.kept_room import KeptRoom
 from scheduler.analysis.placing import Progress, await_consumers, place
 from scheduler.analysis.workloads import Quotas, Workload
 from scheduler.analysis.world import World
+from scheduler.model.amounts import counted
 from scheduler.model.errors import BerthError
 from scheduler.model.labels import zone_of
 from scheduler.model.pod import Pod

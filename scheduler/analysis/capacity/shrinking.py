@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.model.amounts import noun
 from scheduler.analysis.capacity.load import Load, Stuck
+from scheduler.model.amounts import noun
 from scheduler.state.arrays import Mask
 
 MAX_POOLS = 16

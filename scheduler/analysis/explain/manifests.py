@@ -8,7 +8,6 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.blind_spots import blind_spot
 from scheduler.analysis.explain.case import Case
@@ -26,6 +25,7 @@ from scheduler.analysis.workloads import Admitted, LivePods, Quotas, Replica, Ro
 from scheduler.analysis.world import World
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import counted
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import key_of

@@ -4,7 +4,6 @@ from dataclasses import replace as replace_in
 
 from msgspec.structs import replace
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain import grouping
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case
@@ -15,6 +14,7 @@ from scheduler.analysis.explain.ranking import rank
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, describe_failure
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import counted
 from scheduler.plugins.volumes import VolumeZone
 
 

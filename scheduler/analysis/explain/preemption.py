@@ -1,12 +1,12 @@
 """Whether evictions would help, by the profile's own preemption."""
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.answers import Preemption
 from scheduler.analysis.explain.case import Case
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import NoRoom
 from scheduler.framework.post_filter import Plan
+from scheduler.model.amounts import counted
 from scheduler.state.cluster import Cluster
 
 

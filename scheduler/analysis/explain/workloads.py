@@ -7,7 +7,6 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.inquiry import Inquiry
@@ -17,6 +16,7 @@ from scheduler.analysis.explain.pods import explain_pod, require_node
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.workloads import pods_of, why_not_on, workload_in
 from scheduler.analysis.world import World
+from scheduler.model.amounts import counted
 from scheduler.model.errors import BerthError
 from scheduler.model.pod import Pod
 

@@ -85,7 +85,8 @@ class KeptRoom:
             names = world.cluster.nodes.names
             nodes = by_node((names[seat.row], seat.pod.requests) for seat in seats)
             priority = min(seat.pod.priority for seat in seats)
-            yield SetAside(Purpose.MISSING, roster.key, f"gang {roster.key}", priority, nodes)
+            label, queue = f"gang {roster.key}", world.cluster.shares.queue_name_of(seats[0].pod)
+            yield SetAside(Purpose.MISSING, roster.key, label, priority, nodes, queue=queue)
 
     def _claimants(self) -> Iterator[tuple[Pod, ReservationRules]]:
         """A pod for each job that has waited long enough, in the order of the line."""

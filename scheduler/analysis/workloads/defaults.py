@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from scheduler.model.amounts import quantity
 from scheduler.analysis.workloads.pod_shapes import PREFERRED, REQUIRED
+from scheduler.model.amounts import quantity
 from scheduler.model.labels import Labels
 from scheduler.model.pod import parse_pod
 from scheduler.model.requests import CPU, MEMORY

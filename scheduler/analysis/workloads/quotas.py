@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from scheduler.model.amounts import quantity
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.fields import blaming
 from scheduler.analysis.workloads.quota_usage import (
@@ -14,6 +13,7 @@ from scheduler.analysis.workloads.quota_usage import (
     resource_in,
     usage_of,
 )
+from scheduler.model.amounts import quantity
 from scheduler.model.kind import Json
 from scheduler.model.labels import Requirement
 from scheduler.model.snapshot import Document, Snapshot, decode, dig

@@ -6,11 +6,11 @@ from itertools import islice
 
 import msgspec
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.workloads.mould import Replica
 from scheduler.analysis.workloads.owners import controllers_of, pods_of
 from scheduler.analysis.workloads.templates import has_same_template, is_like
 from scheduler.analysis.workloads.workload import Workload
+from scheduler.model.amounts import counted
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod, parse_pod
 from scheduler.model.snapshot import Snapshot, dig, key_of

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from scheduler.model.amounts import noun
 from scheduler.analysis.simulation.result import Comparison, Timeline
 from scheduler.analysis.simulation.summary import waits_of
 from scheduler.cli.simulate_wording import resources_in_use
+from scheduler.model.amounts import noun
 
 
 class Frame(NamedTuple):

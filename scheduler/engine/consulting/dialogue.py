@@ -19,6 +19,7 @@ from scheduler.framework.gangs.breaking import broken_by, gang_of, meets_gangs, 
 from scheduler.framework.pacing import sparing_nomination
 from scheduler.framework.plugin import PodError
 from scheduler.framework.post_filter import Plan, importance
+from scheduler.framework.queues.toll import is_within_rights
 from scheduler.framework.vetoes import Vetoes
 from scheduler.state.arrays import Ints
 from scheduler.state.cluster import Cluster
@@ -201,7 +202,7 @@ def _with_gangs(attempt: Attempt, plan: Plan) -> Plan | None:
 def _makes_room(attempt: Attempt, plan: Plan) -> bool:
     """An extender may have named other victims, and is not trusted with them."""
     cluster = attempt.cluster
-    if cluster.node(plan.node) is None or plan.victims[0].priority >= attempt.evicts_below:
+    if cluster.node(plan.node) is None or not is_within_rights(attempt, plan):
         return False
     with Trial(cluster) as trial:
         for victim in plan.victims:

@@ -15,7 +15,14 @@ from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.framework.decider import Decider, describe_failure
 from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
-from scheduler.framework.gangs.deciding import Crowded, GangDecision, Preempts, Seated, decide_gang
+from scheduler.framework.gangs.deciding import (
+    Crowded,
+    GangDecision,
+    Preempts,
+    QueueHeld,
+    Seated,
+    decide_gang,
+)
 from scheduler.framework.gangs.roll_call import agreed_terms, unplaced_members
 from scheduler.framework.gangs.terms import Mistake, Need, Terms, need_of, terms_of
 from scheduler.model.set_aside import Purpose
@@ -142,7 +149,10 @@ class Attempts:
                 self._wait_in_line(gang, terms, decision)
             self.release_if_overdue(gang)
         else:
-            self._outcomes.hold(gang, decision.held)
+            if isinstance(decision, QueueHeld):
+                self._outcomes.hold_for_queue(gang, need, decision)
+            else:
+                self._outcomes.hold(gang, decision.held)
             self.give_up_claims(gang)
             self.release_if_overdue(gang)
 

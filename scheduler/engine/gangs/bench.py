@@ -32,6 +32,10 @@ class Bench:
         self._queue.parking.moved_on(pending)
         gang.benched[pending] = None
 
+    def take_turn(self, member: Pending) -> None:
+        """A gang that starts has had one turn of its tenant's."""
+        self._queue.tried(member, is_placed=True)
+
     def recall(self, gang: Gang) -> None:
         """Nothing is awaited for it any more, and its speaker is back with the others."""
         self.rest(gang)

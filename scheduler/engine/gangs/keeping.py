@@ -28,7 +28,10 @@ class Keeping:
             return
         nodes = by_node((names[seat.row], seat.pod.requests) for seat in seats)
         priority = min(seat.pod.priority for seat in seats)
-        aside = SetAside(Purpose.MISSING, gang.key, f"gang {gang.key}", priority, nodes)
+        queue = self._view.cluster.shares.queue_name_of(seats[0].pod)
+        aside = SetAside(
+            Purpose.MISSING, gang.key, f"gang {gang.key}", priority, nodes, queue=queue
+        )
         self._view.set_object(SET_ASIDE, aside.key, aside)
 
     def for_pods_to_come(self, gang: Gang, terms: Terms, decider: Decider, timeout: float) -> None:

@@ -12,11 +12,12 @@ from scheduler.engine.gangs.sleep import Sleep
 from scheduler.engine.preparing import Fellows
 from scheduler.engine.timers import Timers
 from scheduler.framework.decider import Held
-from scheduler.framework.gangs.deciding import Crowded, Preempts, Seated
+from scheduler.framework.gangs.deciding import Crowded, Preempts, QueueHeld, Seated
 from scheduler.framework.gangs.party import Party
 from scheduler.framework.gangs.preempting import evictable, evicts_below
 from scheduler.framework.gangs.shortage import shortage
 from scheduler.framework.gangs.terms import Need
+from scheduler.framework.queues.contracts import WAITING_FOR_QUEUE
 from scheduler.model.set_aside import Purpose
 from scheduler.state.gangs import PlacedMembers
 
@@ -41,18 +42,21 @@ class Outcomes:
         for pending, seat in zip(members, seats, strict=True):
             del gang.benched[pending]
             cycle.assume_member(pending, seat.row, fellows)
+        self._bench.take_turn(members[0])
         self.drop_nominations(gang)
         self._keeping.drop(Purpose.MISSING, gang.key)
         self._bench.disperse(gang)
 
     def preempt(self, gang: Gang, decision: Preempts) -> None:
-        cycle, clearance = self._cycle, decision.clearance
+        cycle, clearance, rights = self._cycle, decision.clearance, decision.party.rights
         names = decision.party.decider.cluster.nodes.names
         seated = {cycle.pending[seat.pod.key]: names[seat.row] for seat in clearance.seats}
         for pending in gang.benched.keys() - seated.keys():
             cycle.nominations.drop(pending)
         for pending, node in seated.items():
             cycle.nominations.hold(pending, node)
+            if clearance.victims and rights and rights.claim:
+                rights.cluster.shares.reclaimers[pending.pod.key] = rights.claim.name
         self._keeping.drop(Purpose.MISSING, gang.key)
         speaker = next(iter(seated))
         if clearance.victims:
@@ -85,6 +89,13 @@ class Outcomes:
         deficit = 0 if decision.lacking else _deficit(party, need)
         speaker = self._cycle.pending[party.members[0].key]
         self._bench.put_to_sleep(gang, speaker, Sleep(party, deficit, is_urgent=need.placed > 0))
+
+    def hold_for_queue(self, gang: Gang, need: Need, decision: QueueHeld) -> None:
+        party = decision.party
+        self.drop_nominations(gang)
+        self._bench.tell(gang, WAITING_FOR_QUEUE, decision.message)
+        speaker = self._cycle.pending[party.members[0].key]
+        self._bench.put_to_sleep(gang, speaker, Sleep(party, 0, is_urgent=need.placed > 0))
 
     def hold(self, gang: Gang, held: Mapping[str, Held]) -> None:
         """The held members wait as plain pods would, and bring the gang back when they wake."""

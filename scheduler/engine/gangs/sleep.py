@@ -8,9 +8,11 @@ from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.gangs.domains import allowed
 from scheduler.framework.gangs.party import Party
 from scheduler.framework.gangs.preempting import evictable, evicts_below
+from scheduler.framework.gangs.queueing import held_by_queue
 from scheduler.framework.gangs.shapes import Shape, shapes_of
 from scheduler.framework.pacing import Pacing
 from scheduler.framework.plugin import Reads
+from scheduler.framework.queues.contracts import Sharing
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
 from scheduler.model.set_aside import SET_ASIDE, Purpose, key_of
@@ -55,7 +57,7 @@ class Sleep:
         if others or reservation or party.has_held_spares or not shape.is_by_amounts:
             return party.gang
         pod = shape.pod
-        asked = pod.requests, len(party.members), party.wishes.required
+        asked = pod.requests, len(party.members), party.wishes.required, party.to_come
         return *asked, pod.priority, pod.may_preempt, pod.duration, *shape.filters
 
     def is_ruled_out(self, now: float) -> bool:
@@ -69,6 +71,8 @@ class Sleep:
             return False
         shape_of = {pod.key: fresh[party.shape_of[pod.key].pod.key] for pod in party.members}
         party = replace(party, shape_of=shape_of, now=now)
+        if party.rights and held_by_queue(party):
+            return True
         limit = evicts_below(party)
         return not allowed(party, None if limit is None else evictable(party, limit))
 
@@ -100,7 +104,13 @@ class Sleep:
         standing = Standing(shape.pod.priority, may_evict=False)
         for runner, key in shape.filters:
             plugin = runner.plugin
-            if change.what is Changed.OBJECT:
+            if isinstance(plugin, Sharing):
+                may_evict = self._evicts and shape.pod.may_preempt
+                is_read = change.what is not Changed.OBJECT or reads_object(plugin, change)
+                found = is_read and plugin.wakes(
+                    key, change, Standing(standing.priority, may_evict)
+                )
+            elif change.what is Changed.OBJECT:
                 found = reads_object(plugin, change) and (
                     plugin.wakes(key, change, standing)
                     or plugin.key(shape.pod, change.cluster, self._party.now) != key

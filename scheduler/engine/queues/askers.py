@@ -33,8 +33,11 @@ class _Ask(NamedTuple):
 
 
 class Askers:
-    def __init__(self, cluster: Cluster, timers: Timers, retry: Callable[[Pending], None]) -> None:
-        self._cluster, self._timers, self._retry = cluster, timers, retry
+    def __init__(
+        self, cluster: Cluster, timers: Timers, owe: Callable[[Pending, str, str], None]
+    ) -> None:
+        self._cluster, self._timers, self._owe = cluster, timers, owe
+        self.retry: Callable[[Pending], None] = lambda _: None
         self._asks: dict[Pending, _Ask] = {}
         self._sums: dict[Share, Use] = {}
         # Both by the highest capped queue, and with the earliest first.
@@ -46,7 +49,7 @@ class Askers:
         """What to tell the pod in place of this."""
         cluster, pod = self._cluster, pending.pod
         queue = cluster.shares.queue_of(pod) if reason == UNSCHEDULABLE else None
-        if queue is None or not queue.capped or not cluster.shares.manages(pod.scheduler_name):
+        if queue is None or not queue.capped:
             self.forget(pending)
             return reason, message
         ask = _Ask(queue, asked_by(pod.requests), gang_of(pod))
@@ -113,21 +116,19 @@ class Askers:
         self._changed[top] = None
 
     def _review(self, _: None) -> None:
-        """A pod that changes sides is tried again, which gives it its new condition."""
+        """A pod that may ask now is tried again, since the nodes may not be why it waits."""
         changed, self._changed = self._changed, {}
         for top in changed:
             for pending in reversed(list(self._asking.get(top, ()))):
                 ask = self._asks[pending]
                 own = _less(self._sums, ask)
                 if excesses(ask.queue, ask.asked, self._cluster, ask.gang, own):
-                    self._drop(pending)
-                    self._silence(pending, ask)
-                    self._retry(pending)
+                    self._owe(pending, UNSCHEDULABLE, "")
             for ask, alike in list(self._silent.get(top, {}).items()):
                 while alike and not self._excesses(ask):
                     self._drop(pending := next(iter(alike)))
                     self._admit(pending, ask)
-                    self._retry(pending)
+                    self.retry(pending)
 
 
 def _less(sums: dict[Share, Use], ask: _Ask) -> dict[Share, Use]:

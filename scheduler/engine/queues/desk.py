@@ -1,14 +1,12 @@
 """What follows from a change to the queues, or to their use."""
 
 import math
-from itertools import islice
 
 from scheduler.engine.actions import Announce
 from scheduler.engine.cycle import Cycle
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
-from scheduler.engine.queues.askers import Askers
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Change, Changed
@@ -27,13 +25,17 @@ class QueueDesk:
     ) -> None:
         self._cycle, self._view, self._queue = cycle, view, queue
         self._outbox, self._timers, self._cluster = outbox, timers, view.cluster
-        self._askers = cycle.reporting.vetting = Askers(view.cluster, timers, self._retry)
+        self._askers = cycle.reporting.askers
+        self._askers.retry = self._retry
         self._retried_at = -math.inf
         self._deleted: set[str] = set()
 
     def notice(self, change: Change) -> None:
         if change.pod is not None:
+            self._queue.use_changed(change)
             self._askers.use_changed(change.pod)
+        elif change.what is Changed.NODE:
+            self._queue.warm_all()
         elif change.kind is SET_ASIDE:
             self._askers.use_changed(None)
         elif change.what is Changed.OBJECT and self._bears_on_lodging(change):
@@ -66,8 +68,8 @@ class QueueDesk:
         self._tell_of_deletions()
 
     def _retry(self, pending: Pending) -> None:
-        self._cycle.reporting.reconsider(pending)
-        self._queue.wake(pending)
+        if pending not in self._cycle.binding:
+            self._queue.activate(pending)
 
     def _tell_of_deletions(self) -> None:
         deleted = self._deleted - self._cluster.objects(QUEUE).by_key.keys()

@@ -8,6 +8,7 @@ from scheduler.framework.decider import Decider, Held
 from scheduler.framework.gangs.breaking import half_evicted
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.preempting import Clearance, evictable, evicts_below, preempt
+from scheduler.framework.gangs.queueing import beyond_members, held_by_queue
 from scheduler.framework.gangs.roll_call import choose, precedence
 from scheduler.framework.gangs.seating import arrange, as_before, take_seat
 from scheduler.framework.gangs.shapes import shapes_of
@@ -15,6 +16,7 @@ from scheduler.framework.gangs.terms import Need, Terms
 from scheduler.framework.gangs.to_come import owed, room_to_come
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
+from scheduler.state.leaving import leaving_victims
 from scheduler.state.trial import Trial
 
 
@@ -46,7 +48,15 @@ class MemberHeld:
     held: Mapping[str, Held]
 
 
-GangDecision = Seated | Preempts | Crowded | MemberHeld
+@dataclass(frozen=True)
+class QueueHeld:
+    """More nodes would not help."""
+
+    party: Party
+    message: str
+
+
+GangDecision = Seated | Preempts | Crowded | MemberHeld | QueueHeld
 
 
 def decide_gang(
@@ -66,6 +76,12 @@ def decide_gang(
             decider, now, terms.gang, terms.wishes, members, shapes, shunned or {}, bool(held)
         )
         parties = list(_parties(first, need, able, nominated))
+        if decider.heeds_queues and decider.cluster.shares.is_active:
+            parties = [replace(each, to_come=beyond_members(terms, each)) for each in parties]
+            reasons = [held_by_queue(each) for each in parties]
+            if all(reasons):
+                return QueueHeld(parties[0], reasons[0])
+            parties = [each for each, why in zip(parties, reasons, strict=True) if not why]
         for party in parties:
             if seats := as_before(party, nominated) or arrange(party):
                 lacking = _lacking(terms, party, Clearance(seats))
@@ -73,7 +89,9 @@ def decide_gang(
         for party in parties:
             if decision := _by_evicting(terms, party, nominated):
                 return decision
-        return Crowded(first)
+        if parties[0].rights and (why := held_by_queue(parties[0], may_evict=False)):
+            return QueueHeld(parties[0], why)
+        return Crowded(parties[0] if parties[0].rights else first)
 
 
 @contextmanager
@@ -114,7 +132,7 @@ def _by_evicting(terms: Terms, party: Party, nominated: Mapping[str, int]) -> Ga
             shapes, _ = shapes_of(party.members, party.decider, party.now)
             if len(shapes) < len(party.members):
                 return None
-            party = replace(party, shape_of=shapes)
+            party = party.with_shapes(shapes)
             seats = as_before(party, nominated) or arrange(party)
         clearance = Clearance(seats) if seats else preempt(party, limit)
         if clearance is None:
@@ -141,21 +159,7 @@ def _finishing(clearance: Clearance, near: list[Pod], limit: int, cluster: Clust
 
 def _leaving(party: Party, limit: int) -> list[Pod]:
     """Anyone's victims. What others are to get of their room is held by nominations."""
-    placed = party.decider.cluster.pods
-    keys = sorted(placed.tally(_Preempted).keys | party.decider.cluster.evicting)
-    return [pod for key in keys if (pod := placed.by_key.get(key)) and pod.priority < limit]
-
-
-class _Preempted:
-    def __init__(self) -> None:
-        self.keys: set[str] = set()
-
-    def add(self, pod: Pod, row: int) -> None:
-        if pod.terminating and pod.preempted:
-            self.keys.add(pod.key)
-
-    def remove(self, pod: Pod, row: int) -> None:
-        self.keys.discard(pod.key)
+    return [pod for pod in leaving_victims(party.decider.cluster) if pod.priority < limit]
 
 
 def _lacking(terms: Terms, party: Party, clearance: Clearance) -> list[str]:

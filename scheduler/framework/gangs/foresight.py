@@ -12,11 +12,12 @@ from msgspec.structs import replace as replace_in
 from scheduler.framework.gangs.departures import Departures, freed_in_the_end
 from scheduler.framework.gangs.domains import allowed
 from scheduler.framework.gangs.party import Party, Seat
+from scheduler.framework.gangs.queueing import beyond_members, excesses_of
 from scheduler.framework.gangs.seating import arrange
 from scheduler.framework.gangs.shapes import Freed, Shape, shapes_of
 from scheduler.framework.gangs.terms import Terms
-from scheduler.framework.gangs.to_come import owed
 from scheduler.framework.plugin import Reads
+from scheduler.framework.queues.contracts import Sharing
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Requests
@@ -41,6 +42,8 @@ def reserve(
     cluster, first = party.decider.cluster, party.members[0]
     if (current := _afresh(party, [*party.members, *_stand_ins(party, terms)])) is None:
         return None
+    if excesses_of(current):  # room on nodes is not what it lacks
+        return None
     if not allowed(current, lambda name: cluster.requested.columns[name].astype(np.float64)):
         return None
     if not allowed(current, freed_in_the_end(cluster)):
@@ -58,6 +61,7 @@ def reserve(
         min(pod.priority for pod in party.members),
         nodes,
         needed_at if lends and needed_at < math.inf else -math.inf,
+        cluster.shares.queue_name_of(first),
     )
 
 
@@ -83,7 +87,7 @@ def _fewest(departures: Departures, suffices: Callable[[Freed], object]) -> int:
 
 
 def _only_amounts_matter(shape: Shape) -> bool:
-    plugins = (runner.plugin for runner, _ in shape.filters)
+    plugins = (each.plugin for each, _ in shape.filters if not isinstance(each.plugin, Sharing))
     return shape.is_by_amounts and all(
         each.reads is Reads.NODE or (each.reads is Reads.AMOUNTS and not each.has_users_rules)
         for each in plugins
@@ -149,18 +153,14 @@ def _without(party: Party, keys: list[str]) -> list[Seat] | None:
 
 def _afresh(party: Party, members: Sequence[Pod]) -> Party | None:
     shapes, held = shapes_of(members, party.decider, party.now)
-    return None if held else replace(party, members=members, shape_of=shapes)
+    return None if held else replace(party, members=members, shape_of=shapes, to_come=())
 
 
 def _stand_ins(party: Party, terms: Terms | None) -> list[Pod]:
     """For the rest of `minResources`, in pieces no larger than a member."""
     if terms is None or not terms.resources:
         return []
-    rest = {
-        name: left
-        for name, amount in owed(terms, party.decider.cluster)
-        if (left := amount - sum(pod.requests.amount(name) for pod in party.members)) > 0
-    }
+    rest = dict(beyond_members(terms, party))
     model = party.members[-1]
     pieces = (-(-left // (model.requests.amount(name) or left)) for name, left in rest.items())
     count = min(max(pieces, default=0), MAX_SIZE)

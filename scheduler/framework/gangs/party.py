@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,12 +11,15 @@ import numpy as np
 
 from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.shapes import Freed, Shape
+from scheduler.framework.queues.caps import total_asked
+from scheduler.framework.queues.rights import Rights
 from scheduler.model.gangs.membership import GangKey
 from scheduler.model.gangs.wishes import Wishes
 from scheduler.model.pod import Pod
+from scheduler.model.requests import Amounts
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.by_priority import Floats
-from scheduler.state.gangs import Domain
+from scheduler.state.gangs import Domain, PlacedMembers
 
 
 class Seat(NamedTuple):
@@ -39,6 +42,7 @@ class Party:
     shape_of: Mapping[str, Shape]
     shunned: Mapping[str, Sequence[str]]  # by pod key, the nodes on which its bind has failed
     has_held_spares: bool = False  # further members, which no node can take yet
+    to_come: Amounts = ()  # of `minResources`, beyond what it has and what its members ask
     effort: Effort = field(default_factory=Effort)
 
     @cached_property
@@ -50,6 +54,30 @@ class Party:
         """Those with the fewest places to go."""
         options = {shape: (shape.slots().sum(), at) for at, shape in enumerate(self.counts)}
         return sorted(self.members, key=lambda pod: options[self.shape_of[pod.key]])
+
+    @cached_property
+    def rights(self) -> Rights | None:
+        """As of when it is first asked. All of it must be within a guarantee, for it to reclaim."""
+        cluster = self.decider.cluster
+        if not (self.decider.heeds_queues and cluster.shares.is_active):
+            return None
+        lowest = min(self.members, key=lambda pod: pod.priority)
+        return Rights.of(lowest, total_asked(self.members, self.to_come), self.below, cluster)
+
+    def with_shapes(self, shape_of: Mapping[str, Shape]) -> "Party":
+        """For use in a trial, which must not change its rights."""
+        party = replace(self, shape_of=shape_of)
+        party.__dict__["rights"] = self.rights
+        return party
+
+    @property
+    def below(self) -> int:
+        """By its lowest member, so that it never takes one of its own."""
+        limits = [shape.attempt.evicts_below for shape in self.counts]
+        if self.gang is not None:
+            placed = self.decider.cluster.pods.tally(PlacedMembers).of(self.gang)
+            limits += [pod.priority for pod in placed.by_key.values()]
+        return min(limits)
 
     @property
     def is_order_free(self) -> bool:

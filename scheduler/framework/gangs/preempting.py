@@ -14,11 +14,11 @@ from scheduler.framework.gangs.seating import best_row, fits_at, take_seat
 from scheduler.framework.gangs.shapes import Freed, Shape
 from scheduler.framework.overdraft import overdrawn_by
 from scheduler.framework.post_filter import Plan, importance
+from scheduler.framework.queues.toll import is_within_rights
 from scheduler.model.gangs.membership import GangKey
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
 from scheduler.state.by_priority import ByPriority
-from scheduler.state.gangs import PlacedMembers
 from scheduler.state.trial import Trial
 
 MAX_PREEMPTIONS = 2000  # for one gang, so that deciding never outlasts the Lease
@@ -41,18 +41,17 @@ class Clearance:
 
 
 def evicts_below(party: Party) -> int | None:
-    """By its lowest member, so that it never takes one of its own. None if it evicts nothing."""
+    """A priority that every victim stays under. None if it evicts nothing."""
     if not party.decider.profile.preempts or not all(pod.may_preempt for pod in party.members):
         return None
-    limits = [shape.attempt.evicts_below for shape in party.counts]
-    if party.gang is not None:
-        placed = party.decider.cluster.pods.tally(PlacedMembers).of(party.gang)
-        limits += [pod.priority for pod in placed.by_key.values()]
-    return min(limits)
+    return party.rights.reach if party.rights else party.below
 
 
 def evictable(party: Party, limit: int) -> Freed:
     cluster = party.decider.cluster
+    if (rights := party.rights) and not rights.are_just_priority():
+        candidates = cache(rights.candidates)
+        return cache(lambda resource: rights.freed(candidates(), resource))
     tally = cluster.pods.tally(ByPriority)
     return cache(lambda resource: tally.below(limit, resource, cluster.nodes.capacity))
 
@@ -111,12 +110,14 @@ def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: 
     with party.decider.attempting(pod, party.now) as attempt:
         if not isinstance(attempt, Attempt):
             return None
-        attempt.evicts_below = limit
+        attempt.rights = party.rights
+        attempt.evicts_below = party.rights.below if party.rights else limit
         while in_hand:
             if _still_works(attempt, plan := in_hand.pop()):
                 return plan
         evicting = next(each for each in party.decider.profile.post_filters if each.evicts)
         plans = evicting.plans(attempt, wanted, frozenset())
+        party.effort.steps += attempt.effort
         if not plans:
             return None
         first, *others = sorted(plans, key=Plan.cost)
@@ -136,6 +137,8 @@ def _still_works(attempt: Attempt, plan: Plan) -> bool:
     if any(victim.key not in cluster.pods.by_key for victim in plan.victims):
         return False
     if broken_by(plan.victims, cluster):  # another plan has had the spares
+        return False
+    if attempt.rights and not is_within_rights(attempt, plan):  # or the borrowed room
         return False
     with Trial(cluster) as trial:
         for victim in plan.victims:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.shapes import Freed, shapes_of
 from scheduler.framework.gangs.terms import Terms
+from scheduler.framework.queues.rights import yields_to_claim
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Amounts
@@ -58,7 +59,10 @@ def room_to_come(
             lacking.append(name)
     nodes = tuple(sorted((cluster.nodes.names[row], tuple(each)) for row, each in by_row.items()))
     label = f"gang {terms.gang}"
-    return SetAside(Purpose.TO_COME, terms.gang, label, member.priority, nodes), lacking
+    queue = cluster.shares.queue_name_of(member)
+    return SetAside(
+        Purpose.TO_COME, terms.gang, label, member.priority, nodes, queue=queue
+    ), lacking
 
 
 def _free(terms: Terms, member: Pod, resource: str, cluster: Cluster) -> Floats:
@@ -71,6 +75,7 @@ def _free(terms: Terms, member: Pod, resource: str, cluster: Cluster) -> Floats:
         if each.holder != terms.gang
         and each.priority >= member.priority
         and not (has_started and each.purpose is Purpose.RESERVATION)
+        and not yields_to_claim(each, member, cluster)
     )
     rows = Rows(cluster, held_against=member.priority)
     free = rows.allocatable(resource) - rows.requested(resource) - kept(others, resource, cluster)

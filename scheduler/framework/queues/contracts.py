@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from scheduler.framework.plugin import K, Plugin
+from scheduler.framework.profile import Profile
 from scheduler.framework.queue_order import QueuePlugin
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
@@ -27,3 +28,7 @@ class TenantOrder(QueuePlugin):
 
     def tenant(self, pod: Pod, cluster: Cluster) -> str:
         return pod.namespace
+
+
+def heeds_queues(profile: Profile) -> bool:
+    return any(isinstance(each, Sharing) for each in profile.filters)

@@ -8,10 +8,12 @@ import numpy as np
 
 from scheduler.model.pod import SYSTEM_CRITICAL, Pod
 from scheduler.model.requests import Amounts
+from scheduler.model.set_aside import Purpose, SetAside
 from scheduler.state.arrays import Mask
 from scheduler.state.by_priority import Floats, lowest_priority
 from scheduler.state.cluster import Cluster
 from scheduler.state.queues.lodging import Address, Lodging
+from scheduler.state.queues.shares import asked_by
 from scheduler.state.queues.tenancy import Tenancy
 from scheduler.state.queues.tree import Share
 
@@ -38,6 +40,14 @@ def claim_of(queue: Share, asked: Amounts, cluster: Cluster) -> Share | None:
         ):
             return share
     return None
+
+
+def yields_to_claim(aside: SetAside, pod: Pod, cluster: Cluster) -> bool:
+    """A reservation keeps no pod of another queue from its guarantee."""
+    queue = cluster.shares.queue_of(pod)
+    if queue is None or aside.purpose is not Purpose.RESERVATION or aside.queue == queue.name:
+        return False
+    return claim_of(queue, asked_by(pod.requests), cluster) is not None
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ class Rights:
     def borrows(
         self, guard: Share, use: Mapping[str, int], asks: Collection[str], short: Collection[str]
     ) -> bool:
-        """Whether a pod that asks for these is beyond the guarantee, in what is `short` if any is."""
+        """Whether a pod that asks for these is beyond the guarantee, in what is `short`."""
         listed = [name for name in asks if name in guard.guaranteed]
         over = [name for name in listed if use.get(name, 0) > guard.guaranteed[name]]
         wanted = [name for name in short if name in asks]

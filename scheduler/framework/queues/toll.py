@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from scheduler.framework.attempt import Attempt
 from scheduler.framework.gangs.breaking import Footing, footing_of, gang_of
 from scheduler.framework.overdraft import charged_for
 from scheduler.framework.post_filter import PRIORITY_OFFSET, Cost, Plan, importance
@@ -24,6 +25,7 @@ class Reclaim(Plan):
     """For a queue below its guarantee. The fewest victims are best, whatever their priority."""
 
     claim: str = ""
+    short: frozenset[str] = frozenset()  # the resources that the victims are to free
     demerits: int = 0  # for victims that borrow nothing, and for queues left below their guarantee
 
     def cost(self) -> Cost:
@@ -49,9 +51,10 @@ class _Dossier(NamedTuple):
 class Assessor:
     """For the cluster as it is now: no trial may be under way that was not when this was made."""
 
-    def __init__(self, rights: Rights, own_gang: GangKey | None, *, heeds_gangs: bool) -> None:
+    def __init__(self, attempt: Attempt, rights: Rights) -> None:
         self.rights, self._cluster = rights, rights.cluster
-        self._own_gang, self._heeds_gangs = own_gang, heeds_gangs
+        self._heeds_gangs = attempt.heeds_gangs
+        self._own_gang = gang_of(attempt.pod) if attempt.heeds_gangs else None
         self._dossiers: dict[str, _Dossier] = {}
         self._footings: dict[GangKey, Footing] = {}
         # Other pods' victims are as good as gone, though no use or budget may show it yet.
@@ -92,13 +95,13 @@ class Assessor:
         victims = list({pod.key: pod for pod in (*chosen, *evicted)}.values())
         return Toll(victims, frozenset(broken), (len(overdrawn), harm, len(evicted)))
 
-    def plan(self, node: str, toll: Toll) -> Plan:
+    def plan(self, node: str, toll: Toll, short: Collection[str]) -> Plan:
         victims = tuple(sorted(toll.victims, key=importance))
         leaving = frozenset(pod.key for pod in victims if self.is_free(pod))
         budgets, harm, _ = toll.rank
         facts = node, victims, budgets, leaving, frozenset[str](), toll.broken, len(toll.broken)
         claim = self.rights.claim
-        return Reclaim(*facts, claim.name, harm) if claim else Plan(*facts)
+        return Reclaim(*facts, claim.name, frozenset(short), harm) if claim else Plan(*facts)
 
     def _dossier(self, pod: Pod) -> _Dossier:
         if (found := self._dossiers.get(pod.key)) is None:
@@ -149,7 +152,9 @@ class Assessor:
                     return None
                 left[guard].add(asked.items(), -1)
         return sum(
-            any(use.get(n, 0) < min(g, before[guard].get(n, 0)) for n, g in guard.guaranteed.items())
+            any(
+                use.get(n, 0) < min(g, before[guard].get(n, 0)) for n, g in guard.guaranteed.items()
+            )
             for guard, use in left.items()
         )
 
@@ -171,3 +176,11 @@ class Assessor:
             if any(drawn[e.key] + self._drawn[e.key] > e.disruptions_allowed for e in budgets):
                 beyond.append(pod)
         return beyond
+
+
+def is_within_rights(attempt: Attempt, plan: Plan) -> bool:
+    """For a plan that was made earlier, or that an extender has changed."""
+    if attempt.rights is None:
+        return plan.victims[0].priority < attempt.evicts_below
+    short = plan.short if isinstance(plan, Reclaim) else ()
+    return Assessor(attempt, attempt.rights).toll(plan.victims, short) is not None

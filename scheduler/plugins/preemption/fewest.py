@@ -18,8 +18,8 @@ from scheduler.state.arrays import Mask
 class FewestVictims(DefaultPreemption):
     """Searches for a set of victims that ranks before upstream's, and does no more harm."""
 
-    def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
-        upstreams = super().make_room_on(attempt, row, doomed)
+    def _best_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
+        upstreams = super()._best_on(attempt, row, doomed)
         if upstreams is None and attempt.filtering.fits(row):
             return None
         quest, plan = _begin(attempt, upstreams)

@@ -10,31 +10,18 @@ from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.gangs.breaking import meets_gangs
 from scheduler.framework.post_filter import NoPlan, Plan, PostFilter
 from scheduler.model.kinds import DISRUPTION_BUDGET
-from scheduler.model.pod import Pod
 from scheduler.plugins.preemption.bounds import cheapest_first
 from scheduler.plugins.preemption.gangs.bounds import Board
 from scheduler.plugins.preemption.gangs.choosing import cheapest_among_gangs, finishing
 from scheduler.plugins.preemption.gangs.victims import find_among_gangs
 from scheduler.plugins.preemption.lineup import Lineup
+from scheduler.plugins.preemption.queues.choosing import Survey
+from scheduler.plugins.preemption.queues.preempting import among_queues, rights_that_matter
 from scheduler.plugins.preemption.victims import find_victims
 from scheduler.state.arrays import Mask
+from scheduler.state.by_priority import lowest_priority
 from scheduler.state.node_matching import match_names
 from scheduler.state.rows import Rows
-
-
-class Priorities:
-    """How many placed pods have each priority, so that the lowest pods skip the search."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[int] = Counter()
-
-    def add(self, pod: Pod, row: int) -> None:
-        self.counts[pod.priority] += 1
-
-    def remove(self, pod: Pod, row: int) -> None:
-        self.counts[pod.priority] -= 1
-        if not self.counts[pod.priority]:
-            del self.counts[pod.priority]
 
 
 @dataclass(frozen=True)
@@ -53,20 +40,36 @@ class DefaultPreemption(PostFilter):
         if nomination_stands and attempt.awaits_victims():
             # With no plan the message stays as it was: no write.
             return finishing(attempt) or NoPlan("", keep_nomination=True)
+        if rights := rights_that_matter(attempt):
+            return among_queues(attempt, rights)
         rows = self.rows_with_victims(attempt)
         best = self._best(attempt, rows) if rows.any() else None
         if best is None:
-            return NoPlan(_why_not(attempt, rows), searched=bool(rows.any()))
+            # It may yet gain a claim, by a change that no filter minds.
+            may_reclaim = attempt.rights is not None and attempt.rights.has_guarantee
+            is_open = attempt.diagnosis.resolvable if may_reclaim else rows
+            return NoPlan(_why_not(attempt, rows), searched=bool(is_open.any()))
         return finishing(attempt, best) or best
 
     def rows_with_victims(self, attempt: Attempt) -> Mask:
+        if rights := rights_that_matter(attempt):
+            return Survey(attempt, rights).rows
         return _rows_with_lower_pods(attempt) & attempt.diagnosis.resolvable
 
     def plans(self, attempt: Attempt, count: int, spared: Set[str]) -> list[Plan]:
-        rows = self.rows_with_victims(attempt) & ~match_names(spared, Rows(attempt.cluster))
+        allowed = ~match_names(spared, Rows(attempt.cluster))
+        if rights := rights_that_matter(attempt):
+            survey = Survey(attempt, rights)
+            return survey.plans(survey.rows & allowed, count)
+        rows = self.rows_with_victims(attempt) & allowed
         return self._several(attempt, rows, count) if rows.any() else []
 
     def make_room_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
+        if rights := rights_that_matter(attempt):
+            return Survey(attempt, rights).plan_on(row, doomed)
+        return self._best_on(attempt, row, doomed)
+
+    def _best_on(self, attempt: Attempt, row: int, doomed: Set[str]) -> Plan | None:
         if meets_gangs(attempt):
             return find_among_gangs(attempt, Board(attempt).stakes, row, doomed)
         return find_victims(attempt, row, doomed)
@@ -85,8 +88,7 @@ class DefaultPreemption(PostFilter):
 
 def _rows_with_lower_pods(attempt: Attempt) -> Mask:
     cluster, limit = attempt.cluster, attempt.evicts_below
-    lowest = min(cluster.pods.tally(Priorities).counts, default=limit)
-    if lowest >= limit or not attempt.diagnosis.resolvable.any():
+    if lowest_priority(cluster.pods) >= limit or not attempt.diagnosis.resolvable.any():
         return np.zeros(cluster.nodes.capacity, np.bool_)
     lineup = cluster.pods.tally(Lineup)
     lineup.refresh(cluster)

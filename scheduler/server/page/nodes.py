@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from heapq import nlargest
 
-from scheduler.model.amounts import noun, rounded
 from scheduler.analysis.world import World
+from scheduler.model.amounts import noun, rounded
 from scheduler.model.labels import zone_of
 from scheduler.model.node import Node
 from scheduler.model.requests import CPU, MEMORY, PODS

@@ -4,11 +4,11 @@ import time
 from datetime import UTC, datetime
 from typing import Literal
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
 from scheduler.live.onlooker import Onlooker
 from scheduler.live.onlooker_mirror import Mirror
+from scheduler.model.amounts import counted
 from scheduler.model.snapshot import KINDS
 
 AGEING_SECONDS = 10

@@ -44,7 +44,9 @@ def lodge(address: Address, inherited: str, tree: Tree, *, is_managed: bool) -> 
     if home_share or not (inherited or fallback in tree.faults):
         return Lodging(home_share, "", is_managed)
     why = f"its namespace's label {QUEUE_LABEL}" if inherited else "default"
-    return Lodging(None, f"{_mistake(home, namespace, tree)}; the pod is in it by {why}", is_managed)
+    return Lodging(
+        None, f"{_mistake(home, namespace, tree)}; the pod is in it by {why}", is_managed
+    )
 
 
 def _mistake(name: str, namespace: str, tree: Tree) -> str:

@@ -30,9 +30,15 @@ class _Account(NamedTuple):
     settled: Use
 
 
-class _Listener(NamedTuple):
-    add: Callable[[Pod, int], None]
-    remove: Callable[[Pod, int], None]
+class _Signed:
+    def __init__(self, charge: Callable[[Pod, int], None]) -> None:
+        self._charge = charge
+
+    def add(self, pod: Pod, row: int) -> None:
+        self._charge(pod, +1)
+
+    def remove(self, pod: Pod, row: int) -> None:
+        self._charge(pod, -1)
 
 
 class Shares:
@@ -87,6 +93,10 @@ class Shares:
     def queue_of(self, pod: Pod) -> Share | None:
         return self.lodging(pod).queue if self._queues.by_key else None
 
+    def queue_name_of(self, pod: Pod) -> str:
+        queue = self.queue_of(pod)
+        return queue.name if queue else ""
+
     def inherited(self, namespace: str) -> str:
         return queue_named_by(self._namespaces.by_key.get(namespace))
 
@@ -124,12 +134,8 @@ class Shares:
             self._charge(pod, +1, is_placed=True)
         for pod in self._holds.by_key.values():
             self._held(pod, +1)
-        self._pods.listen(
-            _Listener(lambda pod, _: self._placed(pod, +1), lambda pod, _: self._placed(pod, -1))
-        )
-        self._holds.listen(
-            _Listener(lambda pod, _: self._held(pod, +1), lambda pod, _: self._held(pod, -1))
-        )
+        self._pods.listen(_Signed(self._placed))
+        self._holds.listen(_Signed(self._held))
 
     def _placed(self, pod: Pod, sign: int) -> None:
         """A pod that is placed while it still has a hold counts once."""

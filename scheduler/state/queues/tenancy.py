@@ -58,6 +58,10 @@ class Tenancy:
         self.pods[slot], self.codes[slot], self.terminating[slot] = None, 0, False
         self._free_slots.append(slot)
 
+    def key_at(self, slot: int) -> str:
+        pod = self.pods[slot]
+        return pod.key if pod else ""
+
     def _new_code(self) -> int:
         if self._free_codes:
             return self._free_codes.pop()

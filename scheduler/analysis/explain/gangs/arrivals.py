@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.gangs.seats import gone_for, seats_of
 from scheduler.analysis.explain.inquiry import Inquiry
@@ -17,6 +16,7 @@ from scheduler.analysis.workloads import Quotas, Rollout
 from scheduler.analysis.world import World
 from scheduler.framework.gangs.deciding import Preempts, Seated
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import counted
 from scheduler.model.gangs.membership import GangKey
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import key_of

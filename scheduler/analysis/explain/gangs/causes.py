@@ -8,7 +8,7 @@ from scheduler.analysis.explain.obstacles import find_obstacles
 from scheduler.analysis.gangs.muster import Muster, muster, why_unknown
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import describe_failure
-from scheduler.framework.gangs.deciding import Crowded, MemberHeld
+from scheduler.framework.gangs.deciding import Crowded, MemberHeld, QueueHeld
 from scheduler.framework.gangs.terms import Mistake
 from scheduler.framework.plugin import PodError
 
@@ -37,6 +37,8 @@ def _decided(case: Case, gang: Muster) -> tuple[str, set[str] | None]:
     decision = gang.decide(case.decider, case.world.now)
     if isinstance(decision, MemberHeld):
         return sentences.held(decision), None
+    if isinstance(decision, QueueHeld):
+        return decision.message, None
     if not isinstance(decision, Crowded):
         return sentences.whole(gang, decision), {seat.pod.key for seat in seats_of(decision)}
     if decision.lacking:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from itertools import count, islice
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain.answers import Fix, Step
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.fixes import MAX_FIXES, smallest_remedies
@@ -19,6 +18,7 @@ from scheduler.analysis.new_nodes import nodes_like
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.gangs.deciding import Crowded, Seated
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import counted
 
 MAX_NEW_NODES = 1000
 _FOR_PODS_TO_COME = 128  # nothing says how many those are

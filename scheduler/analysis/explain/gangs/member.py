@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.case import Case
@@ -13,10 +12,11 @@ from scheduler.analysis.explain.placement import placement, survey, why_none_fit
 from scheduler.analysis.gangs.muster import Muster, muster, why_unknown
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import describe_failure
-from scheduler.framework.gangs.deciding import Crowded, MemberHeld, Preempts, Seated
+from scheduler.framework.gangs.deciding import Crowded, MemberHeld, Preempts, QueueHeld, Seated
 from scheduler.framework.gangs.preempting import evicts_below
 from scheduler.framework.gangs.terms import Mistake
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import counted
 
 
 def member_placement(case: Case) -> Explanation:
@@ -36,6 +36,8 @@ def member_placement(case: Case) -> Explanation:
             found = Explanation(
                 "", "blocked", [f"It waits for its gang: {sentences.held(decision)}."]
             )
+        elif isinstance(decision, QueueHeld):
+            found = Explanation("", "blocked", [f"Its {decision.message}."])
         elif isinstance(decision, Crowded):
             found = _crowded(case, gang, decision)
         else:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from scheduler.model.amounts import noun, rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.gangs.seats import seats_of
@@ -15,6 +14,7 @@ from scheduler.analysis.gangs.muster import Muster, goes_with_its_gang, muster
 from scheduler.analysis.placing import choose
 from scheduler.framework.gangs.deciding import Seated
 from scheduler.framework.plugin import PodError
+from scheduler.model.amounts import noun, rounded
 from scheduler.model.pod import DURATION
 from scheduler.model.requests import PODS
 from scheduler.model.set_aside import Purpose, SetAside

@@ -1,6 +1,5 @@
 """A gang's state in words."""
 
-from scheduler.model.amounts import counted, noun
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.gangs.seats import Partial, gone_for, seats_of
 from scheduler.analysis.gangs.muster import Muster, why_unknown
@@ -9,6 +8,7 @@ from scheduler.engine.gangs.recovery import timeout_of
 from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.deciding import Crowded, MemberHeld, Preempts, Seated
 from scheduler.framework.gangs.terms import Mistake, terms_of
+from scheduler.model.amounts import counted, noun
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 

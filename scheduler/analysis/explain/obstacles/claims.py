@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from scheduler.model.amounts import rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (
@@ -13,6 +12,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.framework.plugin import Reason
+from scheduler.model.amounts import rounded
 from scheduler.model.kinds import PERSISTENT_VOLUME, RESOURCE_CLAIM, VOLUME_CLAIM
 from scheduler.model.requests import STORAGE
 from scheduler.model.storage import VolumeClaim

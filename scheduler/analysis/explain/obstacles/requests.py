@@ -5,10 +5,10 @@ from contextlib import suppress
 from copy import deepcopy
 from fractions import Fraction
 
-from scheduler.model.amounts import is_bytes, noun, quantity
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.limit_ranges import most_ratio
 from scheduler.analysis.explain.remedy import Draft, Remedy
+from scheduler.model.amounts import is_bytes, noun, quantity
 from scheduler.model.quantity import parse_nanos, to_amount
 from scheduler.model.requests import CPU, MEMORY, STORAGE
 from scheduler.model.snapshot import Document, dig

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from scheduler.model.amounts import noun, quantity, rounded
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (
@@ -17,6 +16,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
 from scheduler.analysis.explain.obstacles.requests import lowering, renaming, unit_of
 from scheduler.analysis.explain.remedy import Draft, Remedy, part
 from scheduler.config.findings import nearest
+from scheduler.model.amounts import noun, quantity, rounded
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, is_extended
 from scheduler.state.arrays import Ints

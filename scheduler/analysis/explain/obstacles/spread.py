@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scheduler.model.amounts import counted
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.obstacles import occupants
 from scheduler.analysis.explain.obstacles.obstacle import (
@@ -14,6 +13,7 @@ from scheduler.analysis.explain.obstacles.obstacle import (
     Weight,
 )
 from scheduler.analysis.explain.remedy import Draft, Remedy, discard
+from scheduler.model.amounts import counted
 from scheduler.model.labels import HOSTNAME
 from scheduler.model.snapshot import Document
 from scheduler.plugins.pod_topology_spread.constraints import Constraint

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from scheduler.model.amounts import quantity
 from scheduler.analysis.simulation.scenario import MAX_NODES
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, Field
 from scheduler.analysis.simulation.sheets.names import (
@@ -13,6 +12,7 @@ from scheduler.analysis.simulation.sheets.names import (
 )
 from scheduler.analysis.simulation.sheets.quantities import Numbers
 from scheduler.analysis.simulation.sheets.sheet import Sheet
+from scheduler.model.amounts import quantity
 from scheduler.model.errors import BerthError
 from scheduler.model.labels import ZONE
 from scheduler.model.requests import PODS

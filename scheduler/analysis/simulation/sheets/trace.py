@@ -5,7 +5,6 @@ from functools import cache, partial
 
 import msgspec
 
-from scheduler.model.amounts import quantity
 from scheduler.analysis.simulation.scenario import Arrival
 from scheduler.analysis.simulation.sheets.columns import GPU_MODEL, RESOURCES, SECONDS, Field
 from scheduler.analysis.simulation.sheets.gangs import Gang, read_gangs
@@ -20,6 +19,7 @@ from scheduler.analysis.simulation.sheets.quantities import Numbers
 from scheduler.analysis.simulation.sheets.sheet import Sheet
 from scheduler.analysis.simulation.sheets.times import Moment, Times
 from scheduler.config.schema import DEFAULT_SCHEDULER
+from scheduler.model.amounts import quantity
 from scheduler.model.gangs import membership
 from scheduler.model.pod import DURATION, Pod, parse_pod
 from scheduler.model.requests import Amounts

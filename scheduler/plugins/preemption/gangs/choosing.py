@@ -62,7 +62,7 @@ def finishing(attempt: Attempt, plan: Plan | None = None) -> Plan | None:
 
     Without a plan, its victims are those that are leaving its node. None if no part is left.
     """
-    cluster, limit, row = attempt.cluster, attempt.evicts_below, attempt.nominated_row
+    cluster, limit, row = attempt.cluster, attempt.reach, attempt.nominated_row
     if row is None or not meets_gangs(attempt):
         return None
     leaving = [

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from scheduler.framework.attempt import Attempt
-from scheduler.framework.gangs.breaking import gang_of
 from scheduler.framework.plugin import Reads
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.queues.contracts import Sharing
@@ -40,10 +39,12 @@ class Survey:
                     self._lacking[name] = np.maximum(self._lacking.get(name, 0), amount)
         self._is_summed = Rows(self._cluster).filled(True)
         self._is_open = attempt.diagnosis.resolvable.copy()
-        for runner, _, reason, refused in attempt.diagnosis.every:
+        for runner, _, _, refused in attempt.diagnosis.every:
             if runner.plugin.reads is Reads.NODE:
                 self._is_open &= ~refused
-            elif not isinstance(runner.plugin, Sharing) and runner.plugin.reads is not Reads.AMOUNTS:
+            elif (
+                not isinstance(runner.plugin, Sharing) and runner.plugin.reads is not Reads.AMOUNTS
+            ):
                 self._is_summed &= ~refused
 
     @cached_property
@@ -85,9 +86,7 @@ class Survey:
 
     @cached_property
     def _assessor(self) -> Assessor:
-        attempt = self._attempt
-        own_gang = gang_of(attempt.pod) if attempt.heeds_gangs else None
-        return Assessor(self._rights, own_gang, heeds_gangs=attempt.heeds_gangs)
+        return Assessor(self._attempt, self._rights)
 
     @cached_property
     def _candidates(self) -> Mask:
@@ -99,7 +98,9 @@ class Survey:
         table, found = self._cluster.pods.tally(Tenancy), list[Pod]()
         for cap in self._caps:
             amounts = table.amounts[cap.resource]
-            slots = np.flatnonzero(self._candidates & self._rights.within(cap.share) & (amounts > 0))
+            slots = np.flatnonzero(
+                self._candidates & self._rights.within(cap.share) & (amounts > 0)
+            )
             useful = np.minimum(amounts[slots], cap.amount).astype(np.float64)
             if useful.sum() * (1 + 1e-12) < cap.amount:
                 return None

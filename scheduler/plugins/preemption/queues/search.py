@@ -57,7 +57,11 @@ class NodeSearch:
         if self._best is None:
             return None
         toll = self._with_reprieves(self._best, doomed)
-        return assessor.plan(self._cluster.nodes.names[self._row], toll) if toll.victims else None
+        return (
+            assessor.plan(self._cluster.nodes.names[self._row], toll, self._short)
+            if toll.victims
+            else None
+        )
 
     def _in_the_way(self, free: list[Pod], others: list[Pod]) -> set[str] | None:
         """Those that must go whoever else does. None if it would not fit even without them all."""
@@ -142,11 +146,13 @@ class NodeSearch:
             return self._attempt.filtering.fits(self._row)
 
     def _with_reprieves(self, toll: Toll, doomed: Set[str]) -> Toll:
-        """A later choice may have made an earlier one needless. A broken gang stays or goes whole."""
+        """A later choice may have made an earlier one needless. A broken gang counts as one."""
         fates: dict[object, set[str]] = {}
         for pod in sorted(toll.victims, key=lambda pod: (pod.terminating, importance(pod))):
             is_broken = pod.gang is not None and pod.gang.gang in toll.broken
-            fates.setdefault(pod.gang.gang if pod.gang and is_broken else pod.key, set()).add(pod.key)
+            fates.setdefault(pod.gang.gang if pod.gang and is_broken else pod.key, set()).add(
+                pod.key
+            )
         frees = {pod.key: self._frees(pod) for pod in toll.victims}
         for keys in fates.values():
             rest = [pod for pod in toll.victims if pod.key not in keys]
