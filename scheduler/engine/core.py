@@ -264,4 +264,5 @@ class Core(ABC):
 
 def _watched_kinds(settings: Settings) -> tuple[Kind[Any], ...]:
     plugins = (plugin for profile in settings.profiles for plugin in profile.plugins())
-    return tuple(dict.fromkeys([NODE, POD, *(kind for each in plugins for kind in each.watches)]))
+    kinds = [NODE, POD, *(kind for each in plugins for kind in each.watches)]
+    return tuple(dict.fromkeys([*kinds, *settings.queue_order.watches]))

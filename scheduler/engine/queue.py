@@ -13,6 +13,7 @@ from scheduler.framework.queue_order import QueueOrder, Unit
 from scheduler.framework.queues.contracts import TenantOrder
 from scheduler.framework.queues.order import FairOrder
 from scheduler.framework.queues.ranks import Ranks
+from scheduler.model.kinds import NAMESPACE
 from scheduler.state.cluster import Cluster
 
 
@@ -32,6 +33,7 @@ class Queue:
         self._cooling = QueueOrder(settings.queue_order)
         self._ahead = QueueOrder(settings.queue_order)  # of all that have no higher priority
         self._fair: FairOrder | None = None  # the same as `_ready`, while tenants share the cluster
+        self._has_new_room = False
         self.parking = Parking(self._release, self._follow)
         self.choose_order()
 
@@ -60,18 +62,21 @@ class Queue:
     def _is_shared(self) -> bool:
         return isinstance(self._settings.queue_order, TenantOrder) or self._cluster.shares.is_active
 
-    def use_changed(self, change: Change) -> None:
-        if self._fair is not None and change.pod is not None:
+    def notice(self, change: Change) -> None:
+        if self._fair is None:
+            return
+        self._has_new_room |= change.what in (Changed.POD_LEFT, Changed.NODE)
+        if change.pod is not None:
             self._fair.use_changed(change.pod)
-            if change.what is Changed.POD_LEFT:
-                self.warm_all()
+        elif change.kind is NAMESPACE:
+            self._fair.namespace_changed(change.old, change.new)
 
-    def warm_all(self) -> None:
+    def _warm_all(self) -> None:
         """Freed room goes by the tenants' order, not to whoever was refused longest ago."""
-        if self._fair is not None and self._cooling:
-            for unit in list(self._cooling.units()):
-                self._timers.cancel(self._warm, cast(Pending, unit))
-                self._warm(cast(Pending, unit))
+        self._has_new_room = False
+        for unit in list(self._cooling.units()):
+            self._timers.cancel(self._warm, cast(Pending, unit))
+            self._warm(cast(Pending, unit))
 
     def tried(self, pending: Pending, *, is_placed: bool) -> None:
         """A pod that is refused again costs its tenant no turn."""
@@ -84,6 +89,8 @@ class Queue:
         return len(self._ready) + len(self._ahead)
 
     def pop(self) -> Pending | None:
+        if self._has_new_room:
+            self._warm_all()
         unit, cooling = self._ready.first(), self._cooling.first()
         if self._ahead and (ahead := self._ahead.first()):
             rivals = (each.pod.priority for each in (unit, cooling) if each is not None)
@@ -201,7 +208,7 @@ class Queue:
     def _follow(self, pending: Pending) -> None:
         """The scout before it got through."""
         self._release(pending)
-        self.warm_all()
+        self._has_new_room |= self._fair is not None
 
     def _warm(self, pending: Pending) -> None:
         self._enqueued["BackoffComplete", "active"] += 1

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 from scheduler.framework.label_args import check_label_key
 from scheduler.framework.queues.contracts import TenantOrder
+from scheduler.model.groupings import Namespace
 from scheduler.model.kinds import NAMESPACE
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
@@ -13,6 +14,8 @@ class TurnTaking(TenantOrder):
 
     tenant_label: str = ""
 
+    watches = (NAMESPACE,)
+
     def __post_init__(self) -> None:
         if self.tenant_label:
             check_label_key("tenantLabel", self.tenant_label)
@@ -20,10 +23,16 @@ class TurnTaking(TenantOrder):
     def tenant(self, pod: Pod, cluster: Cluster) -> str:
         """The Namespace's label wins, since a tenant could give each of its pods another."""
         if label := self.tenant_label:
-            namespace = cluster.get(NAMESPACE, pod.namespace)
-            if value := (namespace and namespace.labels.get(label)) or pod.labels.get(label):
-                return f"={value}"  # no namespace has such a name
+            given = self._tenant_of(cluster.get(NAMESPACE, pod.namespace)) or pod.labels.get(label)
+            if given:
+                return f"={given}"  # no namespace has such a name
         return pod.namespace
+
+    def regroups(self, old: Namespace | None, new: Namespace | None) -> bool:
+        return self._tenant_of(old) != self._tenant_of(new)
+
+    def _tenant_of(self, namespace: Namespace | None) -> str:
+        return namespace.labels.get(self.tenant_label, "") if namespace else ""
 
 
 @dataclass(frozen=True)

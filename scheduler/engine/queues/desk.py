@@ -31,11 +31,9 @@ class QueueDesk:
         self._deleted: set[str] = set()
 
     def notice(self, change: Change) -> None:
+        self._queue.notice(change)
         if change.pod is not None:
-            self._queue.use_changed(change)
             self._askers.use_changed(change.pod)
-        elif change.what is Changed.NODE:
-            self._queue.warm_all()
         elif change.kind is SET_ASIDE:
             self._askers.use_changed(None)
         elif change.what is Changed.OBJECT and self._bears_on_lodging(change):

@@ -6,6 +6,7 @@ from typing import ClassVar
 from scheduler.framework.plugin import K, Plugin
 from scheduler.framework.profile import Profile
 from scheduler.framework.queue_order import QueuePlugin
+from scheduler.model.groupings import Namespace
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
@@ -28,6 +29,10 @@ class TenantOrder(QueuePlugin):
 
     def tenant(self, pod: Pod, cluster: Cluster) -> str:
         return pod.namespace
+
+    def regroups(self, old: Namespace | None, new: Namespace | None) -> bool:
+        """Whether this change gives the pods of a namespace another tenant."""
+        return False
 
 
 def heeds_queues(profile: Profile) -> bool:

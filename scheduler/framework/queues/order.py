@@ -6,6 +6,7 @@ from scheduler.framework.queue_order import QueuePlugin, Unit, rank_of
 from scheduler.framework.queues.branch import Branch, Ranking
 from scheduler.framework.queues.contracts import TenantOrder
 from scheduler.framework.queues.ranks import Ranks
+from scheduler.model.groupings import Namespace
 from scheduler.model.pod import Pod
 from scheduler.model.queue import Order
 from scheduler.state.cluster import Cluster
@@ -27,7 +28,7 @@ class FairOrder:
         self._leaf_of: dict[int, Branch] = {}  # by arrival
         self._tree: Tree | None = None
         self._paths: dict[Share, _Path] = {}
-        self._nodes_as_of = -1
+        self._nodes_as_of, self._is_regrouped = -1, False
 
     def __len__(self) -> int:
         return len(self._leaf_of)
@@ -77,6 +78,9 @@ class FairOrder:
         for unit in units:
             self.push(unit)
 
+    def namespace_changed(self, old: Namespace | None, new: Namespace | None) -> None:
+        self._is_regrouped |= self._tenants is not None and self._tenants.regroups(old, new)
+
     def use_changed(self, pod: Pod) -> None:
         if self._leaf_of:
             lodging = self._cluster.shares.lodging(pod) if self._tree else None
@@ -97,14 +101,15 @@ class FairOrder:
 
     def _catch_up(self) -> None:
         shares, position = self._cluster.shares, self._cluster.nodes.log.position
-        if (tree := shares.tree if shares.is_active else None) is not self._tree:
-            self._tree = tree
+        tree = shares.tree if shares.is_active else None
+        if tree is not self._tree or self._is_regrouped:
+            self._tree, self._is_regrouped = tree, False
             self.reorder()
         if position != self._nodes_as_of:  # shares are of the nodes' total
             self._nodes_as_of = position
             self._queued.touch_all()
             self._outside.touch_all()
-        if self._outside.head is None:
+        if not self._outside.children:
             self._outside.refusals = 0
 
     def _is_by_age(self, pod: Pod) -> bool:

@@ -53,7 +53,6 @@ def yields_to_claim(aside: SetAside, pod: Pod, cluster: Cluster) -> bool:
 @dataclass(frozen=True)
 class Rights:
     cluster: Cluster
-    namespace: str
     queue: Share | None
     asked: Amounts
     below: int  # the priority that a LOWER victim must stay under
@@ -65,7 +64,7 @@ class Rights:
         queue = cluster.shares.queue_of(pod)
         claim = claim_of(queue, asked, cluster) if queue else None
         is_supreme = queue is None and pod.priority >= SYSTEM_CRITICAL
-        return cls(cluster, pod.namespace, queue, asked, below, claim, is_supreme)
+        return cls(cluster, queue, asked, below, claim, is_supreme)
 
     @property
     def reach(self) -> int:
@@ -99,7 +98,7 @@ class Rights:
         if self.is_supreme:
             return Title.LOWER
         if lodging.mistake and lodging.is_managed:  # a deleted queue must not expose its pods
-            return Title.LOWER if address[0] == self.namespace else Title.NONE
+            return Title.NONE
         if (theirs := lodging.queue) is None or theirs is self.queue:
             return Title.LOWER
         if self.queue is None:
