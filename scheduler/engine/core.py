@@ -264,5 +264,5 @@ class Core(ABC):
 
 def _watched_kinds(settings: Settings) -> tuple[Kind[Any], ...]:
     plugins = (plugin for profile in settings.profiles for plugin in profile.plugins())
-    kinds = [NODE, POD, *(kind for each in plugins for kind in each.watches)]
+    kinds: list[Kind[Any]] = [NODE, POD, *(kind for each in plugins for kind in each.watches)]
     return tuple(dict.fromkeys([*kinds, *settings.queue_order.watches]))

@@ -79,10 +79,8 @@ class Queue:
             self._warm(cast(Pending, unit))
 
     def tried(self, pending: Pending, *, is_placed: bool) -> None:
-        """A pod that is refused again costs its tenant no turn."""
         if self._fair is not None:
-            takes_turn = is_placed or pending.attempts <= 1
-            self._fair.tried(pending.pod, is_placed=is_placed, takes_turn=takes_turn)
+            self._fair.tried(pending.pod, is_placed=is_placed)
 
     @property
     def ready_count(self) -> int:

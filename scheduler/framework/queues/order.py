@@ -88,9 +88,9 @@ class FairOrder:
             if lodging and lodging.share and not lodging.queue:  # it is charged all the same
                 self._nearest(self._queued, self._path_to(lodging.share)).touch()
 
-    def tried(self, pod: Pod, *, is_placed: bool, takes_turn: bool) -> None:
+    def tried(self, pod: Pod, *, is_placed: bool) -> None:
         root, path = self._route(pod)
-        if takes_turn and root is self._outside and self._tenants:
+        if is_placed and root is self._outside and self._tenants:
             self._ranks.take_turn(path[0][0])
         branch: Branch | None = self._nearest(root, path)
         if branch is not None:

@@ -16,7 +16,7 @@ from scheduler.state.queues.tree import Share, Use
 V = TypeVar("V")
 Rank = tuple[Any, ...]
 
-# After so many refusals in a row a queue lets the others go first, or its backlog of pods that fit
+# After so many refusals in a row a tenant lets the others go first, or its backlog of pods that fit
 # nowhere would hold them all up.
 PATIENCE = 32
 _REMEMBERED = 65_536
@@ -44,7 +44,7 @@ class Ranks:
         _remember(self._turns, tenant, next(self._clock))
 
     def by_turn(self, branch: Branch, head: Head) -> Rank:
-        return head.rank, self._turns.get(branch.key, -1), head.arrival
+        return head.rank, branch.refusals // PATIENCE, self._turns.get(branch.key, -1), head.arrival
 
     def by_age(self, branch: Branch, head: Head) -> Rank:
         return head.rank, self.seniority(head.unit)
