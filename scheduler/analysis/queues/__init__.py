@@ -1,0 +1,1 @@
+"""What the queues use and wait for."""
