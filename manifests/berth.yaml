@@ -76,6 +76,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - berth.dev
+  resources:
+  - queues
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -161,6 +168,12 @@ rules:
   resources:
   - podgroups
   - podgroups/status
+  verbs:
+  - patch
+- apiGroups:
+  - berth.dev
+  resources:
+  - queues/status
   verbs:
   - patch
 - apiGroups:

@@ -7,6 +7,7 @@ import yaml
 from release.helm import NAMESPACE, template
 
 _CONFIG_MAP = "berth-config"
+_POLICY_API = "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"
 _NAMESPACE = {
     "apiVersion": "v1",
     "kind": "Namespace",
@@ -16,7 +17,8 @@ _NAMESPACE = {
 
 def manifests() -> dict[str, str]:
     """Contents by file name. kustomize makes the ConfigMap, so that a change starts a rollout."""
-    rendered = template({})
+    # Left out, so that `kubectl delete -k` does not delete every Queue.
+    rendered = template({"queues": {"definition": False}})
     [config] = [each for each in _objects(rendered) if each["kind"] == "ConfigMap"]
     renamed = _objects(rendered.replace(config["metadata"]["name"], _CONFIG_MAP))
     generator = {"name": _CONFIG_MAP, "namespace": NAMESPACE, "files": ["config.yaml"]}
@@ -31,15 +33,18 @@ def manifests() -> dict[str, str]:
         "kustomization.yaml": yaml.safe_dump(kustomization, sort_keys=False),
         "berth.yaml": yaml.safe_dump_all(objects, sort_keys=False),
         "config.yaml": config["data"]["config.yaml"],
-        "crds/podgroups.yaml": _pod_group_definition(),
+        "crds/podgroups.yaml": _alone("pod-group-definition.yaml"),
+        "crds/queues.yaml": _alone("queue-definition.yaml"),
+        "queue-label-policy.yaml": _alone("queue-label-policy.yaml"),
     }
 
 
-def _pod_group_definition() -> str:
-    only = "--show-only=templates/pod-group-definition.yaml"
-    [definition] = _objects(template({"podGroupDefinition": True}, only))
-    del definition["metadata"]["annotations"]  # they are for Helm
-    text: str = yaml.safe_dump(definition, sort_keys=False)
+def _alone(name: str) -> str:
+    flags = f"--show-only=templates/{name}", f"--api-versions={_POLICY_API}"
+    objects = _objects(template({"podGroupDefinition": True}, *flags))
+    for each in objects:
+        each["metadata"].pop("annotations", None)  # they are for Helm
+    text: str = yaml.safe_dump_all(objects, sort_keys=False)
     return text
 
 

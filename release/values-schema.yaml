@@ -14,6 +14,13 @@ properties:
     maxItems: 16
     items: {type: string, pattern: "^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"}
   podGroupDefinition: {type: boolean}
+  queues:
+    type: object
+    additionalProperties: false
+    properties:
+      definition: {type: boolean}
+      labelPolicy: {type: boolean}
+      status: {type: boolean}
   extenderSecrets:
     type: array
     uniqueItems: true

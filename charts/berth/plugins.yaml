@@ -184,6 +184,16 @@ MaxPerNode:
   upstream: false
   watches: {}
   worksAsExtender: true
+NamespacePools:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [queueSort]
+  refines: ''
+  runsAt: [queueSort]
+  upstream: false
+  watches: {}
+  worksAsExtender: true
 NodeAffinity:
   leftToUpstream: false
   needs:
@@ -335,6 +345,20 @@ PrioritySort:
   upstream: true
   watches: {}
   worksAsExtender: true
+Queues:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [filter]
+  refines: ''
+  runsAt: [filter]
+  upstream: false
+  watches:
+    ? ''
+    : [namespaces]
+    berth.dev: [queues]
+    policy: [poddisruptionbudgets]
+  worksAsExtender: true
 RandomAmongBest:
   leftToUpstream: false
   needs: []
@@ -403,6 +427,18 @@ TenantPools:
   points: [filter]
   refines: ''
   runsAt: [filter]
+  upstream: false
+  watches:
+    ? ''
+    : [namespaces]
+  worksAsExtender: true
+TurnTaking:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [queueSort]
+  refines: ''
+  runsAt: [queueSort]
   upstream: false
   watches:
     ? ''

@@ -6,7 +6,8 @@ binpack:
     PodCountTieBreak: {prefer: Most}
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]
 borg:
   args:
@@ -14,37 +15,44 @@ borg:
       scoringStrategy: {type: MostAllocated}
     Reservations: {plainPods: true}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TaintToleration,
-    NodeAffinity, PodTopologySpread, InterPodAffinity, StrandedResources, PriorityMix,
-    PriorityBands]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, StrandedResources,
+    PriorityMix, PriorityBands, TurnTaking]
   unscored: [NodeResourcesBalancedAllocation]
 default:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations]
+  enabled: [Gangs, Reservations, Queues]
   unscored: []
 nova:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TenantPools,
-    PodCaps, FreeResources, StartFailures, OwnerCell, RandomAmongBest, Alternates,
-    Expression]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    TenantPools, PodCaps, FreeResources, StartFailures, OwnerCell, RandomAmongBest,
+    Alternates, Expression]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation]
 pack:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, TaintToleration,
-    NodeAffinity, PodTopologySpread, InterPodAffinity, Fragmentation]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, Fragmentation]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 random:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
+spark:
+  args: {}
+  disabled: []
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    NamespacePools]
+  unscored: []
 spread:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, FewestVictims, MaxPerNode, ImageAffinity, PodCountTieBreak]
+  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+    PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]

@@ -5,7 +5,7 @@ mode: scheduler
 # Runs stock kube-scheduler in Berth's place, under the same names and Lease.
 rollback: false
 
-# The plugins that every profile starts from: default, pack, borg, nova, spread, binpack or random.
+# The plugins that every profile starts from: default, pack, borg, spark, nova, spread, binpack or random.
 preset: default
 
 # The fields of a KubeSchedulerConfiguration. Each profile must have a schedulerName.
@@ -18,6 +18,14 @@ alsoServe: []
 
 # Installs coscheduling's PodGroup definition, unless the cluster has one. It stays on uninstall.
 podGroupDefinition: false
+
+queues:
+  # Installs the Queue definition, unless the cluster has one. It stays on uninstall.
+  definition: true
+  # Forbids changing a bound pod's label berth.dev/queue. It needs Kubernetes 1.30.
+  labelPolicy: true
+  # Lets Berth write each Queue's status. Leave it on in only one release of a cluster.
+  status: true
 
 # Secrets with the TLS files that config.extenders name. Each is mounted in /etc/berth/extenders/NAME.
 extenderSecrets: []

@@ -75,6 +75,8 @@ def check_rbac(profiles, **values):
         needed |= {("get", "resourceclaims"), ("update", "resourceclaims")}
     if ("list", "podgroups") in needed:
         needed |= {("patch", "podgroups"), ("patch", "podgroups/status")}
+    if ("list", "queues") in needed:
+        needed.add(("patch", "queues/status"))
     if any(plugin.name in ("DefaultPreemption", "Gangs") for plugin in settings.plugins()):
         needed.add(("delete", "pods"))
     assert objects.grants == needed | WRITES | {("create", "events")}

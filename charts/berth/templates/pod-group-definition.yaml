@@ -1,9 +1,5 @@
 {{- if .Values.podGroupDefinition }}
-{{- $found := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "podgroups.scheduling.x-k8s.io" }}
-{{- $owner := dig "metadata" "annotations" dict $found }}
-{{- $isOwn := and (eq (get $owner "meta.helm.sh/release-name") .Release.Name) (eq (get $owner "meta.helm.sh/release-namespace") .Release.Namespace) }}
-{{- /* One that something else has installed serves as well. */}}
-{{- if or $isOwn (not $found) }}
+{{- if include "berth.mayDefine" (list . "podgroups.scheduling.x-k8s.io") }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -33,6 +33,9 @@ rules:
   # Volcano's older definitions have no status subresource.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, podgroups/status], verbs: [patch]}
   {{- end }}
+  {{- if include "berth.queuesHave" (list . "status") }}
+  - {apiGroups: [berth.dev], resources: [queues/status], verbs: [patch]}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if or $active.DefaultPreemption $active.Gangs }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
