@@ -14,6 +14,7 @@ from benchmarks import (
     gangs,
     memory,
     packing,
+    queues,
     replay,
     report,
     threads,
@@ -33,6 +34,7 @@ _OTHERS = {
     "victims": victims.measure,
     "gangs": gangs.measure,
     "backfill": backfill.measure,
+    "queues": queues.measure,
     "capacity": explaining.measure_capacity,
 }
 

@@ -9,9 +9,8 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.contestants import BERTH
+from benchmarks.comparing import compare_rates
 from benchmarks.objects import SCHEDULER_NAME, Json, Workload, nodes, pod
-from benchmarks.race import Result, race
 from benchmarks.report import table
 from benchmarks.workloads import basic
 from scheduler.config.load import load_config
@@ -53,7 +52,7 @@ class Decided(NamedTuple):
 
 def measure(size: int, repeats: int) -> str:
     print(decisions := compare_decisions(size, repeats), file=sys.stderr)
-    return f"{decisions}\n\n{compare_rates(size, repeats)}"
+    return f"{decisions}\n\n{_rates(size, repeats)}"
 
 
 def compare_decisions(size: int, repeats: int) -> str:
@@ -92,27 +91,12 @@ def decide(case: Case, size: int) -> Decided:
     return Decided(longest, in_all, {cluster.nodes.names[rows[each.key]] for each in members})
 
 
-def compare_rates(size: int, repeats: int) -> str:
+def _rates(size: int, repeats: int) -> str:
     workloads = {"plain": basic(size)} | {
         f"gangs of {members:,}": in_gangs(size, members)
         for members in (_SMALL_GANG, size // _NODES_PER_MEMBER)
     }
-    runs: dict[str, list[Result]] = {name: [] for name in workloads}
-    for name in [*workloads] * repeats:
-        runs[name].append(result := race(BERTH, workloads[name]))
-        if result.faults:
-            raise BerthError(f"{name}: {result.faults[0]}")
-        print(f"{name}: {result.pods_per_second:,.0f} pods/s", file=sys.stderr)
-    rates = {name: median(r.pods_per_second for r in each) for name, each in runs.items()}
-    # The rate counts from the first bind, which would hide the first gang's decision.
-    ends = {name: median(r.last_bind.seconds for r in each) for name, each in runs.items()}
-    rows = []
-    for name, rate in rates.items():
-        share = rate / rates["plain"]
-        verdict = "" if name == "plain" else "met" if share >= _TARGET_RATE else "missed"
-        rows.append([name, f"{rate:,.0f}", f"{share:.0%}", f"{ends[name]:.1f}", verdict])
-    header = ["Pods", "Pods/s", "Of plain", "Start to last bind, s"]
-    return table([*header, f"At least {_TARGET_RATE:.0%}"], rows)
+    return compare_rates(workloads, repeats, _TARGET_RATE)
 
 
 def in_gangs(size: int, members: int) -> Workload:

@@ -20,6 +20,7 @@ class Workload:
     # What is wrong with the result, from the pods at the end and the collection that is `judged`.
     faults: Callable[[list[Json], list[Json]], Iterator[str]] = lambda pods, judged: iter(())
     judged: str = ""
+    definitions: list[Json] = field(default_factory=list)  # of custom resources
 
 
 def node(number: int) -> Json:

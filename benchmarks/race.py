@@ -28,6 +28,7 @@ _QUIET_SECONDS = 3.0  # this long without a new event, and the last one has been
 STALL_SECONDS = 120.0
 PODS = "/api/v1/namespaces/default/pods"
 _EVENTS = "/api/v1/namespaces/default/events"
+_DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 
@@ -105,6 +106,8 @@ async def _create(client: ApiClient, workload: Workload) -> None:
         for each in objects:
             await client.request("POST", path, json.dumps(each).encode())
 
+    for definition in workload.definitions:
+        await _define(client, definition)
     for path, objects in (
         (NODE.path, workload.nodes),
         *workload.others.items(),
@@ -112,6 +115,17 @@ async def _create(client: ApiClient, workload: Workload) -> None:
     ):
         left = iter(objects)
         await asyncio.gather(*(create_each(path, left) for _ in range(_LOADERS)))
+
+
+async def _define(client: ApiClient, definition: Json) -> None:
+    await client.request("POST", _DEFINITIONS, json.dumps(definition).encode())
+    path = f"{_DEFINITIONS}/{definition['metadata']['name']}"
+    async with asyncio.timeout(STALL_SECONDS):
+        while not any(
+            (each["type"], each["status"]) == ("Established", "True")
+            for each in (await get(client, path))["status"]["conditions"] or ()
+        ):
+            await asyncio.sleep(_SAMPLE_SECONDS)
 
 
 async def _follow_binds(
