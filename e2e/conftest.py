@@ -13,7 +13,7 @@ from scheduler.adapters.kube import object_writes
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.framework.reservation import MergePatch
-from scheduler.model.kinds import RESOURCE_CLAIM
+from scheduler.model.kinds import QUEUE, RESOURCE_CLAIM
 from scheduler.sandbox.binaries import DEFAULT_VERSION, kubernetes_version
 from scheduler.sandbox.control_plane import ControlPlane
 
@@ -64,6 +64,8 @@ def empty_cluster(control_plane):
                 control_plane.start_api_server()
             for resource in served:
                 remove_all(api, resource, built_in)
+            with suppress_not_found():  # the chart defines them
+                api.request("DELETE", QUEUE.path)
             labels = [{"op": "replace", "path": "/metadata/labels", "value": {}}]
             api.patch("namespaces", "default", labels, kind="json")
             return api

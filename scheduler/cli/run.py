@@ -62,14 +62,18 @@ def run(
 
     import uvloop
 
-    if shadow:
-        from scheduler.live.shadowing import serve
-    else:
-        from scheduler.live.service import serve
-
     monitor = None
     if exposure is not None:
         from scheduler.server.monitor_thread import monitored
 
         monitor = partial(monitored, exposure)
-    uvloop.run(serve(loaded, connect(loaded, kubeconfig, context), monitor))
+    credentials = connect(loaded, kubeconfig, context)
+    if shadow:
+        from scheduler.live import shadowing
+
+        uvloop.run(shadowing.serve(loaded, credentials, monitor))
+    else:
+        from scheduler.live.service import serve
+        from scheduler.operators.queues.duty import keep_queue_statuses
+
+        uvloop.run(serve(loaded, credentials, monitor, [keep_queue_statuses]))

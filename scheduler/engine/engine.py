@@ -98,6 +98,11 @@ class Engine(Core):
             "gated": len(self._gated),
         }
 
+    def unplaced_pods(self) -> list[Pod]:
+        """Without those that are gated, or being bound."""
+        placed = self.cluster.pods.by_key
+        return [each.pod for key, each in self._cycle.pending.items() if key not in placed]
+
     def refusals(self) -> Counter[tuple[str, str]]:
         """Parked pods, by plugin and profile."""
         return self._queue.parking.refusals()

@@ -3,8 +3,10 @@
 import asyncio
 import socket
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
+from typing import Any, NoReturn
 
 from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
@@ -22,19 +24,32 @@ from scheduler.live.takeover import take_over
 _EVENT_SECONDS = 8.0  # with the wait for writes, within a pod's default grace period
 
 Monitor = Callable[[Driver, Lease | None], AbstractAsyncContextManager[object]]
+Duty = Callable[[Credentials, Driver], Coroutine[Any, Any, NoReturn]]  # runs only on the leader
 
 
-async def serve(config: Config, credentials: Credentials, monitor: Monitor | None = None) -> None:
+async def serve(
+    config: Config,
+    credentials: Credentials,
+    monitor: Monitor | None = None,
+    duties: Sequence[Duty] = (),
+) -> None:
     """Returns after SIGTERM or SIGINT."""
     with supervised(config.settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-            term = _Term(client, config, signals)
+            term = _Term(client, config, signals, [partial(each, credentials) for each in duties])
             async with monitor(term.driver, term.lease) if monitor else nullcontext():
                 await term.run()
 
 
 class _Term:
-    def __init__(self, client: ApiClient, config: Config, signals: asyncio.Queue[None]) -> None:
+    def __init__(
+        self,
+        client: ApiClient,
+        config: Config,
+        signals: asyncio.Queue[None],
+        duties: Sequence[Callable[[Driver], Coroutine[Any, Any, NoReturn]]],
+    ) -> None:
+        self._duties = duties
         self._client, self._config, self._signals = client, config, signals
         identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         publication = publish(config, identity)
@@ -73,7 +88,7 @@ class _Term:
 
     async def _campaign(self) -> None:
         lease, driver = self.lease, self.driver
-        holding = [] if lease is None else [self._hold(lease)]
+        holding = [self._lead() if lease is None else self._hold(lease)]
         if self._heartbeat is not None:
             holding.append(self._heartbeat.keep())
         try:
@@ -100,7 +115,10 @@ class _Term:
             )
         self._has_taken_over = True
         self.driver.nudge()
-        await asyncio.Future()
+        await self._lead()
+
+    async def _lead(self) -> None:
+        await first_of(asyncio.Event().wait(), *(duty(self.driver) for duty in self._duties))
 
 
 def _lease(

@@ -1,5 +1,6 @@
 """Berth's counters, under the names and labels that Prometheus gets."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from itertools import accumulate
@@ -20,6 +21,8 @@ from scheduler.engine.engine import Engine
 from scheduler.framework.guard.calls import Guarded
 from scheduler.framework.metrics import Histograms
 from scheduler.live.driver import Driver
+from scheduler.live.queue_reports import QueueReports
+from scheduler.server.queue_metrics import render_queues
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -32,13 +35,23 @@ class Exposition(Collector):
     def __init__(self, driver: Driver, lease: Lease | None, requests: Histograms | None) -> None:
         """`requests` are the extender's, by verb and code."""
         self._driver, self._lease, self._requests = driver, lease, requests
+        self._queues = QueueReports(driver)
         self._version = version("berth-scheduler")
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
-    def render(self) -> bytes:
-        return generate_latest(self._registry)
+    async def render(self) -> bytes:
+        """There may be so many queues that their text is made on another thread."""
+        text = generate_latest(self._registry)
+        leads = self._lease is None or self._lease.held
+        if (
+            leads
+            and not isinstance(self._driver.engine, Shadow)
+            and (reports := self._queues.current())
+        ):
+            text += await asyncio.to_thread(render_queues, reports)
+        return text
 
     def collect(self) -> Iterator[Metric]:
         if isinstance(self._driver.engine, Shadow):
@@ -120,6 +133,12 @@ def _of_the_scheduler(engine: Engine) -> Iterator[Metric]:
         "profile",
     )
     yield _gauge("scheduler_cache_size", "Objects in the view.", sizes, "type")
+    yield _counter(
+        "berth_locality_placements_total",
+        "Bound pods that had a locality hint.",
+        metrics.levels_reached,
+        "level",
+    )
     gangs = engine.gang_figures
     yield _gauge("berth_gangs_waiting", "Gangs that lack placed members.", gangs.waiting)
     yield _counter("berth_gangs_released_total", "Partly bound gangs given up.", gangs.released)

@@ -47,7 +47,7 @@ class Monitoring:
 
     async def _scrape(self, authorization: str) -> bytes:
         await self._access.require(authorization, METRICS)
-        return self._exposition.render()
+        return await self._exposition.render()
 
     def _stuck(self) -> str:
         seconds = time.monotonic() - self._driver.last_beat

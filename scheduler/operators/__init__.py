@@ -1,0 +1,1 @@
+"""kopf operators, each on a thread of its own."""
