@@ -1,5 +1,7 @@
 """The gaps that undo a count of room: nodes or pods that could not be read."""
 
+from dataclasses import replace
+
 from scheduler.analysis.gaps import gaps
 from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import Snapshot
@@ -18,7 +20,7 @@ def with_gaps(snapshot: Snapshot, caveats: list[str]) -> list[str]:
     others = {kind: why for kind, why in snapshot.missing.items() if kind != "Pod"}
     why = snapshot.missing.get("Pod")
     first = [f"{_PODS_MISSING} ({why}), so their room counts as free."] if why else []
-    return [*first, *caveats, *gaps(Snapshot(snapshot.taken_at, missing=others))]
+    return [*first, *caveats, *gaps(replace(snapshot, missing=others))]
 
 
 def split_warning(caveats: list[str]) -> tuple[list[str], list[str]]:

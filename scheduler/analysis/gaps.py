@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from scheduler.model.pod import Pod
-from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS, Snapshot
+from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS, QUEUE_KIND, Snapshot
+
+NO_NAMESPACES = "pods without a queue label are not counted in their namespace's queue"
 
 
 class _Gap(NamedTuple):
@@ -39,6 +41,7 @@ _GAPS = (
         "the answer for a pod with a device claim may be wrong",
         lambda pod: pod.device_claims,
     ),
+    _Gap(QUEUE_KIND, "a queue may hold a pod that is said to fit, or change whom it evicts"),
     _Gap("DaemonSet Deployment Job CronJob", "these workloads are not known", is_for_new_pods=True),
     _Gap(
         "PriorityClass RuntimeClass LimitRange ResourceQuota",
@@ -64,6 +67,8 @@ def gaps(
             continue
         causes = [f"{', '.join(names)} ({why})" for why, names in plurals_by_cause.items()]
         sentences.append(f"Missing {' and '.join(causes)}: {gap.consequence}.")
+    if (why := snapshot.missing.get("Namespace")) and snapshot.of(QUEUE_KIND):
+        sentences.append(f"Missing namespaces ({why}): {NO_NAMESPACES}.")
     for api in sorted({pod.gang.gang.api for pod in pods or () if pod.gang}):
         if why := snapshot.missing.get(POD_GROUP_KINDS.get(api, "")):
             sentences.append(f"Missing podgroups of {api} ({why}): a gang may not be judged.")

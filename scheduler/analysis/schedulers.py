@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from scheduler.analysis.leases import LeaseRecord, ReadAt, read_at, read_lease
+from scheduler.analysis.queues.heeding import without_queues
 from scheduler.analysis.sightings import Sightings, sightings_in
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.election import UPSTREAM_LEASE
@@ -67,6 +68,7 @@ class Schedulers:
         self._sightings = sightings
         self._snapshot, self._given, self._catalogue = snapshot, given, catalogue
         self._fallback = (given or load_config(None)).settings
+        self._kube_scheduler = without_queues(self._fallback.profiles[0])
         self._json: dict[str, Json] = {}
         self._leases: dict[str, LeaseRecord] = {}
         self._moment: tuple[float, set[str]] | None = None
@@ -129,8 +131,8 @@ class Schedulers:
         leases = self._speaking_for(name)
         is_live, evidence, is_overdue = self._liveness(name, leases[0] if leases else None)
         source = _ASSUMED if self._given is None else "the configuration that was given"
-        profile = _profile(self._fallback, name)
         is_berth = bool(self._given or name == BERTH or (leases and leases[0].own_publication))
+        profile = _profile(self._fallback, name) if is_berth else self._kube_scheduler
         serving = Serving(
             self._fallback, profile, source, is_live, evidence, (), is_overdue, is_berth
         )

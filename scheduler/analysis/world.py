@@ -19,6 +19,7 @@ from scheduler.framework.metrics import Metrics
 from scheduler.framework.pacing import decider_type
 from scheduler.framework.policy import Policy
 from scheduler.framework.profile import Profile, Settings
+from scheduler.framework.queues.contracts import heeds_queues
 from scheduler.framework.shards import Shards
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Json, Object
@@ -70,6 +71,9 @@ class World:
             self._load(kind)
         for name in {pod.namespace for pod in self.cluster.pods.by_key.values()}:
             assume_namespace(name, self.cluster, snapshot)
+        self._heeding: dict[str, bool] = {}  # by scheduler name, as the queues' sums have it
+        self.cluster.shares.manages = self._heeds_queues
+        self.cluster.shares.outdate()
 
     def _load(self, kind: str) -> None:
         cluster, stored = self.cluster, self.snapshot.of(kind)
@@ -132,7 +136,22 @@ class World:
     def serving(self, pod: Pod) -> Serving:
         return self.schedulers.serving(pod.scheduler_name)
 
+    def review_schedulers(self) -> None:
+        """A name may have passed to another scheduler, which changes its pods' queues."""
+        if self.cluster.shares.is_active and any(
+            heeds_queues(self.schedulers.serving(name).profile) != heeds
+            for name, heeds in self._heeding.items()
+        ):
+            self._heeding.clear()
+            self.cluster.shares.outdate()
+
+    def _heeds_queues(self, name: str) -> bool:
+        if name not in self._heeding:
+            self._heeding[name] = heeds_queues(self.schedulers.serving(name).profile)
+        return self._heeding[name]
+
     def decider_for(self, pod: Pod) -> Decider:
+        self.review_schedulers()
         self._engine.step(self.now, decide=False)  # starts that have run out of time end
         assume_namespace(pod.namespace, self.cluster, self.snapshot)
         serving, name = self.serving(pod), pod.scheduler_name

@@ -16,6 +16,7 @@ from scheduler.cli import (
     explain,
     extender,
     plugins,
+    queues,
     run,
     sandbox,
     simulate,
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 app.command()(explain.explain)
 app.command()(capacity.capacity)
+app.command()(queues.queues)
 app.command()(snapshot.snapshot)
 app.command()(simulate.simulate)
 app.command()(run.run)

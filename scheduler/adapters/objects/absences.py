@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import NOT_GIVEN, Snapshot
+from scheduler.model.queue import QUEUE_LABEL
+from scheduler.model.snapshot import NOT_GIVEN, QUEUE_KIND, Snapshot
 
 _REAL_NODE = re.compile(rb'"osImage":\s*"[^"]')
 _OWNERS = {
@@ -33,8 +34,10 @@ def _wanted(snapshot: Snapshot) -> Iterator[str]:
             yield kind
     waiting = list(filter(_is_waiting, snapshot.of("Pod").values()))
     unplaced = waiting + [json for kind in _TEMPLATED for json in snapshot.of(kind).values()]
-    if _mention(unplaced, "namespaceSelector"):
+    if snapshot.of(QUEUE_KIND) or _mention(unplaced, "namespaceSelector"):
         yield "Namespace"
+    if _mention([*unplaced, *snapshot.of("Namespace").values()], QUEUE_LABEL):
+        yield QUEUE_KIND
     if _mention(unplaced, "priorityClassName"):
         yield from ("PriorityClass", "PodDisruptionBudget")
     if any(_mention(unplaced, name) for name in ("claimName", "ephemeral", "volumeClaimTemplates")):

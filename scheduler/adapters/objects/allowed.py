@@ -9,7 +9,7 @@ from typing import Any
 
 from scheduler.model.annotations import VOLCANO_ANNOTATIONS
 from scheduler.model.disks import DiskSources
-from scheduler.model.snapshot import POD_GROUP_KINDS
+from scheduler.model.snapshot import POD_GROUP_KINDS, QUEUE_KIND
 
 Fields = dict[Any, Any]  # by name: None to keep it whole, its own Fields, or those in a list
 
@@ -169,6 +169,7 @@ _BESIDE_METADATA: dict[str, Fields] = {
     ),
     "ResourceClaimTemplate": _keep(spec=_DEVICE_CONFIG | _keep(metadata=_METADATA)),
     **dict.fromkeys(POD_GROUP_KINDS.values(), _keep("spec status")),
+    QUEUE_KIND: _keep("spec status"),
     "PriorityClass": _keep("value globalDefault preemptionPolicy"),
     "RuntimeClass": _keep("handler overhead scheduling"),
     "LimitRange": _keep(spec=_keep("limits")),

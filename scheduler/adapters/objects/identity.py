@@ -12,7 +12,7 @@ from scheduler.config.documents import is_too_deep
 from scheduler.config.findings import nearest, quote
 from scheduler.config.yaml_values import TOO_DEEP
 from scheduler.model.kind import Json
-from scheduler.model.snapshot import KINDS, Document, kind_of
+from scheduler.model.snapshot import KINDS, QUEUE_KIND, Document, kind_of
 
 Implied = tuple[str | None, str | None]
 
@@ -42,6 +42,7 @@ def identify(kind: str | None, api_version: str | None) -> Identity:
     if not kind:
         raise WrongObjectError("it has no kind, so it is not a Kubernetes object")
     kind = kind_of({"kind": kind, "apiVersion": api_version})
+    _refuse_a_mistyped_queue(kind, api_version or "")
     name = kind if kind in KINDS else _meant_by(kind)
     if name is None:
         return Identity(kind, api_version or "", is_known=False)
@@ -54,6 +55,17 @@ def identify(kind: str | None, api_version: str | None) -> Identity:
     if kind != name:
         raise WrongObjectError(f"{quote(kind)} is not a kind; did you mean {name}?")
     return Identity(name, api_version, True, api_version != ours.api_version)
+
+
+def _refuse_a_mistyped_queue(kind: str, api_version: str) -> None:
+    """Only its group tells it from other projects' queues, so it would pass for one of those."""
+    ours, group = KINDS[QUEUE_KIND], api_version.strip().partition("/")[0].lower()
+    if kind[:100].strip().lower() in ("queue", "queues") and (
+        group == ours.group or "." not in group
+    ):
+        raise WrongObjectError(
+            f"a queue needs the kind Queue and the apiVersion {ours.api_version}"
+        )
 
 
 def _meant_by(kind: str) -> str | None:

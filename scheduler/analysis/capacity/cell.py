@@ -10,7 +10,7 @@ from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.shards import Shards
 from scheduler.model.devices.claims import FINALIZER
-from scheduler.model.kinds import NODE, POD, RESOURCE_CLAIM, VOLUME_ATTACHMENT
+from scheduler.model.kinds import NODE, POD, QUEUE, RESOURCE_CLAIM, VOLUME_ATTACHMENT
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import DECIDING
@@ -32,8 +32,9 @@ class Cell:
         for kind in DECIDING.values():
             objects = world.cluster.objects(kind)
             cluster.objects(kind).is_served = objects.is_served
-            # An attachment is to the node that its pod is leaving.
-            if kind not in (NODE, POD, VOLUME_ATTACHMENT):
+            # An attachment is to the node that its pod is leaving. No queue's max ends a pod
+            # that runs, or makes it need more nodes.
+            if kind not in (NODE, POD, VOLUME_ATTACHMENT, QUEUE):
                 for key, each in objects.by_key.items():
                     cluster.set_object(kind, key, each)
         for pod in fixed:

@@ -12,6 +12,7 @@ from scheduler.analysis.capacity.rounds import fill, is_order_free
 from scheduler.analysis.explain.wording import some
 from scheduler.analysis.gangs.kept_room import KeptRoom
 from scheduler.analysis.placing import Progress, await_consumers, place
+from scheduler.analysis.queues.heeding import on_ignored_queues
 from scheduler.analysis.workloads import Quotas, Workload
 from scheduler.analysis.world import World
 from scheduler.model.amounts import counted
@@ -145,6 +146,7 @@ def _notes(first: Pod, second: Pod, world: World) -> list[str]:
         " only those on one node could start."
         for name in single_node_claims(first, second, world)
     ]
+    notes += on_ignored_queues(world.cluster.shares, [first])
     if first.gates:
         notes.append("The copies have scheduling gates, and are counted as if those were lifted.")
     if waiting := len(world.pending.keys() - world.cluster.holds.by_key.keys()):

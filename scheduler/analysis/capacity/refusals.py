@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from scheduler.analysis.explain.queues.caps import held_by
 from scheduler.framework.decider import Decider, Held, describe_failure
 from scheduler.framework.plugin import PodError
 from scheduler.model.pod import Pod
@@ -14,6 +15,8 @@ def refusals(pod: Pod, decider: Decider, now: float) -> dict[str, set[int]]:
         with decider.attempting(pod, now) as attempt:
             if isinstance(attempt, Held):
                 return {attempt.hold.text: everywhere}
+            if caps := attempt.excesses():
+                return {held_by(caps): everywhere}
             if len(rows := decider.candidates(attempt)):
                 decider.reserve(pod, attempt.best(rows))  # to have its error again
             found: dict[str, set[int]] = {}

@@ -4,15 +4,19 @@ import re
 from collections.abc import Hashable, Iterable
 
 from scheduler.analysis.explain.answers import Cause, Overview
-from scheduler.analysis.explain.blind_spots import blind_spot, last_said
+from scheduler.analysis.explain.blind_spots import blind_spot, last_said, waits_for_an_unseen_queue
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
 from scheduler.analysis.explain.gangs.causes import causes_of_members
 from scheduler.analysis.explain.grouping import group
 from scheduler.analysis.explain.inquiry import Inquiry
+from scheduler.analysis.explain.locality import WAITS_FOR_LOCALITY, delay_in
 from scheduler.analysis.explain.obstacles import find_obstacles
 from scheduler.analysis.explain.owners import stalled
+from scheduler.analysis.explain.preemption import awaited
+from scheduler.analysis.explain.queues.caps import held_by
+from scheduler.analysis.explain.queues.reclaim import borrowers
 from scheduler.analysis.gangs.muster import goes_with_its_gang
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.world import World
@@ -25,6 +29,7 @@ from scheduler.model.pod import Pod
 
 FITS = "fits now, taken alone"
 PREEMPTS = "fits once lower-priority pods are evicted"
+RECLAIMS = "fits once its queue takes back what others borrow"
 UNJUDGED = "not known, since the nodes are missing"
 _CLAIM_NAME = re.compile(r'((?:persistentvolumeclaim|resourceclaim) )"[^"]*"')
 
@@ -67,7 +72,8 @@ def _cause_in_view(inquiry: Inquiry, pod: Pod, known: dict[Hashable, str]) -> st
     """Room that is seen in part of a cluster counts for less than its scheduler's word."""
     world = inquiry.world
     cause = UNJUDGED if "Node" in world.snapshot.missing else _cause(inquiry, pod, known)
-    if cause in (FITS, PREEMPTS, UNJUDGED) and blind_spot(world.snapshot) and last_said(pod):
+    is_hidden = cause in (FITS, PREEMPTS, RECLAIMS, UNJUDGED) and blind_spot(world.snapshot)
+    if (is_hidden or waits_for_an_unseen_queue(world.snapshot, pod)) and last_said(pod):
         return f'its scheduler says "{last_said(pod)}"'
     return cause
 
@@ -84,6 +90,8 @@ def _cause(inquiry: Inquiry, pod: Pod, known: dict[Hashable, str]) -> str:
         with case.attempting() as attempt:
             if isinstance(attempt, Held):  # each replica of a StatefulSet names its own claim
                 return _CLAIM_NAME.sub(r"\1…", attempt.hold.text)
+            if delay_in(case, attempt):
+                return WAITS_FOR_LOCALITY
             nominee = pod.key if attempt.nominated_row is not None else None
             shape = (*attempt.filtering.filters, pod.priority, pod.may_preempt, nominee)
             if shape not in known:
@@ -100,6 +108,9 @@ def _examine(case: Case, attempt: Attempt) -> str:
     if not isinstance(outcome, NoRoom):
         return outcome.message
     if outcome.plan or (outcome.keep_nomination and attempt.awaits_victims()):
-        return PREEMPTS
+        victims = outcome.plan.victims if outcome.plan else awaited(attempt)
+        return RECLAIMS if borrowers(attempt.rights, victims) else PREEMPTS
+    if caps := attempt.excesses():
+        return held_by(caps, with_request=False)
     [nearest] = group(find_obstacles(case, attempt), attempt.cluster.nodes.names, limit=1)
     return "; ".join(each.name for each in nearest.obstacles)

@@ -8,12 +8,17 @@ from scheduler.analysis.explain import grouping
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.fixes import find_fixes
+from scheduler.analysis.explain.locality import with_locality
 from scheduler.analysis.explain.obstacles import find_obstacles
 from scheduler.analysis.explain.preemption import by_choice, preemption
+from scheduler.analysis.explain.queues.caps import held_by, on_ancestors
+from scheduler.analysis.explain.queues.mistakes import on_mistake
+from scheduler.analysis.explain.queues.reclaim import by_evicting
 from scheduler.analysis.explain.ranking import rank
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, describe_failure
 from scheduler.framework.plugin import PodError
+from scheduler.framework.queues.contracts import WAITING_FOR_QUEUE, Sharing
 from scheduler.model.amounts import counted
 from scheduler.plugins.volumes import VolumeZone
 
@@ -26,7 +31,9 @@ def placement(case: Case) -> Explanation:
     holds: dict[str, None] = {}
     while isinstance(found := _try(case), Held):
         is_echo = holds and found.runner and isinstance(found.runner.plugin, VolumeZone)
-        if not is_echo:  # of what VolumeBinding has said more plainly
+        if found.hold.reason == WAITING_FOR_QUEUE:
+            holds[on_mistake(case.world, case.pod, found.hold.text)] = None
+        elif not is_echo:  # of what VolumeBinding has said more plainly
             holds[f"No node can take it: {found.hold.text.rstrip('.')}."] = None
         if found.runner is None:
             return Explanation("", "blocked", list(holds))
@@ -45,7 +52,9 @@ def placement(case: Case) -> Explanation:
 def _try(case: Case) -> Explanation | Held:
     try:
         with case.attempting() as attempt:
-            return attempt if isinstance(attempt, Held) else _examine(case, attempt)
+            if isinstance(attempt, Held):
+                return attempt
+            return with_locality(case, attempt, _examine(case, attempt))
     except PodError as error:
         return Explanation("", "blocked", [f"{describe_failure(error)}."])
 
@@ -74,13 +83,13 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
         outlook = preemption(case, attempt)
         if len(feasible) and outlook.helps:
             outlook = replace(outlook, text=f"{outlook.text} It will not, while other nodes fit.")
-        verdict = why_none_fits(case, found)
+        verdict = _why_held(case, attempt, found) or why_none_fits(case, found)
         if len(feasible):
             verdict.append(f"It fits on {counted(len(feasible), 'other node')}.")
         state = "preempts" if outlook.helps and not len(feasible) else found.state
         if state == "preempts":
-            victims = counted(len(outlook.victims), "pod")
-            verdict.append(f"It will fit on {outlook.node} by preempting {victims}.")
+            victims = [attempt.cluster.pods.by_key[key] for key in outlook.victims]
+            verdict.append(f"It will fit on {outlook.node} {by_evicting(attempt.rights, victims)}.")
         return replace(found, state=state, verdict=verdict, preemption=outlook, node=outlook.node)
     scored = attempt.feasible(case.decider.profile.percentage_of_nodes_to_score)
     ranking = rank(attempt, scored, case.only)
@@ -101,6 +110,20 @@ def _examine(case: Case, attempt: Attempt) -> Explanation:
         text = f"It fits on {case.only}, which {standing}"
         text += "." if node == case.only else f"; {choice}."
     return replace(found, state="fits", verdict=[text], node=node, ranking=ranking)
+
+
+def _why_held(case: Case, attempt: Attempt, found: Explanation) -> list[str]:
+    """The caps, and then the nodes by their other rules. Nothing if no cap is in its way."""
+    if attempt.rights is None or not (caps := attempt.excesses()):
+        return []
+    verdict = [f"It is {held_by(caps)}.", *on_ancestors(attempt.rights.queue, caps)]
+    nearest = found.groups[0]
+    sharing = [each.name for each in case.decider.profile.filters if isinstance(each, Sharing)]
+    if rules := [rule for rule in nearest.rules if rule.plugin not in sharing]:
+        rest = why_none_fits(case, replace(found, groups=[replace(nearest, rules=rules)]))
+        return [*verdict, f"Apart from that: {' '.join(rest)}"]
+    where = case.only or f"{nearest.node_count:,} of {counted(found.node_count, 'node')}"
+    return [*verdict, f"Apart from that, it fits on {where}, so more nodes would not help."]
 
 
 def why_none_fits(case: Case, found: Explanation) -> list[str]:

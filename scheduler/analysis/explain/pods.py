@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler.analysis.explain.answers import Explanation
-from scheduler.analysis.explain.blind_spots import blind_spot, last_said
+from scheduler.analysis.explain.blind_spots import blind_spot, last_said, waits_for_an_unseen_queue
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
@@ -17,6 +17,7 @@ from scheduler.analysis.explain.placement import placement
 from scheduler.analysis.gangs.muster import goes_with_its_gang, muster
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.kubelet import KUBELET, as_the_kubelet_sees
+from scheduler.analysis.queues.heeding import on_ignored_queues
 from scheduler.analysis.world import World
 from scheduler.config.findings import nearest, quote
 from scheduler.model.errors import BerthError
@@ -74,7 +75,7 @@ def explain(
     verdict, state = [each.sentence for each in dull] + found.verdict, found.state
     if (said := last_said(pod)) and not pod.gates:
         quoted = f'Its scheduler last said: "{said}"'
-        if blind_spot(world.snapshot):
+        if blind_spot(world.snapshot) or waits_for_an_unseen_queue(world.snapshot, pod):
             verdict.insert(len(dull), quoted)
             state = "unknown" if state in ("fits", "preempts") else state
         elif state == "fits" and not dull:
@@ -103,9 +104,8 @@ def _by_its_scheduler(
 ) -> Explanation:
     serving, case = inquiry.world.serving(pod), inquiry.case(pod, document, node)
     found = _judged(case, lambda each: judge(each, inquiry.kept), is_new=is_new)
-    return replace(
-        found, judged_by=serving.source, caveats=serving.unevaluated(pod) + found.caveats
-    )
+    caveats = serving.unevaluated(pod) + on_ignored_queues(inquiry.world.cluster.shares, [pod])
+    return replace(found, judged_by=serving.source, caveats=caveats + found.caveats)
 
 
 def _by_its_kubelet(world: World, pod: Pod) -> Explanation:

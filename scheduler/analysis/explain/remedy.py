@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from scheduler.analysis.explain.case import Case
-from scheduler.model.snapshot import Document
+from scheduler.model.snapshot import QUEUE_KIND, Document
 
 
 class Draft:
@@ -16,6 +16,7 @@ class Draft:
         self.nodes: dict[str, Document] = {}  # changed or new
         self.models: dict[str, str] = {}  # for each new node, the one that it is like
         self.companions: list[Document] = []  # other objects that come with a new node
+        self.queues: dict[str, Document] = {}  # changed
         self.removed_pods: list[str] = []
         for remedy in remedies:
             remedy.apply(self, remedy.units)
@@ -25,6 +26,11 @@ class Draft:
         if name not in self.nodes and (stored := self.snapshot.get("Node", name)):
             self.nodes[name] = stored
         return self.nodes.get(name, {})
+
+    def queue(self, name: str) -> Document:
+        if name not in self.queues:
+            self.queues[name] = self.snapshot.get(QUEUE_KIND, name) or {}
+        return self.queues[name]
 
 
 @dataclass(frozen=True)

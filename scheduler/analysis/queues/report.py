@@ -8,8 +8,11 @@ from scheduler.model.kinds import QUEUE
 from scheduler.model.pod import Pod
 from scheduler.model.queue import DEFAULT_QUEUE, QueueSpec
 from scheduler.state.cluster import Cluster
+from scheduler.state.queues.backing import find_unbacked
 from scheduler.state.queues.lodging import address_of
 from scheduler.state.queues.tree import Fault, Share
+
+_ANY_AMOUNT = 2**128
 
 
 class QueueReport(NamedTuple):
@@ -24,12 +27,16 @@ class QueueReport(NamedTuple):
     overpromise: Fault | None = None  # why its guarantee evicts nobody
 
 
-def report_queues(cluster: Cluster, pending: Iterable[Pod]) -> list[QueueReport]:
+def report_queues(
+    cluster: Cluster, pending: Iterable[Pod], *, has_nodes: bool = True
+) -> list[QueueReport]:
     """Parents come before their children, and siblings by name. Unusable queues come last."""
     shares = cluster.shares
     if not shares.is_active:
         return []
     tree, unbacked, waiting = shares.tree, shares.unbacked, _count_waiting(cluster, pending)
+    if not has_nodes:  # then no guarantee is known to be above the cluster
+        unbacked = find_unbacked(tree, lambda _: _ANY_AMOUNT)
     reports = []
     for share in _descend(tree.tops):
         broken = list(unbacked.get(share, {}).values())

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler.analysis.queues.heeding import heed_for_any_name
 from scheduler.analysis.shadow.choices import Act, Choice, Disagreement, Verdict
 from scheduler.analysis.shadow.journal import Journal, Stir
 from scheduler.analysis.shadow.judging import object_to
@@ -34,6 +35,7 @@ class _Waiting:
 class Shadow(Engine):
     def __init__(self, settings: Settings, report: Callable[[Disagreement], None]) -> None:
         super().__init__(replace(settings, extenders=()))
+        heed_for_any_name(self)
         self.verdicts = Counter({(act, verdict): 0 for act in Act for verdict in Verdict})
         self._report, self._extenders = report, settings.extenders
         self._journal = Journal()

@@ -5,6 +5,7 @@ import numpy as np
 from scheduler.analysis.shadow.choices import Act, Choice, Objection, listing
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decider, Held, NoRoom, describe_failure
+from scheduler.framework.delay import delay_of, waited_before
 from scheduler.framework.plugin import Hold, Reads
 from scheduler.framework.post_filter import Plan, importance
 from scheduler.model.pod import Pod
@@ -20,7 +21,8 @@ def object_to(choice: Choice, decider: Decider, now: float) -> Objection | None:
             # Every node, whatever sample the profile takes: no two samples are alike.
             feasible = attempt.feasible()
             if choice.act is Act.BIND:
-                return _to_bind(choice.node, attempt, feasible)
+                nearer = _to_distance(choice.node, decider, attempt, feasible, now)
+                return nearer or _to_bind(choice.node, attempt, feasible)
             if len(feasible):
                 node = _name(attempt, attempt.best(feasible))
                 how = " without evicting" if choice.act is Act.PREEMPTION else ""
@@ -36,6 +38,21 @@ def _held(choice: Choice, held: Held) -> Objection | None:
         return None
     plugins = (held.runner.plugin,) if held.runner else ()
     return Objection(f"Berth would leave it pending: {held.message}", plugins=plugins)
+
+
+def _to_distance(
+    node: str, decider: Decider, attempt: Attempt, feasible: Ints, now: float
+) -> Objection | None:
+    pod, row = attempt.pod, attempt.cluster.nodes.row_of.get(node, -1)
+    if attempt.nearness is None or row not in feasible or attempt.fits_where_nominated():
+        return None
+    plugins, nearest = (attempt.nearness.plugin,), decider.candidates(attempt)
+    if not pod.gang and (delay := delay_of(attempt, int(nearest[0]), waited_before(pod, now))):
+        return Objection(f"Berth would wait for {delay.wanted}", plugins=plugins)
+    if row in nearest:
+        return None
+    better = _name(attempt, attempt.best(nearest))
+    return Objection(f"Berth would take {better}, which is nearer its data", better, plugins)
 
 
 def _to_bind(node: str, attempt: Attempt, feasible: Ints) -> Objection | None:

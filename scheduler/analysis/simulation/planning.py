@@ -11,17 +11,12 @@ from scheduler.analysis.simulation.scenario import MAX_NODES, NewNode, Scenario
 from scheduler.analysis.workloads import Admitted
 from scheduler.config.findings import quote
 from scheduler.model.errors import BerthError
-from scheduler.model.labels import ZONE, Labels, Requirement, Selector, zone_of
+from scheduler.model.labels import ZONE, Labels, Selector, zone_of
+from scheduler.model.selector_text import parse_selector
 from scheduler.model.snapshot import Snapshot, decode, dig
 
 MAX_DAEMON_PODS = 1_000_000
 
-_TERM = re.compile(
-    r"\s*(?:(?P<absent>!)\s*)?(?P<key>[^\s,=!()]+)\s*"
-    r"(?:(?P<sign>==?|!=)\s*(?P<value>[^\s,=!()]*)|\s(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?"
-    r"\s*(?:,|$)"
-)
-_OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "in": "In", "notin": "NotIn"}
 _MAX_SUGGESTED = 3
 
 
@@ -93,24 +88,10 @@ def _selected(nodes: Mapping[str, Labels], text: str) -> list[str]:
 
 
 def _parse_selector(text: str) -> Selector:
-    """As `kubectl -l` takes it."""
-    requirements, at = [], 0
-    while at < len(text):
-        term = _TERM.match(text, at)
-        operator = term and (term["sign"] or term["set"])
-        if term is None or (operator and term["absent"]):
-            raise BerthError(f"{quote(text)} is not a label selector such as pool=old,disk!=ssd")
-        values = (term["value"] or term["values"] or "").split(",") if operator else []
-        requirement = Requirement(
-            term["key"],
-            _OPERATORS[operator] if operator else "DoesNotExist" if term["absent"] else "Exists",
-            tuple(value.strip() for value in values),
-        )
-        if problem := requirement.problem():
-            raise BerthError(f"{quote(text)} is not a label selector: {problem}")
-        requirements.append(requirement)
-        at = term.end()
-    return Selector(tuple(requirements))
+    try:
+        return parse_selector(text, "pool=old,disk!=ssd")
+    except ValueError as error:
+        raise BerthError(f"{quote(text)} is {error}") from None
 
 
 def _known(what: str, name: str, names: Mapping[str, Labels] | set[str]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler.analysis.queues.heeding import heed_for_any_name
 from scheduler.engine.actions import Patch
 from scheduler.engine.engine import Engine
 from scheduler.engine.events import Done, Event, Gone, Seen, Served
@@ -25,6 +26,7 @@ class Store:
         self.elapsed = 0.0  # to the millisecond, so that it is the same from any start
         # The sweep only keeps messages fresh, and would try each pending pod for months on end.
         self.engine = Engine(replace(settings, extenders=(), sweep_seconds=math.inf))
+        heed_for_any_name(self.engine)
         self.cluster = self.engine.cluster
         self._keeps_annotations = settings.keeps_annotations
         self._versions = count()

@@ -3,9 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
+from scheduler.analysis.explain.queues.caps import held_by
+from scheduler.analysis.queues.heeding import on_ignored_queues
 from scheduler.analysis.simulation.life import Life
 from scheduler.analysis.simulation.meter import Floats, Room, Samples
 from scheduler.analysis.simulation.result import (
@@ -21,7 +24,9 @@ from scheduler.analysis.simulation.result import (
 from scheduler.analysis.simulation.run import Run
 from scheduler.analysis.simulation.scenario import Scenario
 from scheduler.engine.actions import WAITING_FOR_GANG
+from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import describe_failure
+from scheduler.framework.queues.caps import Excess
 from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import PODS, Requests
@@ -48,7 +53,7 @@ def summarise(run: Run, scenario: Scenario, blocked: list[Blocked], notes: list[
         evictions=pods.evictions,
         placements=pods.placements,
         timeline=_timeline(meter.resources, samples, shares, is_timed),
-        notes=[*notes, *_unknown_groups(run)],
+        notes=[*notes, *_unknown_groups(run), *_on_ignored_queues(run)],
     )
 
 
@@ -95,9 +100,23 @@ def _reason(run: Run, life: Life) -> str:
             return f"Held by scheduling gates: {', '.join(pod.gates) or 'those of a plugin'}."
         if said := _said_of_its_gang(run, pod):
             return said
+        if caps := _caps_of(run, pod):
+            return f"It is {held_by(caps)}."
         return engine.preview(pod, run.store.now).message or "It would fit at its next attempt."
     except Exception as error:  # as the engine does, whatever a plugin makes of one pod
         return describe_failure(error)
+
+
+def _caps_of(run: Run, pod: Pod) -> list[Excess]:
+    if run.cluster.shares.queue_of(pod) is None:
+        return []
+    with run.store.engine.deciders[pod.scheduler_name].attempting(pod, run.store.now) as attempt:
+        return attempt.excesses() if isinstance(attempt, Attempt) else []
+
+
+def _on_ignored_queues(run: Run) -> list[str]:
+    pods = chain(run.cluster.pods.by_key.values(), (life.pod for life in run.pods.waiting.values()))
+    return on_ignored_queues(run.cluster.shares, pods)
 
 
 def _said_of_its_gang(run: Run, pod: Pod) -> str:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+import msgspec
+
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.fields import FieldError
 from scheduler.analysis.workloads.rules import check_claim, check_labels, selector_of
-from scheduler.model.snapshot import Document, Snapshot, dig, key_of
+from scheduler.model.queue import parse_queue
+from scheduler.model.snapshot import QUEUE_KIND, Document, Snapshot, dig, key_of, kind_of
 
 _KUBELET_MAX_PODS = "110"
 _BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
@@ -18,7 +21,7 @@ _IN_USE = {
 
 def complete(document: Document) -> None:
     """Changes a document that has been checked against its shape."""
-    if step := _STEPS.get(document["kind"]):
+    if step := _STEPS.get(kind_of(document)):
         step(document)
 
 
@@ -77,6 +80,11 @@ def _quota(quota: Document) -> None:
     quota.pop("status", None)  # its controller counts anew
 
 
+def _queue(queue: Document) -> None:
+    if problem := parse_queue(msgspec.json.encode(queue)).problem:
+        raise FieldError("spec", f"cannot be used: {problem}")
+
+
 def _template_labels(spec: Document) -> dict[str, str]:
     labels: dict[str, str] = spec["template"].get("metadata", {}).get("labels", {})
     return labels
@@ -133,6 +141,7 @@ _STEPS: dict[str, Callable[[Document], None]] = {
     "StorageClass": _storage_class,
     "Service": _service,
     "ResourceQuota": _quota,
+    QUEUE_KIND: _queue,
     "Deployment": _replicated,
     "ReplicaSet": _replicated,
     "StatefulSet": _stateful_set,

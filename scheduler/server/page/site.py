@@ -13,6 +13,7 @@ from scheduler.server.page.assets import asset_routes
 from scheduler.server.page.nodes import node_detail, node_map
 from scheduler.server.page.pods import pending_pods, pod_detail
 from scheduler.server.page.probes import probe_routes
+from scheduler.server.page.queues import queue_tree
 from scheduler.server.page.search import search
 from scheduler.server.page.subject import Subject
 from scheduler.server.page.views import Rendered, Views
@@ -32,6 +33,7 @@ class Site:
             "node": ("name", partial(node_detail, world)),
             "pending": ("", lambda _: pending_pods(world, namespace)),
             "pod": ("name", partial(pod_detail, world)),
+            "queues": ("text", partial(queue_tree, world)),
             "search": ("text", partial(search, world)),
         }
         routes: dict[str, Answer] = {

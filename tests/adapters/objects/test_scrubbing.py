@@ -18,6 +18,7 @@ from tests.gang_builders import pod_group
 from tests.generate import objects
 from tests.generate.dice import Dice
 from tests.generate.history import History
+from tests.queue_builders import into, queue
 from tests.support.store import Store
 
 SCRUBBER = Scrubber()
@@ -56,6 +57,7 @@ def test_generated_clusters_parse_the_same_once_scrubbed():
         drawn += [builders.daemon_set("agent", **history.next_pod()["spec"], hostNetwork=True)]
         drawn += [objects.controller(dice)]
         drawn += [pod_group("job", api, minMember=seed) for api in POD_GROUP_KINDS]
+        drawn += [queue("a", weight=seed, max={"cpu": 2}, namespaces=["shop"], order="FAIR")]
         for obj in filter(lambda obj: obj["kind"] in DECIDING, drawn):
             kinds.add(obj["kind"])
             assert parsed(scrubbed(obj)) == parsed(obj), seed
@@ -129,6 +131,12 @@ def test_only_berths_annotations_and_those_asked_for_are_kept():
     assert scrubbed(pod)["metadata"]["annotations"] == {"berth.dev/a": "1"}
     kept = scrubbed(pod, Scrubber(["example.com/tier"]))["metadata"]["annotations"]
     assert kept == {"berth.dev/a": "1", "example.com/tier": "2"}
+
+
+def test_a_pod_keeps_its_queue_and_why_that_holds_it():
+    held = {"type": "PodScheduled", "status": "False", "reason": "WaitingForQueue", "message": "m"}
+    pod = into("a", builders.pod("a")) | {"status": {"conditions": [held]}}
+    assert scrubbed(pod) == pod
 
 
 def test_a_volume_that_scheduling_ignores_keeps_only_its_place():

@@ -6,7 +6,7 @@ from typing import Any
 from scheduler.analysis.explain.answers import Change
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.remedy import Draft, Remedy
-from scheduler.model.snapshot import Document, key_of
+from scheduler.model.snapshot import QUEUE_KIND, Document, key_of
 
 
 def changes_of(case: Case, remedies: list[Remedy]) -> list[Change]:
@@ -15,6 +15,7 @@ def changes_of(case: Case, remedies: list[Remedy]) -> list[Change]:
         changes.append(Change("patch", "Pod", case.pod.key, patch))
     changes += [_writing(draft, "Node", name, node) for name, node in draft.nodes.items()]
     changes += [_writing(draft, each["kind"], key_of(each), each) for each in draft.companions]
+    changes += [_writing(draft, QUEUE_KIND, name, each) for name, each in draft.queues.items()]
     return changes + [Change("delete", "Pod", key) for key in dict.fromkeys(draft.removed_pods)]
 
 

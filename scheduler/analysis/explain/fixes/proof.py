@@ -12,8 +12,12 @@ from scheduler.analysis.explain.remedy import Draft, Remedy
 from scheduler.analysis.new_nodes import daemon_sets, needs_a_copy
 from scheduler.analysis.placing import choose
 from scheduler.analysis.workloads import Workload
-from scheduler.model.snapshot import DECIDING, Document
+from scheduler.model.pod import Pod
+from scheduler.model.snapshot import DECIDING, Document, kind_of
+from scheduler.state.cluster import Cluster
 from scheduler.state.trial import Trial
+
+_ELSEWHERE = "another node"  # no node can have this name
 
 
 def fits_on(case: Case, remedies: list[Remedy]) -> str | None:
@@ -34,20 +38,30 @@ def rehearsing(case: Case, remedies: list[Remedy]) -> Iterator[Case]:
             undo.callback(cluster.tidy, row)
             undo.callback(cluster.set_node, row, cluster.nodes.at[row])
             cluster.set_node(row, world.parse("Node", _encode(document)))
-        for document in draft.companions:
-            kind, parsed = (
-                DECIDING[document["kind"]],
-                world.parse(document["kind"], _encode(document)),
-            )
+        for document in (*draft.companions, *draft.queues.values()):
+            kind = DECIDING[kind_of(document)]
+            parsed = world.parse(kind_of(document), _encode(document))
             undo.callback(cluster.set_object, kind, parsed.key, cluster.get(kind, parsed.key))
             cluster.set_object(kind, parsed.key, parsed)
+        moved = _moved_under_a_cap(cluster, draft)
+        if moved:
+            undo.callback(cluster.tidy, cluster.row_for(_ELSEWHERE))
         trial = undo.enter_context(Trial(cluster))
         daemons = daemon_sets(world.snapshot) if draft.models else {}
         for name, model in draft.models.items():
             _start_daemons(case, trial, name, model, daemons)
         for key in dict.fromkeys(draft.removed_pods):
             trial.remove(key)
+        for pod in moved:
+            trial.place(pod, cluster.row_for(_ELSEWHERE))
         yield replace(case, pod=world.parse("Pod", _encode(draft.pod)), document=draft.pod)
+
+
+def _moved_under_a_cap(cluster: Cluster, draft: Draft) -> list[Pod]:
+    """A pod that goes to another node takes as much of its queue's max as before."""
+    keys = dict.fromkeys(draft.removed_pods) if cluster.shares.is_active else ()
+    staying = (pod for key in keys if not (pod := cluster.pods.by_key[key]).terminating)
+    return [pod for pod in staying if (share := cluster.shares.lodging(pod).share) and share.capped]
 
 
 def _start_daemons(

@@ -2,9 +2,11 @@
 
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.gangs import sentences
+from scheduler.analysis.explain.gangs.held import caps_of
 from scheduler.analysis.explain.gangs.seats import partly_placed, seats_of
 from scheduler.analysis.explain.grouping import group
 from scheduler.analysis.explain.obstacles import find_obstacles
+from scheduler.analysis.explain.queues.caps import held_by
 from scheduler.analysis.gangs.muster import Muster, muster, why_unknown
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import describe_failure
@@ -38,7 +40,8 @@ def _decided(case: Case, gang: Muster) -> tuple[str, set[str] | None]:
     if isinstance(decision, MemberHeld):
         return sentences.held(decision), None
     if isinstance(decision, QueueHeld):
-        return decision.message, None
+        caps = caps_of(decision.party)
+        return held_by(caps) if caps else "its members are in several queues", None
     if not isinstance(decision, Crowded):
         return sentences.whole(gang, decision), {seat.pod.key for seat in seats_of(decision)}
     if decision.lacking:

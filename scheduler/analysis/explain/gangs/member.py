@@ -7,16 +7,23 @@ from scheduler.analysis.explain.answers import Explanation, Preemption
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.gangs import sentences
 from scheduler.analysis.explain.gangs.fixes import gang_fixes
+from scheduler.analysis.explain.gangs.held import held_by_its_queue, no_evictions
 from scheduler.analysis.explain.gangs.seats import gone_for, partly_placed, seats_of, started
 from scheduler.analysis.explain.placement import placement, survey, why_none_fits
+from scheduler.analysis.explain.preemption import evicting
 from scheduler.analysis.gangs.muster import Muster, muster, why_unknown
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import describe_failure
-from scheduler.framework.gangs.deciding import Crowded, MemberHeld, Preempts, QueueHeld, Seated
-from scheduler.framework.gangs.preempting import evicts_below
+from scheduler.framework.gangs.deciding import (
+    Crowded,
+    MemberHeld,
+    Preempts,
+    QueueHeld,
+    Seated,
+    without_holds,
+)
 from scheduler.framework.gangs.terms import Mistake
 from scheduler.framework.plugin import PodError
-from scheduler.model.amounts import counted
 
 
 def member_placement(case: Case) -> Explanation:
@@ -37,7 +44,7 @@ def member_placement(case: Case) -> Explanation:
                 "", "blocked", [f"It waits for its gang: {sentences.held(decision)}."]
             )
         elif isinstance(decision, QueueHeld):
-            found = Explanation("", "blocked", [f"Its {decision.message}."])
+            found = held_by_its_queue(case, gang, decision)
         elif isinstance(decision, Crowded):
             found = _crowded(case, gang, decision)
         else:
@@ -72,12 +79,8 @@ def _crowded(case: Case, gang: Muster, decision: Crowded) -> Explanation:
                 rest = [f"{lead} {partial.left_over.pod.key}: {why}"]
     fixes, nodes = gang_fixes(case, gang, decision)
     headline = f"{opening}: {summary}" + f"; {nodes} would do" * bool(nodes) + "."
-    if evicts_below(decision.party) is None:
-        outlook = "The gang does not preempt: its profile or a member's policy forbids it."
-    else:
-        outlook = "Preemption would not help: no evictions were found that start the whole gang."
     return replace(
-        found, verdict=[headline, *rest], fixes=fixes, preemption=Preemption(False, outlook)
+        found, verdict=[headline, *rest], fixes=fixes, preemption=no_evictions(decision.party)
     )
 
 
@@ -117,7 +120,7 @@ def _evictions(decision: Preempts) -> Preemption:
         return Preemption(
             True, f"The gang waits for {wording.some(leaving)} to leave.", None, leaving
         )
-    text = f"Preemption would help: the gang would evict {wording.some(victims)}"
-    if broken := decision.clearance.budgets_broken:
-        text += f", {counted(broken, 'pod')} of them against a disruption budget"
-    return Preemption(True, text + ".", None, victims)
+    party, pods = decision.party, [each.pod for each in decision.clearance.victims]
+    with without_holds(party.members, party.decider):
+        text = evicting("the gang", pods, decision.clearance.budgets_broken, party.rights)
+    return Preemption(True, text, None, victims)

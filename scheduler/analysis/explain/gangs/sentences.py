@@ -2,6 +2,7 @@
 
 from scheduler.analysis.explain import wording
 from scheduler.analysis.explain.gangs.seats import Partial, gone_for, seats_of
+from scheduler.analysis.explain.queues.reclaim import by_evicting
 from scheduler.analysis.gangs.muster import Muster, why_unknown
 from scheduler.analysis.world import World
 from scheduler.engine.gangs.recovery import timeout_of
@@ -56,7 +57,7 @@ def whole(gang: Muster, decision: Seated | Preempts) -> str:
         values = sorted({node.labels.get(label, "none") for node in nodes if node})
         text += f", in {wording.domain(label)} {wording.some(values)}"
     if isinstance(decision, Preempts) and (victims := decision.clearance.victims):
-        text += f", by preempting {counted(len(victims), 'pod')}"
+        text += f", {by_evicting(decision.party.rights, [each.pod for each in victims])}"
     elif gone := gone_for(decision):
         text += f", once {counted(len(gone), 'preempted pod')} {'have' if gone[1:] else 'has'} left"
     return text

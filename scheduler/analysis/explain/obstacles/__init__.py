@@ -12,6 +12,7 @@ from scheduler.analysis.explain.obstacles import (
     pod_affinity,
     pools,
     ports,
+    queues,
     resources,
     spread,
     taints,
@@ -41,6 +42,7 @@ _ADVISERS: dict[str, Callable[[Refusing], Iterable[Obstacle]]] = {
     "PodCaps": pools.caps,
     "MaxPerNode": groups.obstacles,
     "Gangs": gangs.obstacles,
+    "Queues": queues.obstacles,
 }
 
 

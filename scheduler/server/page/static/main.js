@@ -3,5 +3,6 @@
 import "./status.js";
 import "./map.js";
 import "./pending.js";
+import "./queues.js";
 import "./detail.js";
 import "./search.js";

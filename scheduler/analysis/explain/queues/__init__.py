@@ -1,0 +1,1 @@
+"""What queues add to an explanation: caps, mistakes and reclaim."""
