@@ -11,12 +11,13 @@ from e2e.support.api import wait_until
 from scheduler.adapters.kube import paging
 from scheduler.cli.sources import read_cluster
 from scheduler.model.errors import BerthError
-from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS
+from scheduler.model.snapshot import KINDS, POD_GROUP_KINDS, QUEUE_KIND
 from scheduler.sandbox.binaries import find_binary
 from tests import builders
 from tests.support.command_line import berth
 
-BUILT_IN = {name: kind for name, kind in KINDS.items() if name not in POD_GROUP_KINDS.values()}
+CUSTOM = {*POD_GROUP_KINDS.values(), QUEUE_KIND}
+BUILT_IN = {name: kind for name, kind in KINDS.items() if name not in CUSTOM}
 
 
 def read(kubeconfig, namespace=None):
@@ -51,7 +52,8 @@ def test_no_canary_reaches_a_snapshot_and_every_source_gives_the_same(cluster, t
     saved = json.loads(text)
     kept = {item["metadata"]["uid"]: item for item in saved["items"]}
     assert {kept[uid]["kind"] for uid in planted} == BUILT_IN.keys()
-    assert (saved["missing"], saved["unserved"]) == ({}, sorted(POD_GROUP_KINDS.values()))
+    # The chart of an earlier test may have left the definition of queues.
+    assert (saved["missing"], {*saved["unserved"], QUEUE_KIND}) == ({}, CUSTOM)
 
     plurals = ",".join(kind.plural for kind in BUILT_IN.values())
     for form in ("json", "yaml"):

@@ -39,8 +39,8 @@ def test_only_the_gaps_that_bear_on_the_pod_are_named():
     def missing(name):
         return [each.split()[1] for each in explain_pod(world, f"default/{name}").caveats]
 
-    assert missing("p") == ["leases", "events"]
-    assert missing("db") == ["persistentvolumeclaims,", "leases", "events"]
+    assert missing("p") == ["queues", "leases", "events"]
+    assert missing("db") == ["persistentvolumeclaims,", "queues", "leases", "events"]
 
 
 def test_the_overview_names_a_workload_that_cannot_create_pods():
