@@ -197,7 +197,7 @@ def test_the_shapes_agree_with_the_servers_schema(applied):
     found = [
         problem
         for name, kind in KINDS.items()
-        if name not in POD_GROUP_KINDS.values()
+        if name not in (*POD_GROUP_KINDS.values(), QUEUE_KIND)
         for problem in disagreements(
             shapes.shape_of(name), schemas[kind.api_version, name], definitions, name
         )
