@@ -17,7 +17,15 @@ from scheduler.analysis.workloads.fields import FieldError, Record, checked
 from scheduler.cli.sources import read_cluster, read_manifests
 from scheduler.model.node import parse_node
 from scheduler.model.pod import parse_pod
-from scheduler.model.snapshot import DECIDING, KINDS, POD_GROUP_KINDS, Manifest, Snapshot, key_of
+from scheduler.model.snapshot import (
+    DECIDING,
+    KINDS,
+    POD_GROUP_KINDS,
+    QUEUE_KIND,
+    Manifest,
+    Snapshot,
+    key_of,
+)
 from scheduler.sandbox.control_plane import ControlPlane
 from tests.analysis.workloads.manifests import VARIED
 from tests.analysis.workloads.mistakes import MISTAKES, pod_with
