@@ -30,7 +30,7 @@ from scheduler.framework.decider import Decider
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.pacing import decider_type
 from scheduler.framework.profile import Settings
-from scheduler.framework.queues.contracts import heeds_queues
+from scheduler.framework.queues.contracts import TenantOrder, heeds_queues
 from scheduler.framework.remembering import ReadsHistory
 from scheduler.framework.shards import Shards
 from scheduler.model.kind import Kind, Object, Ref
@@ -265,4 +265,6 @@ class Core(ABC):
 def _watched_kinds(settings: Settings) -> tuple[Kind[Any], ...]:
     plugins = (plugin for profile in settings.profiles for plugin in profile.plugins())
     kinds: list[Kind[Any]] = [NODE, POD, *(kind for each in plugins for kind in each.watches)]
-    return tuple(dict.fromkeys([*kinds, *settings.queue_order.watches]))
+    if isinstance(settings.queue_order, TenantOrder):
+        kinds += settings.queue_order.watches
+    return tuple(dict.fromkeys(kinds))

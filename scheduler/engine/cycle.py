@@ -28,6 +28,7 @@ from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.preparing import Fellows, Preparing
 from scheduler.engine.queue import Queue
+from scheduler.engine.queues.debits import Debits
 from scheduler.engine.recorder import Recorder
 from scheduler.engine.reporting import Reporting
 from scheduler.engine.timers import Timers
@@ -66,8 +67,9 @@ class Cycle:
         self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
         self.preparing = Preparing(view.cluster, self.binding, editing, timers, self._give_up)
         self.deferrals = Deferrals(view.cluster, self.binding, queue)
+        debits = Debits(view, timers)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
-        self.evictions = Evictions(view.cluster, outbox, self._fail, self._displace)
+        self.evictions = Evictions(view.cluster, outbox, debits, self._fail, self._displace)
         self.nominations = Nominations(self.pending, view, queue, self.reporting, self.evictions)
         self.consultations = Consultations(
             settings, view, queue, outbox, timers, self.evictions, self._conclude

@@ -13,6 +13,7 @@ from scheduler.engine.breakups import Breakup
 from scheduler.engine.events import Answer, Done, Refused
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
+from scheduler.engine.queues.debits import Debits
 from scheduler.framework.gangs.breaking import gang_of, is_leader
 from scheduler.framework.post_filter import Plan
 from scheduler.model.gangs.membership import GangKey
@@ -34,11 +35,12 @@ class Evictions:
         self,
         cluster: Cluster,
         outbox: Outbox,
+        debits: Debits,
         fail: Callable[[Pending, str], None],
         displace: Callable[[str], None],
     ) -> None:
         """`displace` takes the room from a pod whose bind is not yet sent, if this is one."""
-        self._displace = displace
+        self._displace, self.debits = displace, debits
         self._cluster, self._outbox, self._fail = cluster, outbox, fail
         self._victims: dict[str, _Victim] = {}
         self._plans: dict[Pending, Plan] = {}
@@ -54,6 +56,7 @@ class Evictions:
             victim = self._victims.setdefault(pod.key, _Victim(node))
             victim.preemptors[preemptor] = None
             self._cluster.evicting.add(pod.key)
+            self.debits.chosen(pod)
             if pod.gang and pod.gang.gang in plan.broken and victim.sent is None:
                 gang = pod.gang.gang
                 victim.breakup = breakup = self._breakups.setdefault(gang, Breakup(gang))
@@ -114,6 +117,7 @@ class Evictions:
             self._displace(key)
         else:
             victim.sent = Evict(pod, preemptor, victim.node)
+            self.debits.sent(pod)
             self._outbox.send(victim.sent)
             if breakup:
                 breakup.begun_for = preemptor
@@ -161,8 +165,12 @@ class Evictions:
     def forget(self, key: str) -> None:
         """The pod has left its node, or is to stay."""
         if victim := self._victims.pop(key, None):
-            self._cluster.evicting.discard(key)
+            self._release(key)
             self._settle(key, victim)
+
+    def _release(self, key: str) -> None:
+        self._cluster.evicting.discard(key)
+        self.debits.released(key)
 
     def _settle(self, key: str, victim: _Victim, *, is_refused: bool = False) -> None:
         """Its gang's leaders need not wait for it any longer."""
@@ -196,7 +204,7 @@ class Evictions:
             self._settle(key, victim)
             return
         del self._victims[key]
-        self._cluster.evicting.discard(key)
+        self._release(key)
         for preemptor in victim.preemptors:
             self.abandon(preemptor)
             self._fail(preemptor, f"preempting pod {key}: {answer.message}")

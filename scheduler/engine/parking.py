@@ -4,24 +4,31 @@ Pods that the filters cannot tell apart sleep as one cohort. A change wakes its 
 scout, and the next follows only once that one has got through. A scout whose turn comes when the
 change can no longer help goes back to sleep untried. So one freed slot costs one attempt, whether
 ten pods wait for it or ten thousand.
+
+Each tenant has cohorts of its own, unless only the nodes are in the way. Then all are in one, and
+its scout is the pod whose turn it is.
 """
 
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from heapq import heapify, heappop, heappush
+from itertools import islice
+from typing import cast
 
+from scheduler.engine.line import Line
 from scheduler.engine.pending import Pending
 from scheduler.engine.wake import NodeVerdicts, WakeRule
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
-from scheduler.framework.pacing import Paused
+from scheduler.framework.pacing import Pacing, Paused
+from scheduler.framework.queue_order import QueueOrder
+from scheduler.framework.queues.contracts import Sharing
+from scheduler.framework.queues.order import FairOrder
 from scheduler.state.subscriptions import Subscriptions
 
 _MAX_HOPES = 16  # checking more would cost as much as an attempt
-
-_Place = tuple[tuple[float, ...], int]  # a member's seniority and arrival
+_MAX_SWAPS = 16  # that are considered after one change in use
 
 
 @dataclass(eq=False, slots=True)
@@ -29,7 +36,7 @@ class _Cohort:
     signature: Hashable
     rule: WakeRule
     members: dict[int, Pending] = field(default_factory=dict)  # by arrival
-    line: list[_Place] = field(default_factory=list)  # a heap; may list members that have left
+    line: Line | QueueOrder | FairOrder = field(default_factory=Line)
     scout: Pending | None = None
     # The changes that the scout is out for. None means that it must be tried in any case.
     hopes: list[Change] | None = field(default_factory=list)
@@ -39,13 +46,17 @@ class _Cohort:
 
 class Parking:
     def __init__(
-        self, release: Callable[[Pending], None], follow: Callable[[Pending], None]
+        self,
+        release: Callable[[Pending], None],
+        follow: Callable[[Pending], None],
+        new_order: Callable[[], QueueOrder | FairOrder],
     ) -> None:
         """`follow` releases a scout that comes after another."""
-        self._release, self._follow = release, follow
+        self._release, self._follow, self._new_order = release, follow, new_order
         self._cohorts: dict[Hashable, _Cohort] = {}
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
+        self._swappable: dict[Pending, _Cohort] = {}  # the scouts of cohorts of several tenants
         self._listening: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
         self._users: Subscriptions[Pending] = Subscriptions()
 
@@ -60,18 +71,24 @@ class Parking:
                     counts[plugin, member.decider.profile.name] += len(cohort.members)
         return counts
 
-    def park(self, pending: Pending, decision: Held | NoRoom, standing: Standing) -> None:
+    def park(
+        self, pending: Pending, decision: Held | NoRoom, standing: Standing, *, may_mix: bool
+    ) -> None:
+        is_mixed = False
         if isinstance(decision, Paused):  # in one cohort with its twins that found no room
             rule = WakeRule(decision.refusal, standing)
             signature = _signature(pending, decision.unpaced, standing, rule)
         else:
             rule = WakeRule(decision, standing)
             attempt = decision.attempt if isinstance(decision, NoRoom) else None
-            signature = _signature(pending, attempt, standing, rule)
+            is_mixed = may_mix and _is_like_any_tenants(pending, decision, rule)
+            signature = _signature(pending, attempt, standing, rule, is_mixed=is_mixed)
         try:
             cohort = self._cohorts.setdefault(signature, _Cohort(signature, rule))
         except Exception:  # a user's key that cannot be compared
             cohort = self._cohorts.setdefault(pending, _Cohort(pending, rule))
+        if is_mixed and not cohort.members and isinstance(cohort.line, Line):
+            cohort.line = self._new_order()
         # This refusal is the latest word on the whole cohort, even if a scout is out.
         cohort.rule, cohort.hopes = rule, []
         self._put_to_sleep(pending, cohort)
@@ -106,26 +123,38 @@ class Parking:
         self._put_to_sleep(pending, cohort)
         return True
 
+    def swap_scouts(self, withdraw: Callable[[Pending], None]) -> None:
+        """Use has changed, so it may be the turn of another tenant's pod than the scout."""
+        for scout in list(islice(self._swappable, _MAX_SWAPS)):
+            cohort = self._swappable[scout] = self._swappable.pop(scout)  # others first, next time
+            cohort.line.push(scout)
+            has_turn = cohort.line.first() is scout
+            cohort.line.discard(scout)
+            if not has_turn:
+                withdraw(scout)
+                self._put_to_sleep(scout, cohort)
+                self._send_scout(cohort, self._follow)
+
     def leave(self, pending: Pending) -> bool:
         """Takes the pod out, and says whether it was parked. A scout can no longer be recalled."""
         self._users.discard(pending)
         if scouted := self._scouting_for.get(pending):
             scouted.hopes = None
+            self._swappable.pop(pending, None)
         cohort = self._cohort_of.pop(pending, None)
         if cohort is None:
             return False
         del cohort.members[pending.arrival]
+        cohort.line.discard(pending)
         cohort.paused.pop(pending, None)
         if not cohort.members and cohort.scout is None:
             self._disband(cohort)
-        elif len(cohort.line) > 2 * len(cohort.members) + 16:
-            cohort.line = [(each.seniority, each.arrival) for each in cohort.members.values()]
-            heapify(cohort.line)
         return True
 
     def moved_on(self, pending: Pending) -> None:
         """Called after each attempt, and when a pod goes: a scout that is not back is followed."""
         if cohort := self._scouting_for.pop(pending, None):
+            self._swappable.pop(pending, None)
             cohort.paused.pop(pending, None)
             self._send_scout(cohort, self._follow)
 
@@ -164,9 +193,10 @@ class Parking:
     def _put_to_sleep(self, pending: Pending, cohort: _Cohort) -> None:
         if cohort.scout is not None:
             del self._scouting_for[cohort.scout]
+            self._swappable.pop(cohort.scout, None)
             cohort.scout = None
         cohort.members[pending.arrival] = pending
-        heappush(cohort.line, (pending.seniority, pending.arrival))
+        cohort.line.push(pending)
         self._cohort_of[pending] = cohort
         self._listen(cohort, cohort.rule.lifted_by)
 
@@ -174,9 +204,11 @@ class Parking:
         if not cohort.members:
             self._disband(cohort)
             return
-        while (scout := cohort.members.pop(heappop(cohort.line)[1], None)) is None:
-            pass
-        cohort.scout = scout
+        scout = cohort.scout = cast(Pending, cohort.line.first())
+        if isinstance(cohort.line, FairOrder):
+            self._swappable[scout] = cohort
+        cohort.line.discard(scout)
+        del cohort.members[scout.arrival]
         self._scouting_for[scout] = self._cohort_of.pop(scout)
         release(scout)
 
@@ -195,8 +227,26 @@ class Parking:
         del self._cohorts[cohort.signature]
 
 
+def _is_like_any_tenants(pending: Pending, decision: Held | NoRoom, rule: WakeRule) -> bool:
+    """Whether neither a cap nor the right to evict had a part in its refusal."""
+    return (
+        isinstance(decision, NoRoom)
+        and rule.is_row_local
+        and not (decision.searched or decision.plan or pending.waits_out_backoff)
+        and decision.attempt.nominated_row is None
+        and not any(
+            isinstance(each.plugin, Pacing) for each, _ in decision.attempt.filtering.filters
+        )
+    )
+
+
 def _signature(
-    pending: Pending, attempt: Attempt | None, standing: Standing, rule: WakeRule
+    pending: Pending,
+    attempt: Attempt | None,
+    standing: Standing,
+    rule: WakeRule,
+    *,
+    is_mixed: bool = False,
 ) -> Hashable:
     if attempt is None:
         return pending
@@ -214,6 +264,9 @@ def _signature(
     )
     if any(runner.plugin.keys_drift for runner, _ in filters):
         return pending
+    if is_mixed:
+        shared = tuple(each for each in filters if not isinstance(each[0].plugin, Sharing))
+        return pending.decider, standing, shared
     return pending.decider, pending.pod.namespace, pending.lane, standing, filters
 
 

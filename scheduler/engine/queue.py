@@ -1,5 +1,6 @@
 """Where a pending pod waits: ready, cooling, backing off or parked."""
 
+from collections.abc import Callable, Iterable
 from typing import cast
 
 from scheduler.engine.parking import Parking
@@ -33,8 +34,11 @@ class Queue:
         self._cooling = QueueOrder(settings.queue_order)
         self._ahead = QueueOrder(settings.queue_order)  # of all that have no higher priority
         self._fair: FairOrder | None = None  # the same as `_ready`, while tenants share the cluster
-        self._has_new_room = False
-        self.parking = Parking(self._release, self._follow)
+        self._has_new_room, self._swapped_at = False, 0
+        self.other_orders: Callable[[], Iterable[QueueOrder | FairOrder]] = (
+            tuple  # from `new_order`
+        )
+        self.parking = Parking(self._release, self._follow, self.new_order)
         self.choose_order()
 
     def new_order(self) -> QueueOrder | FairOrder:
@@ -45,15 +49,14 @@ class Queue:
             else QueueOrder(plugin)
         )
 
-    def choose_order(self) -> bool:
-        """Says whether it has changed, as it does with the first Queue and the last."""
-        if self._is_shared() == (self._fair is not None):
-            return False
+    def choose_order(self) -> None:
+        """It changes with the first Queue and the last."""
+        if self._is_shared() == self.is_fair:
+            return
         old, self._ready = self._ready, self.new_order()
         self._fair = self._ready if isinstance(self._ready, FairOrder) else None
         for unit in old.units():
             self._ready.push(unit)
-        return True
 
     @property
     def is_fair(self) -> bool:
@@ -80,13 +83,22 @@ class Queue:
 
     def tried(self, pending: Pending, *, is_placed: bool) -> None:
         if self._fair is not None:
-            self._fair.tried(pending.pod, is_placed=is_placed)
+            for order in (self._fair, *self.other_orders()):
+                if isinstance(order, FairOrder):
+                    order.tried(pending.pod, is_placed=is_placed)
+
+    @property
+    def has_next(self) -> bool:
+        return bool(self._ready or self._ahead or self._cooling)
 
     @property
     def ready_count(self) -> int:
         return len(self._ready) + len(self._ahead)
 
     def pop(self) -> Pending | None:
+        if self._swapped_at != self._ranks.touches:
+            self._swapped_at = self._ranks.touches
+            self.parking.swap_scouts(self._take_back)
         if self._has_new_room:
             self._warm_all()
         unit, cooling = self._ready.first(), self._cooling.first()
@@ -163,7 +175,9 @@ class Queue:
         pending.errors = 0
         pending.rejections += 1
         pending.backoff_until = self._timers.now + self.backoff(pending.rejections)
-        self.parking.park(pending, decision, standing)
+        # A scout that is in line for an extender could not be swapped.
+        may_mix = self.is_fair and not self._settings.extenders
+        self.parking.park(pending, decision, standing, may_mix=may_mix)
         seconds = seconds or self._settings.sweep_seconds
         self._timers.set(self._timers.now + seconds, self.activate, pending)
 
@@ -213,11 +227,14 @@ class Queue:
         self._cooling.discard(pending)
         self._ready.push(pending)
 
-    def take_out(self, pending: Pending) -> None:
+    def _take_back(self, pending: Pending) -> None:
         self._ready.discard(pending)
         self._cooling.discard(pending)
+        self._timers.cancel(self._warm, pending)
+
+    def take_out(self, pending: Pending) -> None:
+        self._take_back(pending)
         if self._ahead:
             self._ahead.discard(pending)
         self.parking.leave(pending)
         self._timers.cancel(self.activate, pending)
-        self._timers.cancel(self._warm, pending)

@@ -8,6 +8,7 @@ import msgspec
 from scheduler.engine.witness import Witness
 from scheduler.framework.change import Change, Changed
 from scheduler.model.kind import Kind
+from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.node import Node
 from scheduler.model.pod import SYSTEM_CRITICAL, Pod
 from scheduler.model.queue import QUEUE_LABEL
@@ -64,6 +65,13 @@ class View:
         if self.cluster.objects(kind).fault != why:
             self.cluster.objects(kind).fault = why
             self._notify(Change(Changed.OBJECT, self.cluster, kind=kind))
+
+    def recall_budget(self, key: str) -> None:
+        """It allows more, though the object is as it was."""
+        same = self.cluster.get(DISRUPTION_BUDGET, key)
+        self._notify(
+            Change(Changed.OBJECT, self.cluster, kind=DISRUPTION_BUDGET, old=same, new=same)
+        )
 
     def place(self, pod: Pod, row: int) -> None:
         """Charges the pod to the row, in place of any earlier version of it."""

@@ -3,10 +3,8 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
-from typing import Any, ClassVar
 
 from scheduler.framework.policy import Policy
-from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 
 Rank = float | tuple[float, ...]
@@ -15,8 +13,6 @@ Rank = float | tuple[float, ...]
 @dataclass(frozen=True)
 class QueuePlugin(Policy):
     """Orders the pods that wait."""
-
-    watches: ClassVar[tuple[Kind[Any], ...]] = ()  # internal
 
     def rank(self, pod: Pod) -> Rank:
         """The lowest goes first. Among equals, the first to arrive does."""

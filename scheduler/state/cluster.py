@@ -34,6 +34,8 @@ class Cluster:
         self.pods = Placements()  # bound or being bound, and not finished
         self.holds = Holds()
         self.evicting: set[str] = set()  # keys of pods that were chosen as victims
+        # By disruption budget, the victims that its status may not allow for: their keys by uid.
+        self.debits: dict[str, dict[str, str]] = {}
         self.starting: dict[str, int] = {}  # the rows of starts, by key; trials leave it alone
         self.gangs = Rosters()
         self.history = History()

@@ -9,6 +9,7 @@ from scheduler.config.extending import extender_settings, upstream_configuration
 from scheduler.config.load import load_config
 from scheduler.config.presets import PRESETS, Preset
 from scheduler.model.errors import BerthError
+from tests.builders import configuration
 from tests.config_text import HEADER
 from tests.generate import configs
 from tests.generate.dice import Dice
@@ -137,3 +138,13 @@ def test_the_example_swaps_borgs_scores():
     assert config.notices == ()
     assert scores >= {"MarginalCost", "EvictionCost", "PriorityMix"}
     assert not scores & {"StrandedResources", "NodeResourcesFit"}
+
+
+@pytest.mark.parametrize("order", ["TurnTaking", "NamespacePools"])
+def test_an_order_of_tenants_that_a_file_names_is_refused_under_an_extender(order):
+    profile = {
+        "plugins": {"queueSort": {"enabled": [{"name": order}], "disabled": [{"name": "*"}]}}
+    }
+    config = load_config(json.dumps(configuration(profiles=[profile])))
+    with pytest.raises(BerthError, match=f"cannot run {order} .*kube-scheduler keeps the queue"):
+        extender_settings(config)

@@ -49,7 +49,8 @@ class Consultations:
     ) -> None:
         self._extenders, self._queue, self._outbox = settings.extenders, queue, outbox
         self._timers, self._evictions, self._conclude = timers, evictions, conclude
-        self.lanes = Lanes(settings, view)
+        self.lanes = Lanes(settings, view, queue)
+        self._has_just_ended = False
         self._open: dict[Pending, _Consultation] = {}
 
     def __len__(self) -> int:
@@ -87,6 +88,9 @@ class Consultations:
             if len(answers) == len(consultation.answers):
                 self._advance(consultation, answers)
                 return True
+        has_just_ended, self._has_just_ended = self._has_just_ended, False
+        if has_just_ended and self._queue.is_fair and self._queue.has_next:
+            return False  # the pod that follows it must join the line first, or all would alternate
         return bool(self.lanes) and self._begin_one()
 
     def _begin_one(self) -> bool:
@@ -120,6 +124,7 @@ class Consultations:
     def _end(self, consultation: _Consultation, outcome: Decision | Exception) -> None:
         pending, vetoes = consultation.pending, consultation.dialogue.vetoes
         del self._open[pending]
+        self._has_just_ended = True
         self.lanes.remove(pending)
         was_woken = self._queue.withdraw(pending)
         is_vetoed = isinstance(outcome, NoRoom) and outcome.plan is None and bool(vetoes)

@@ -4,6 +4,7 @@ An extender may keep count of what it has promised, so it is asked about one pod
 kube-scheduler does. Pods that need another extender, or none, go past.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -13,16 +14,20 @@ import msgspec
 import numpy as np
 
 from scheduler.engine.pending import Pending
+from scheduler.engine.queue import Queue
 from scheduler.engine.view import View
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.extenders import Endpoint
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.profile import Settings
 from scheduler.framework.queue_order import QueueOrder, Unit
+from scheduler.framework.queues.order import FairOrder
 from scheduler.model.pod import Pod
 from scheduler.state.trial import Trial
 
 Needs = tuple[Endpoint, ...]
+
+_AFTER_ANY_ARRIVAL = 2**53  # so that a ticket never makes a job seem older than it is
 
 
 @dataclass(eq=False, slots=True)
@@ -34,11 +39,12 @@ class _Place(Unit):
 
 
 class Lanes:
-    def __init__(self, settings: Settings, view: View) -> None:
-        self._settings, self._view = settings, view
-        self._lanes: dict[Needs, QueueOrder] = {}
+    def __init__(self, settings: Settings, view: View, queue: Queue) -> None:
+        self._view, self._queue = view, queue
+        self._lanes: dict[Needs, QueueOrder | FairOrder] = {}
+        queue.other_orders = self._lanes.values
         self._places: dict[Pending, _Place] = {}
-        self._tickets = count()
+        self._tickets = count(_AFTER_ANY_ARRIVAL)
         self._stand_ins: dict[Pending, Pod] = {}
         self._can_be_passed = all(each.managed_resources for each in settings.extenders)
         self.lowest_priority = 0  # of any pod so far
@@ -50,7 +56,7 @@ class Lanes:
         earlier = self._leave_lane(pending)
         ticket = earlier.arrival if earlier else next(self._tickets)
         place = self._places[pending] = _Place(pending.pod, ticket, pending, needs)
-        self._lanes.setdefault(needs, QueueOrder(self._settings.queue_order)).push(place)
+        self._join_lane(place)
         is_above_others = pending.pod.priority > self.lowest_priority
         # One that an extender has turned down is likely to be again.
         if self._can_be_passed and is_above_others and not pending.waits_out_backoff:
@@ -59,8 +65,7 @@ class Lanes:
 
     def pop(self, busy: set[Endpoint]) -> tuple[Pending, Needs] | None:
         """Its room stays kept until `remove`."""
-        firsts = [cast(_Place, lane.first()) for lane in self._lanes.values()]
-        for place in sorted(firsts, key=lambda each: (-each.pod.priority, each.arrival)):
+        for place in self._firsts():
             if busy.isdisjoint(place.needs):
                 self._leave_lane(place.pending)
                 return place.pending, place.needs
@@ -85,6 +90,38 @@ class Lanes:
         for lane in self._lanes.values():
             lane.reorder()
 
+    def regroup(self) -> None:
+        """The queues are others now, or pods are in other ones."""
+        self._lanes.clear()
+        for place in self._places.values():
+            self._join_lane(place)
+        for pending, stand_in in list(self._stand_ins.items()):
+            if self._is_queued(pending.pod):
+                del self._stand_ins[pending]
+                self._view.hold(stand_in, "")
+
+    def _firsts(self) -> Iterator[_Place]:
+        """One of each lane, in their order."""
+        firsts = [cast(_Place, lane.first()) for lane in self._lanes.values()]
+        if len(firsts) < 2 or not self._queue.is_fair:
+            yield from sorted(firsts, key=lambda each: (-each.pod.priority, each.arrival))
+            return
+        order = self._queue.new_order()
+        for place in firsts:
+            order.push(place)
+        while (first := order.first()) is not None:
+            order.discard(first)
+            yield cast(_Place, first)
+
+    def _is_queued(self, pod: Pod) -> bool:
+        shares = self._view.cluster.shares
+        return shares.is_active and shares.lodging(pod).share is not None
+
+    def _join_lane(self, place: _Place) -> None:
+        if place.needs not in self._lanes:
+            self._lanes[place.needs] = self._queue.new_order()
+        self._lanes[place.needs].push(place)
+
     def _leave_lane(self, pending: Pending) -> _Place | None:
         if place := self._places.pop(pending, None):
             self._lanes[place.needs].discard(place)
@@ -93,9 +130,12 @@ class Lanes:
         return place
 
     def _keep_room(self, pending: Pending, now: float) -> None:
-        """Or lower pods that go past could take it all, only to be evicted for this one."""
+        """Or lower pods that go past could take it all, only to be evicted for this one.
+
+        Not for a pod in a queue, whose priority must keep no room from other queues.
+        """
         pod, cluster = pending.pod, self._view.cluster
-        if pending in self._stand_ins or pod.key in cluster.holds.by_key:
+        if pending in self._stand_ins or pod.key in cluster.holds.by_key or self._is_queued(pod):
             return
         stand_in = msgspec.structs.replace(pod, key=f"{pod.key} waiting", priority=pod.priority - 1)
         with pending.decider.attempting(pod, now) as attempt:

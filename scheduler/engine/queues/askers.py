@@ -55,11 +55,14 @@ class Askers:
         ask = _Ask(queue, asked_by(pod.requests), gang_of(pod))
         if pod.key in cluster.holds.by_key:  # it is part of the use already
             self.forget(pending)
+            self.use_changed(pod)  # no change announces a nomination
             own = {share: Use((name, -n) for name, n in ask.asked) for share in queue.capped}
             found = excesses(queue, ask.asked, cluster, ask.gang, own)
         else:
-            self._drop(pending)
+            earlier = self._drop(pending)
             found = self._excesses(ask)
+            if earlier and (found or earlier != ask):  # another may ask in its place
+                self._review_soon(earlier.top)
             (self._silence if found else self._admit)(pending, ask)
         return (WAITING_FOR_QUEUE, found[0].sentence()) if found else (reason, message)
 

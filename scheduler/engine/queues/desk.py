@@ -10,7 +10,7 @@ from scheduler.engine.queue import Queue
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Change, Changed
-from scheduler.model.kinds import NAMESPACE, QUEUE
+from scheduler.model.kinds import DISRUPTION_BUDGET, NAMESPACE, QUEUE
 from scheduler.model.queue import DEFAULT_QUEUE, QUEUE_LABEL
 from scheduler.model.set_aside import SET_ASIDE
 from scheduler.state.queues.shares import queue_named_by
@@ -34,6 +34,8 @@ class QueueDesk:
         self._queue.notice(change)
         if change.pod is not None:
             self._askers.use_changed(change.pod)
+        elif change.kind is DISRUPTION_BUDGET:
+            self._cycle.evictions.debits.budget_changed(change)
         elif change.kind is SET_ASIDE:
             self._askers.use_changed(None)
         elif change.what is Changed.OBJECT and self._bears_on_lodging(change):
@@ -41,6 +43,7 @@ class QueueDesk:
                 self._deleted.add(change.old.key)
             self._askers.start_over()
             self._queue.choose_order()
+            self._cycle.consultations.lanes.regroup()
             self._recall_nominees()
             due = max(self._timers.now, self._retried_at + RETRY_SECONDS)
             self._timers.set(due, self._retry_all, None)

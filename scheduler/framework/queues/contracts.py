@@ -1,12 +1,13 @@
 """What the engine needs to know of the plugins that share a cluster among tenants."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from scheduler.framework.plugin import K, Plugin
 from scheduler.framework.profile import Profile
 from scheduler.framework.queue_order import QueuePlugin
 from scheduler.model.groupings import Namespace
+from scheduler.model.kind import Kind
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
 
@@ -22,6 +23,7 @@ class Sharing(Plugin[K]):
 class TenantOrder(QueuePlugin):
     """Among pods of one rank that are in no queue, tenants take turns."""
 
+    watches: ClassVar[tuple[Kind[Any], ...]] = ()
     is_by_use: ClassVar[bool] = False  # the namespace that uses least goes first instead
 
     def rank(self, pod: Pod) -> int:

@@ -1,11 +1,11 @@
 """The order in which pods are tried, where tenants or queues share the cluster."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from scheduler.framework.queue_order import QueuePlugin, Unit, rank_of
-from scheduler.framework.queues.branch import Branch, Ranking
+from scheduler.framework.queues.branch import Branch
 from scheduler.framework.queues.contracts import TenantOrder
-from scheduler.framework.queues.ranks import Ranks
+from scheduler.framework.queues.ranks import Path, Ranks, Route
 from scheduler.model.groupings import Namespace
 from scheduler.model.pod import Pod
 from scheduler.model.queue import Order
@@ -13,12 +13,11 @@ from scheduler.state.cluster import Cluster
 from scheduler.state.queues.jobs import group_of
 from scheduler.state.queues.tree import Share, Tree
 
-_Path = list[tuple[Hashable, Ranking]]
 _DIRECT, _ANYONE = "its own pods", "anyone"  # keys that no queue or tenant can have
 
 
 class FairOrder:
-    """It stands in for a QueueOrder, and must be told of each change in use."""
+    """It stands in for a QueueOrder. One of those that share `ranks` must hear of each change."""
 
     def __init__(self, plugin: QueuePlugin, cluster: Cluster, ranks: Ranks) -> None:
         self._plugin, self._cluster, self._ranks = plugin, cluster, ranks
@@ -27,8 +26,8 @@ class FairOrder:
         self._outside = Branch(None, None, ranks.by_age)
         self._leaf_of: dict[int, Branch] = {}  # by arrival
         self._tree: Tree | None = None
-        self._paths: dict[Share, _Path] = {}
-        self._nodes_as_of, self._is_regrouped = -1, False
+        self._paths: dict[Share, Path] = {}
+        self._nodes_as_of, self._touches, self._regroupings = -1, ranks.touches, ranks.regroupings
 
     def __len__(self) -> int:
         return len(self._leaf_of)
@@ -38,7 +37,8 @@ class FairOrder:
 
     def push(self, unit: Unit) -> None:
         self.discard(unit)
-        branch, path = self._route(unit.pod)
+        is_queued, path = self._route(unit.pod)
+        branch = self._queued if is_queued else self._outside
         for key, ranking in path:
             branch = branch.child(key, ranking)
         self._leaf_of[unit.arrival] = branch
@@ -79,20 +79,20 @@ class FairOrder:
             self.push(unit)
 
     def namespace_changed(self, old: Namespace | None, new: Namespace | None) -> None:
-        self._is_regrouped |= self._tenants is not None and self._tenants.regroups(old, new)
+        self._ranks.regroupings += self._tenants is not None and self._tenants.regroups(old, new)
 
     def use_changed(self, pod: Pod) -> None:
-        if self._leaf_of:
-            lodging = self._cluster.shares.lodging(pod) if self._tree else None
-            self._nearest(*self._route(pod)).touch()
-            if lodging and lodging.share and not lodging.queue:  # it is charged all the same
-                self._nearest(self._queued, self._path_to(lodging.share)).touch()
+        shares = self._cluster.shares
+        self._ranks.touch(route := self._route(pod))
+        if not route[0] and shares.is_active and (charged := shares.lodging(pod).share):
+            self._ranks.touch((True, self._path_to(charged)))
 
     def tried(self, pod: Pod, *, is_placed: bool) -> None:
-        root, path = self._route(pod)
-        if is_placed and root is self._outside and self._tenants:
+        is_queued, path = route = self._route(pod)
+        if is_placed and not is_queued and self._tenants:
             self._ranks.take_turn(path[0][0])
-        branch: Branch | None = self._nearest(root, path)
+            self._ranks.touch(route)
+        branch: Branch | None = self._nearest(route)
         if branch is not None:
             branch.touch()
         while branch is not None:
@@ -102,10 +102,13 @@ class FairOrder:
     def _catch_up(self) -> None:
         shares, position = self._cluster.shares, self._cluster.nodes.log.position
         tree = shares.tree if shares.is_active else None
-        if tree is not self._tree or self._is_regrouped:
-            self._tree, self._is_regrouped = tree, False
+        if tree is not self._tree or self._regroupings != self._ranks.regroupings:
+            self._tree, self._regroupings = tree, self._ranks.regroupings
             self.reorder()
-        if position != self._nodes_as_of:  # shares are of the nodes' total
+        touched, self._touches = self._ranks.touched_since(self._touches), self._ranks.touches
+        for route in touched or ():
+            self._nearest(route).touch()
+        if touched is None or position != self._nodes_as_of:  # shares are of the nodes' total
             self._nodes_as_of = position
             self._queued.touch_all()
             self._outside.touch_all()
@@ -116,19 +119,19 @@ class FairOrder:
         is_pooled = self._tenants is not None and self._tenants.is_by_use
         return is_pooled or self._cluster.shares.queue_of(pod) is not None
 
-    def _route(self, pod: Pod) -> tuple[Branch, _Path]:
+    def _route(self, pod: Pod) -> Route:
         ranks, tenants = self._ranks, self._tenants
         if queue := self._cluster.shares.queue_of(pod):
             among_jobs = ranks.by_job_use if queue.spec.order is Order.FAIR else ranks.by_age
-            return self._queued, [*self._path_to(queue), (group_of(pod), among_jobs)]
+            return True, [*self._path_to(queue), (group_of(pod), among_jobs)]
         if tenants is None:
-            return self._outside, [(_ANYONE, ranks.by_turn)]
+            return False, [(_ANYONE, ranks.by_turn)]
         if tenants.is_by_use:
             pool = pod.namespace, ranks.by_namespace_use
-            return self._outside, [pool, (group_of(pod), ranks.by_age)]
-        return self._outside, [(tenants.tenant(pod, self._cluster), ranks.by_turn)]
+            return False, [pool, (group_of(pod), ranks.by_age)]
+        return False, [(tenants.tenant(pod, self._cluster), ranks.by_turn)]
 
-    def _path_to(self, queue: Share) -> _Path:
+    def _path_to(self, queue: Share) -> Path:
         if (path := self._paths.get(queue)) is None:
             ranks, order, path = self._ranks, None, []
             for share in reversed(queue.chain):
@@ -139,9 +142,10 @@ class FairOrder:
             self._paths[queue] = path
         return path
 
-    def _nearest(self, branch: Branch, path: _Path) -> Branch:
-        """As far along the path as there are pods waiting."""
-        for key, _ in path:
+    def _nearest(self, route: Route) -> Branch:
+        """As far along it as there are pods waiting."""
+        branch = self._queued if route[0] else self._outside
+        for key, _ in route[1]:
             if (child := branch.children.get(key)) is None:
                 break
             branch = child

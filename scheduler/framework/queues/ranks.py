@@ -1,12 +1,12 @@
 """How siblings rank: queues, tenants and jobs. The lowest goes first."""
 
-from collections import OrderedDict
-from collections.abc import Hashable
-from itertools import count
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable
+from itertools import count, islice
 from typing import Any, TypeVar, cast
 
 from scheduler.framework.queue_order import Unit
-from scheduler.framework.queues.branch import Branch, Head
+from scheduler.framework.queues.branch import Branch, Head, Ranking
 from scheduler.model.jobs import Job, job_of
 from scheduler.state.cluster import Cluster
 from scheduler.state.queues.jobs import ByJob, ByNamespace
@@ -15,11 +15,14 @@ from scheduler.state.queues.tree import Share, Use
 
 V = TypeVar("V")
 Rank = tuple[Any, ...]
+Path = list[tuple[Hashable, Ranking]]
+Route = tuple[bool, Path]  # whether it is among the queues, and the branches from there
 
 # After so many refusals in a row a tenant lets the others go first, or its backlog of pods that fit
 # nowhere would hold them all up.
 PATIENCE = 32
 _REMEMBERED = 65_536
+_TOUCHES_KEPT = 1024
 _IDLE = Use()
 
 
@@ -29,6 +32,19 @@ class Ranks:
         self._births: OrderedDict[Hashable, tuple[float, int]] = OrderedDict()
         self._turns: OrderedDict[Hashable, int] = OrderedDict()
         self._clock = count()
+        # Each order catches up when it is next asked, so those that are not asked cost nothing.
+        self.regroupings = self.touches = 0
+        self._touched: deque[Route] = deque(maxlen=_TOUCHES_KEPT)
+
+    def touch(self, route: Route) -> None:
+        """The ranks along it may have changed."""
+        self.touches += 1
+        self._touched.appendleft(route)
+
+    def touched_since(self, touches: int) -> Iterable[Route] | None:
+        """None if there were too many to keep."""
+        missed = self.touches - touches
+        return islice(self._touched, missed) if missed <= _TOUCHES_KEPT else None
 
     def note_birth(self, unit: Unit) -> None:
         """A job is as old as the oldest of its pods that Berth has seen."""

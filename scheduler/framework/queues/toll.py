@@ -57,12 +57,10 @@ class Assessor:
         self._own_gang = gang_of(attempt.pod) if attempt.heeds_gangs else None
         self._dossiers: dict[str, _Dossier] = {}
         self._footings: dict[GangKey, Footing] = {}
-        # Other pods' victims are as good as gone, though no use or budget may show it yet.
+        # Other pods' victims are as good as gone, though no use may show it yet.
         self._spoken_for: dict[Share, Use] = {}
-        self._drawn: Counter[str] = Counter()
         pods = self._cluster.pods.by_key
         for pod in (pods[key] for key in self._cluster.evicting if key in pods):
-            self._drawn.update(each.key for each in charged_for(pod, self._cluster))
             lodging = self._cluster.shares.lodging(pod)
             for guard in () if pod.terminating or lodging.mistake else rights.guards_of(lodging):
                 self._spoken_for.setdefault(guard, Use()).add(asked_by(pod.requests))
@@ -142,7 +140,7 @@ class Assessor:
         if not left:
             return 0
         before = {guard: Use(use) for guard, use in left.items()}
-        for together in sorted(fates, key=self._size):
+        for together in sorted(fates, key=self._turn):
             asks: dict[Share, Use] = {}
             for pod in together:
                 for guard in self._dossier(pod).guards:
@@ -158,9 +156,9 @@ class Assessor:
             for guard, use in left.items()
         )
 
-    def _size(self, together: list[Pod]) -> float:
-        """The largest goes last, since only the last may take a queue below its guarantee."""
-        return sum(
+    def _turn(self, together: list[Pod]) -> tuple[bool, float]:
+        """Only the last may take a queue below its guarantee: the largest not yet doomed."""
+        return together[0].key not in self._cluster.evicting, sum(
             pod.requests.amount(name) / amount
             for pod in together
             for guard in self._dossier(pod).guards[:1]
@@ -169,11 +167,13 @@ class Assessor:
 
     def _overdrawn(self, evicted: Sequence[Pod]) -> list[Pod]:
         drawn: Counter[str] = Counter()
-        beyond = []
+        beyond, debits = [], self._cluster.debits
         for pod in evicted:
-            budgets = self._dossier(pod).budgets
-            drawn.update(each.key for each in budgets if pod.key not in self._cluster.evicting)
-            if any(drawn[e.key] + self._drawn[e.key] > e.disruptions_allowed for e in budgets):
+            budgets = [(each, debits.get(each.key, {})) for each in self._dossier(pod).budgets]
+            drawn.update(each.key for each, owed in budgets if pod.uid not in owed)
+            if any(
+                drawn[each.key] + len(owed) > each.disruptions_allowed for each, owed in budgets
+            ):
                 beyond.append(pod)
         return beyond
 

@@ -142,3 +142,12 @@ def test_relabelling_a_running_pod_frees_nothing(label):
     rig.patch(rig.pod("a-0"), metadata={"labels": {LABEL: label}})
     rig.wait(400)
     assert list(bound(rig)) == ["a-0"]
+
+
+def test_a_small_pod_asks_once_a_large_one_may_no_longer():
+    rig = Rig(node("n", "0"), queue("a", max={"cpu": 2}), queue("b", max={"cpu": 2}))
+    rig.add(*queued("a", 1, "2", prefix="large"), *queued("a", 1))
+    rig.wait(5)
+    rig.patch(rig.pod("large-0"), metadata={"labels": {LABEL: "b"}})
+    rig.wait(5)
+    assert reasons(rig) == {"large-0": "Unschedulable", "a-0": "Unschedulable"}

@@ -164,3 +164,22 @@ def test_a_tenant_label_of_a_namespace_wins_over_its_pods():
     pods += [*in_namespace("y", 9), *in_namespace("z", 9, labels={"team": "two"})]
     rig = Rig(node("n", "8"), *shared, *pods, config=enabling("TurnTaking", tenantLabel="team"))
     assert Counter(name[0] for name in bound(rig)) == {"x": 4, "z": 4}
+
+
+def test_one_freed_slot_wakes_one_pod_however_many_queues_wait():
+    names = [f"q{n}" for n in range(40)]
+    rig = Rig(node("n", "40"), *map(queue, names), *(p for each in names for p in queued(each, 2)))
+    rig.wait(20)
+    woken = rig.engine.metrics.enqueued["ClusterChange", "active"]
+    rig.delete(rig.pod("q7-0"))
+    assert bind_order(rig)[40:] == ["q7-1"]
+    assert rig.engine.metrics.enqueued["ClusterChange", "active"] - woken <= 2
+
+
+def test_slots_that_come_free_together_go_by_the_use_after_the_last():
+    queues = queue("a"), queue("b"), queue("c")
+    rig = Rig(node("n", "6"), *queues, *(p for each in "abc" for p in queued(each, 2)))
+    rig.add(*queued("a", 2, prefix="xa"), *queued("b", 2, prefix="xb"))
+    rig.add(*queued("c", 2, prefix="xc", priority=-1))
+    rig.delete(*map(rig.pod, ["c-0", "b-0", "b-1"]))
+    assert bind_order(rig)[6:] == ["xb-0", "xb-1", "xc-0"]

@@ -204,3 +204,11 @@ def test_another_queues_reservation_yields_to_a_guarantee():
     rig.add(*queued("b", 1, prefix="kept-out"), *queued("a", 1))
     assert running_by_prefix(rig) == {"a": 1, "b": 1}
     assert evicted(rig) == []
+
+
+def test_a_queue_that_others_victims_take_to_its_guarantee_loses_no_more():
+    residents = *on("n", "b", 3, 1), *on("elsewhere", "b", 1)
+    nodes = node("n", "4"), node("elsewhere", "9", unschedulable=True)
+    rig = Rig(*nodes, guaranteed("a", 4), guaranteed("b", 2), *residents)
+    rig.add(*queued("a", 2, "2"))
+    assert evicted(rig) == ["nb-0"]
