@@ -12,6 +12,7 @@ from benchmarks import (
     extensions,
     failover,
     gangs,
+    locality,
     memory,
     packing,
     queues,
@@ -34,6 +35,7 @@ _OTHERS = {
     "victims": victims.measure,
     "gangs": gangs.measure,
     "backfill": backfill.measure,
+    "locality": locality.measure,
     "queues": queues.measure,
     "capacity": explaining.measure_capacity,
 }

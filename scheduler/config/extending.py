@@ -8,6 +8,7 @@ from scheduler.config.profiles import ResolvedProfile
 from scheduler.config.registry import DEFAULTS
 from scheduler.config.schema import API_VERSION, KIND
 from scheduler.framework.gangs.contracts import Ganging
+from scheduler.framework.nearness import Nearing
 from scheduler.framework.profile import Profile, Settings
 from scheduler.framework.queues.contracts import Sharing
 from scheduler.framework.steering import Steering
@@ -107,7 +108,9 @@ def _scores(profile: ResolvedProfile) -> dict[str, int]:
 def _own_weight(profile: ResolvedProfile) -> int:
     """An extender of weight 1 counts as much as one of kube-scheduler's plugins of weight 1."""
     weights = _scores(profile)
-    return min(sum(weights[name] for name in weights if name not in DEFAULTS), 2**31 - 1) or 1
+    # One that scores few pods must not raise the weight for all.
+    own = (n for n in weights if n not in DEFAULTS and not isinstance(profile.plugins[n], Nearing))
+    return min(sum(weights[name] for name in own), 2**31 - 1) or 1
 
 
 def _upstream_profile(profile: ResolvedProfile, replace_scores: bool) -> dict[str, Any]:

@@ -36,10 +36,10 @@ _FIT, _BALANCE, _IMAGES = "NodeResourcesFit", "NodeResourcesBalancedAllocation",
 _BEST_FIT: Mapping[str, Args] = {_FIT: {"scoringStrategy": {"type": "MostAllocated"}}}
 # An empty list of default constraints. A pod's own still count.
 _NO_SPREADING: Mapping[str, Args] = {"PodTopologySpread": {"defaultingType": "List"}}
-_JOBS = {"Gangs": 100, "Reservations": 1, "Queues": 1}
+_JOBS = {"Gangs": 100, "Reservations": 1, "Queues": 1, "Locality": 100}
 # With the plugins that read pods' annotations, so that no preset ignores one.
 _EVERY = {**_JOBS, "FewestVictims": 1, "MaxPerNode": 1, "ImageAffinity": 2}
-# Ten times their usual weights, so that packing yields to spreading and preferences.
+# Ten times their usual weights, so that a preset's own scores yield to a pod's preferences.
 _PACKING = {
     **_EVERY,
     "TaintToleration": 30,
@@ -53,7 +53,7 @@ _SWARM = {**_EVERY, "ImageAffinity": 100}
 
 PRESETS: Mapping[str, Preset] = {
     "default": Preset(
-        "kube-scheduler's plugins and weights, with gangs and queues.", enabled=_JOBS
+        "kube-scheduler's plugins and weights, with gangs, queues and locality.", enabled=_JOBS
     ),
     "pack": Preset(
         "Keeps free room usable for the pods that the cluster runs.",
@@ -76,7 +76,7 @@ PRESETS: Mapping[str, Preset] = {
     ),
     "spark": Preset(
         "Gives each namespace a fair share, and deals a job's pods round the nodes.",
-        enabled={**_EVERY, "NamespacePools": 1},
+        enabled={**_PACKING, "NamespacePools": 1, "JobSpread": 10},
     ),
     "nova": Preset(
         "Confines tenants to pools, caps nodes and prefers the most free room.",

@@ -19,6 +19,8 @@ from scheduler.plugins.gangs import Gangs, Reservations
 from scheduler.plugins.image_affinity import ImageAffinity
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
+from scheduler.plugins.job_spread import JobSpread
+from scheduler.plugins.locality import Locality
 from scheduler.plugins.marginal_cost import MarginalCost
 from scheduler.plugins.max_per_node import MaxPerNode
 from scheduler.plugins.node_affinity import NodeAffinity
@@ -163,6 +165,8 @@ OPTIONAL: Registry = {
     "DaemonSetHeadroom": Registration(DaemonSetHeadroom, _FILTER),
     "Gangs": Registration(Gangs, _FILTER + _SCORE),
     "Queues": Registration(Queues, _FILTER),
+    "Locality": Registration(Locality, _SCORE),
+    "JobSpread": Registration(JobSpread, _SCORE),
     "TurnTaking": Registration(TurnTaking, _SORT, replaces="PrioritySort"),
     "NamespacePools": Registration(NamespacePools, _SORT, replaces="PrioritySort"),
     "Reservations": Registration(Reservations, _POST_FILTER),

@@ -1,5 +1,6 @@
 """What the engine asks for. Every Write must be answered with Done, Refused or Unsure."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ class Bind:
     pod: Pod
     node: str
     by: Endpoint | None = None  # an extender that is to do it, and is told only the UID
+    annotations: Mapping[str, str] | None = None  # that the API server adds to the pod
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,7 +65,14 @@ class Announce:
     """A Kubernetes Event. It gets no answer."""
 
     pod: Pod
-    reason: Literal["Scheduled", "FailedScheduling", "Preempted", "Released", "QueueDeleted"]
+    reason: Literal[
+        "Scheduled",
+        "FailedScheduling",
+        "Preempted",
+        "Released",
+        "QueueDeleted",
+        "LocalityHintIgnored",
+    ]
     note: str
     related: Pod | None = None
 

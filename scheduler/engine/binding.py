@@ -83,6 +83,8 @@ class Binding:
         node = self._view.cluster.nodes.names[row]
         binder = next((each for each in extenders if each.bind_verb), None)
         self._assumed[pending] = _Assumption(node, is_prepared, bool(extenders), binder)
+        nearing = pending.decider.nearing
+        pending.reached = nearing.reached(pending.pod, row, self._view.cluster) if nearing else None
         self._view.place(pending.pod, row)
         self.resume(pending)
 
@@ -95,7 +97,8 @@ class Binding:
         assumption = self._assumed.get(pending)
         if assumption is None or assumption.sent or pending.writing or not assumption.is_prepared:
             return
-        assumption.sent = Bind(pending.pod, assumption.node, assumption.binder)
+        annotations = pending.reached.annotations if pending.reached else None
+        assumption.sent = Bind(pending.pod, assumption.node, assumption.binder, annotations)
         send = self._outbox.send_outside if assumption.binder else self._outbox.send
         send(assumption.sent, pending)
 

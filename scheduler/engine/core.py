@@ -211,7 +211,9 @@ class Core(ABC):
             self._desk.update(pending, pod)
         else:
             self._remove_pod(pod.key)  # bound only in a past that a restored etcd has forgotten
-            self._desk.admit(Pending(pod, next(self._arrivals), decider, self._timers.now))
+            pending = Pending(pod, next(self._arrivals), decider, self._timers.now)
+            pending.was_listed = POD in self._unlisted
+            self._desk.admit(pending)
 
     def _note_member(self, key: str, pod: Pod | None) -> None:
         self.cluster.gangs.note(key, pod)

@@ -19,6 +19,7 @@ from scheduler.engine.alternates import has_alternate
 from scheduler.engine.binding import Binding
 from scheduler.engine.consulting.consultations import Consultations
 from scheduler.engine.deferrals import Deferrals
+from scheduler.engine.delays import Delays
 from scheduler.engine.displacing import displacing
 from scheduler.engine.editing import Editing, Outcome
 from scheduler.engine.events import Answer, Done
@@ -36,6 +37,7 @@ from scheduler.engine.view import View
 from scheduler.framework.change import Standing
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom, Reserved, describe_failure
 from scheduler.framework.extenders import Endpoint, Question
+from scheduler.framework.pacing import Paused
 from scheduler.framework.plugin import Hold
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
@@ -67,6 +69,7 @@ class Cycle:
         self.binding = Binding(view, outbox, timers, self._bind_failed, recorder.bound)
         self.preparing = Preparing(view.cluster, self.binding, editing, timers, self._give_up)
         self.deferrals = Deferrals(view.cluster, self.binding, queue)
+        self._delays = Delays(outbox, timers)
         debits = Debits(view, timers)
         # A preemptor keeps its room when an eviction fails, or its other victims went for nothing.
         self.evictions = Evictions(view.cluster, outbox, debits, self._fail, self._displace)
@@ -78,6 +81,8 @@ class Cycle:
     def admit(self, pending: Pending) -> None:
         pod = pending.pod
         self.pending[pod.key] = pending
+        if pod.annotations:
+            self._delays.admit(pending)
         if pod.nominated_node:
             self._view.hold(pod, pod.nominated_node)
         self._queue.add(pending)
@@ -149,6 +154,9 @@ class Cycle:
     ) -> None:
         is_deferred, reserved, was_fitting = False, [], isinstance(outcome, Fits)
         try:
+            self._delays.warn(pending)
+            if isinstance(outcome, Fits):
+                outcome = self._delays.vet(pending, outcome)
             if isinstance(outcome, Fits):
                 pending.chosen_node = self._view.cluster.nodes.names[outcome.row]
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
@@ -206,6 +214,7 @@ class Cycle:
         """One of a gang that was decided as a whole. Only members with fellows have claims."""
         pending.chosen_node = self._view.cluster.nodes.names[row]
         try:
+            self._delays.warn(pending)
             reserved = pending.decider.reserve(pending.pod, row) if fellows else []
         except Exception as error:
             if fellows is not None:
@@ -272,7 +281,8 @@ class Cycle:
         if isinstance(decision, NoRoom) and decision.is_by_choice:
             self._await_victims(pending, standing)
         else:
-            self._queue.park(pending, decision, standing, grace_left if grace_left > 0 else None)
+            pause = decision.seconds if isinstance(decision, Paused) else None
+            self._queue.park(pending, decision, standing, grace_left if grace_left > 0 else pause)
         self.nominations.store(pending)
 
     def _await_victims(self, pending: Pending, standing: Standing) -> None:

@@ -7,6 +7,7 @@ import msgspec
 
 from scheduler.engine.actions import Write
 from scheduler.framework.decider import Decider
+from scheduler.framework.nearness import Reached
 from scheduler.framework.queue_order import Unit
 from scheduler.model.pod import Pod
 from scheduler.model.pod_wire import Condition
@@ -16,6 +17,7 @@ from scheduler.model.pod_wire import Condition
 class Pending(Unit):
     decider: Decider
     queued_at: float = 0.0
+    was_listed: bool = False  # rather than seen to come, so it may have waited already
     attempts: int = 0
     decided_at: float = 0.0
     decision_seconds: float = 0.0
@@ -25,6 +27,10 @@ class Pending(Unit):
     failed_nodes: tuple[str, ...] = ()  # where a reservation or bind failed, if alternates are on
     alternates_tried: int = 0  # since its last backoff
     patient_until: float = math.inf  # while it waits for victims although it has room elsewhere
+    delayed_since: float | None = None  # when it first turned down room for being far
+    waited_unseen: float = 0.0  # how much of that delay had passed before it was queued
+    warned_of: str = ""
+    reached: Reached | None = None  # on the node that it was last given
     backoff_until: float = -math.inf
     waits_out_backoff: bool = False  # whatever wakes it
     announced_at: float = -math.inf

@@ -30,9 +30,8 @@ class Recorder:
                 self._metrics.victims[()].observe(len(decision.plan.victims))
             self._ended(pending, UNSCHEDULABLE)
         elif not isinstance(decision, Fits):
-            self._ended(
-                pending, UNSCHEDULABLE if decision and decision.hold.unschedulable else ERROR
-            )
+            waits = decision and (decision.hold.unschedulable or decision.hold.reason)
+            self._ended(pending, UNSCHEDULABLE if waits else ERROR)
 
     def attempted_together(
         self, members: Sequence[Pending], decision: GangDecision, seconds: float
@@ -60,6 +59,8 @@ class Recorder:
 
     def bound(self, pending: Pending) -> None:
         self._bind_ended(pending, "Success", SCHEDULED)
+        if pending.reached:
+            self._metrics.levels_reached[pending.reached.level] += 1
         attempts = pending.attempts
         label = str(attempts) if attempts < _MOST_ATTEMPTS else f"{_MOST_ATTEMPTS}+"
         self._metrics.attempts_per_pod[()].observe(attempts)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from scheduler.framework.diagnosis import Diagnosis
 from scheduler.framework.filtering import Filtering, Keyed
+from scheduler.framework.nearness import Nearness
 from scheduler.framework.plugin import PodError
 from scheduler.framework.queues.caps import Excess, excesses
 from scheduler.framework.queues.rights import Rights
@@ -37,12 +38,14 @@ class Attempt:
         shortlisting: Sequence[Shortlisting] = (),
         heeds_gangs: bool = False,
         heeds_queues: bool = False,
+        nearness: Nearness | None = None,
     ) -> None:
         self.pod = pod
         self.cluster = filtering.cluster
         self.filtering = filtering
         self.nominated_row = nominated_row
         self.scores = scores
+        self.nearness = nearness
         self.evicts_below = evicts_below  # the priority that a victim must stay under
         self.heeds_gangs = heeds_gangs  # else victims that are members count as plain pods
         self.effort = 0  # steps of searches for victims among queues
@@ -101,7 +104,7 @@ class Attempt:
         self._raise_if_aborted()
         rows = self.filtering.feasible().nonzero()[0]
         wanted = max(_MIN_SAMPLE, self.cluster.nodes.count * percentage // 100)
-        if percentage and wanted < len(rows):
+        if percentage and wanted < len(rows) and self.nearness is None:  # it may miss the nearest
             return np.sort(rows[np.argpartition(self.tie_breakers(rows), wanted)[:wanted]])
         return rows
 
@@ -139,10 +142,13 @@ class Attempt:
     @property
     def is_shortlisted(self) -> bool:
         """Whether a plugin has a say in which of the best nodes wins."""
-        return bool(self._shortlisting)
+        return bool(self._shortlisting) or self.nearness is not None
 
     def shortlist(self, rows: Ints, total: Ints | None) -> Ints:
         """The rows from which the winner is drawn."""
+        if self.nearness is not None:
+            kept = self.nearness.are_nearest(Rows(self.cluster, rows))
+            rows, total = rows[kept], None if total is None else total[kept]
         if not self._shortlisting:
             return rows if total is None else rows[total == total[total.argmax()]]
         total = np.zeros_like(rows) if total is None else total

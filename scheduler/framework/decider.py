@@ -11,12 +11,14 @@ import numpy as np
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.change import Changed
+from scheduler.framework.delay import Confining
 from scheduler.framework.diagnosis import unavailable
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.gangs.contracts import gang_timeout
 from scheduler.framework.guard.plugin import GuardedPlugin
 from scheduler.framework.guard.runner import GuardedRunner
 from scheduler.framework.metrics import Metrics
+from scheduler.framework.nearness import Nearing, Nearness
 from scheduler.framework.outbidding import outbid
 from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
@@ -88,6 +90,11 @@ class Decider:
         self.heeds_queues = heeds_queues(profile)
         self._vetoing = Runner(Extender(), cluster, cache)
         self.reserving = [each for each in profile.filters if isinstance(each, Reserving)]
+        self.nearing = next((each for each, _ in profile.scores if isinstance(each, Nearing)), None)
+        self._nearing_runner = runners.get(id(self.nearing))
+        self.confining = Runner(
+            Confining(self.nearing.name if self.nearing else ""), cluster, cache
+        )
 
     def is_gated(self, pod: Pod) -> bool:
         return any(plugin.gate(pod) for plugin in self.profile.gates)
@@ -137,7 +144,7 @@ class Decider:
                 runner.forget()
 
     def candidates(self, attempt: Attempt, shunned: Collection[str] = ()) -> Ints:
-        """The nominated row if the pod fits there, or else the feasible ones.
+        """The nominated row if the pod fits there, or else the nearest feasible ones.
 
         The shunned nodes are among them only if no others are.
         """
@@ -147,7 +154,9 @@ class Decider:
         feasible = attempt.feasible(self.profile.percentage_of_nodes_to_score)
         self._timed("Filter", started)
         if shunned and len(others := feasible[~self._rows_of(shunned)[feasible]]):
-            return others
+            feasible = others
+        if attempt.nearness is not None:
+            return feasible[attempt.nearness.are_nearest(Rows(self.cluster, feasible))]
         return feasible
 
     def rather_evict(self, attempt: Attempt, feasible: Ints) -> NoRoom | None:
@@ -162,7 +171,7 @@ class Decider:
             # To go elsewhere now would make its evictions needless.
             message = _BY_CHOICE.format(self.cluster.nodes.names[row])
             return NoRoom(attempt, message, keep_nomination=True, is_by_choice=True)
-        if row is not None:  # it has had its victims
+        if row is not None or attempt.nearness:  # it has had its victims, or a hint would pick them
             return None
         if attempt.rights:  # a guarantee is no cause to evict while there is room
             attempt.rights = replace(attempt.rights, claim=None)
@@ -232,6 +241,9 @@ class Decider:
         evicts_below = pod.priority
         for each in self._sparing:
             evicts_below = each.evicts_below(evicts_below)
+        nearness = None
+        if self.nearing and self._nearing_runner in keys:
+            nearness = Nearness(self.nearing, keys[self._nearing_runner])
         return Attempt(
             pod,
             filtering,
@@ -242,6 +254,7 @@ class Decider:
             shortlisting=self._shortlisting,
             heeds_gangs=self.heeds_gangs,
             heeds_queues=self.heeds_queues,
+            nearness=nearness,
         )
 
     def _make_room(self, attempt: Attempt) -> NoRoom:

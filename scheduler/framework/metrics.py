@@ -45,3 +45,4 @@ class Metrics:
         self.preemption_attempts = 0
         self.enqueued: Counter[tuple[str, str]] = Counter()  # by event and queue
         self.kubelet_rejections: Counter[str] = Counter()  # by reason
+        self.levels_reached: Counter[str] = Counter()

@@ -32,6 +32,7 @@ class Pacing(Plugin[K]):
 class Paused(Held):
     refusal: NoRoom  # says what wakes it
     unpaced: Attempt  # says which pods are like it
+    seconds: float | None = None  # after which it is tried again in any case
 
 
 class PacingDecider(Decider):

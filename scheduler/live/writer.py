@@ -44,7 +44,7 @@ class Writer:
         client = self._client
         match write:
             case Bind(pod, node):
-                await pod_writes.bind(client, pod, node)
+                await pod_writes.bind(client, pod, node, write.annotations)
             case Fence(pod):
                 return await pod_writes.fence(client, pod)
             case Report(pod, reason, message, nominated):

@@ -24,11 +24,18 @@ def parse_duration(text: str) -> Duration | None:
     return Duration(-seconds if text.startswith("-") else seconds)
 
 
-def annotated_seconds(name: str, text: str) -> float:
-    """An annotation's duration, or its plain seconds. Raises a ValueError that names it."""
+def typed_seconds(text: str) -> float | None:
+    """A duration, or plain seconds, in any case and with any spaces."""
     plain = text.replace(" ", "").lower()
-    is_short = len(plain) <= _MAX_LENGTH
-    seconds = (parse_duration(plain) or parse_duration(f"{plain}s")) if is_short else None
+    if len(plain) > _MAX_LENGTH:
+        return None
+    seconds = parse_duration(plain)
+    return parse_duration(f"{plain}s") if seconds is None else seconds
+
+
+def annotated_seconds(name: str, text: str) -> float:
+    """An annotation's duration, which is above 0. Raises a ValueError that names it."""
+    seconds = typed_seconds(text)
     if seconds is None or seconds <= 0:
         shown = text[:_MAX_LENGTH]
         raise ValueError(f"its annotation {name} is {shown!r}, not a duration such as 90s or 2h30m")

@@ -34,7 +34,7 @@ def test_with_no_file_berth_serves_berth_with_the_default_plugins():
     assert profile.name == "berth"
     assert names(profile.gates) == ["SchedulingGates"]
     assert names(profile.filters)[:3] == ["NodeUnschedulable", "NodeName", "TaintToleration"]
-    assert len(profile.filters) == 14
+    assert len(profile.filters) == 15
     assert names(profile.post_filters) == ["DynamicResources", "DefaultPreemption"]
     assert weights(profile) == {
         "TaintToleration": 3,
@@ -45,6 +45,7 @@ def test_with_no_file_berth_serves_berth_with_the_default_plugins():
         "NodeResourcesBalancedAllocation": 1,
         "ImageLocality": 1,
         "Gangs": 100,
+        "Locality": 100,
     }
     assert (config.kubeconfig, config.qps, config.burst, config.notices) == (None, None, None, ())
     assert config.leader_election == LeaderElection("kube-system", "berth", 15, 10, 2)

@@ -41,7 +41,10 @@ class Server(Store):
         match write:
             case Bind(_, node):
                 scheduled = _with_condition(stored, {"type": "PodScheduled", "status": "True"})
-                self.patch(stored, {"spec": {"nodeName": node}, "status": scheduled})
+                added = {"annotations": dict(write.annotations)} if write.annotations else {}
+                self.patch(
+                    stored, {"metadata": added, "spec": {"nodeName": node}, "status": scheduled}
+                )
                 return Done(write)
             case Evict():
                 self.terminate(self.patch_status(stored, _with_condition(stored, PREEMPTED)))

@@ -20,6 +20,7 @@ _TYPE_AND_ACTION = {
     "Preempted": ("Normal", "Preempting"),
     "Released": ("Warning", "Releasing"),
     "QueueDeleted": ("Warning", "Queueing"),
+    "LocalityHintIgnored": ("Warning", "Scheduling"),
 }
 _hostname = cache(socket.gethostname)
 

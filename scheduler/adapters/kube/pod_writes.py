@@ -1,5 +1,6 @@
 """The requests that a scheduler makes about pods. Each raises an ApiError if it fails."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -16,11 +17,14 @@ _PREEMPTING = "preempting to accommodate a higher priority pod"
 _PATCH = "application/strategic-merge-patch+json"
 
 
-async def bind(client: ApiClient, pod: Pod, node: str) -> None:
+async def bind(
+    client: ApiClient, pod: Pod, node: str, annotations: Mapping[str, str] | None = None
+) -> None:
+    metadata = {"name": pod.name, "uid": pod.uid, "resourceVersion": pod.version}
     binding = {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": pod.name, "uid": pod.uid, "resourceVersion": pod.version},
+        "metadata": {**metadata, "annotations": dict(annotations)} if annotations else metadata,
         "target": {"kind": "Node", "name": node},
     }
     await client.request("POST", path_of(POD, pod.key, "binding"), encode(binding), as_leader=True)

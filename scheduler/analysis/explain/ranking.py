@@ -5,6 +5,7 @@ import numpy as np
 from scheduler.analysis.explain.answers import Ranked, Score
 from scheduler.framework.attempt import Attempt
 from scheduler.state.arrays import Ints
+from scheduler.state.rows import Rows
 
 MAX_RANKED = 10
 
@@ -19,7 +20,8 @@ def rank(attempt: Attempt, rows: Ints, also: str | None) -> list[Ranked]:
     totals = sum((weighted for _, weighted, _ in columns), np.zeros(len(rows), np.int64))
     names = attempt.cluster.nodes.names
     is_left_out = ~np.isin(rows, attempt.shortlist(rows, totals))
-    order = np.lexsort((attempt.tie_breakers(rows), is_left_out, -totals))
+    levels = [attempt.nearness.levels(Rows(attempt.cluster, rows))] if attempt.nearness else []
+    order = np.lexsort((attempt.tie_breakers(rows), is_left_out, -totals, *levels))
     return [
         Ranked(
             place,
