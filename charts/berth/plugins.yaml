@@ -164,6 +164,26 @@ InterPodAffinity:
     ? ''
     : [namespaces]
   worksAsExtender: true
+JobSpread:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [score]
+  refines: ''
+  runsAt: [score]
+  upstream: false
+  watches: {}
+  worksAsExtender: true
+Locality:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [score]
+  refines: ''
+  runsAt: [score]
+  upstream: false
+  watches: {}
+  worksAsExtender: true
 MarginalCost:
   leftToUpstream: false
   needs: []

@@ -6,7 +6,7 @@ binpack:
     PodCountTieBreak: {prefer: Most}
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]
 borg:
@@ -15,19 +15,19 @@ borg:
       scoringStrategy: {type: MostAllocated}
     Reservations: {plainPods: true}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, StrandedResources,
     PriorityMix, PriorityBands, TurnTaking]
   unscored: [NodeResourcesBalancedAllocation]
 default:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, Queues]
+  enabled: [Gangs, Reservations, Queues, Locality]
   unscored: []
 nova:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     TenantPools, PodCaps, FreeResources, StartFailures, OwnerCell, RandomAmongBest,
     Alternates, Expression]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation]
@@ -35,24 +35,25 @@ pack:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, Fragmentation]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 random:
   args:
     PodTopologySpread: {defaultingType: List}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity]
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity]
   unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation, ImageLocality]
 spark:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
-    NamespacePools]
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
+    TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, NamespacePools,
+    JobSpread]
   unscored: []
 spread:
   args: {}
   disabled: []
-  enabled: [Gangs, Reservations, Queues, FewestVictims, MaxPerNode, ImageAffinity,
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     PodCountTieBreak]
   unscored: [NodeResourcesBalancedAllocation, ImageLocality]
