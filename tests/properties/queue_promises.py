@@ -68,7 +68,10 @@ def check_cap(queues, cluster, pod):
 def check_plan(scene, preemptors, victims):
     """The preemptors are among the nominees. Gives the victims that are taken as borrowers."""
     queues, first = scene.queues, preemptors[0]
-    own, evicted = queues.queue_of(first), without(victims, scene.leaving)
+    ruined = set(map(gang_of, filter(is_terminating, scene.leaving))) - {None}
+    own = queues.queue_of(first)
+    # The rest of a gang that an earlier plan has begun to evict was judged then.
+    evicted = [pod for pod in without(victims, scene.leaving) if gang_of(pod) not in ruined]
     claim = queues.claim(preemptors, without(scene.placed + scene.nominees, preemptors))
     assert own != MISTAKE, f"{key(first)} evicts because of a mistake"
     assert may_preempt(first)
@@ -87,7 +90,7 @@ def check_plan(scene, preemptors, victims):
     broken = set(map(gang_of, evicted)) & set(map(gang_of, left)) & whole - {None}
     assert not broken, f"gang {broken} is left broken"
     _check_guarantees(scene, [p for p in evicted if queues.queue_of(p) != own], claim)
-    _check_use_of_room(scene, preemptors, victims)
+    _check_use_of_room(scene, preemptors, victims, evicted)
     return borrowers
 
 
@@ -107,7 +110,7 @@ def _check_guarantees(scene, evicted, claim):
         assert any(map(borrowed, together(losses))), f"queue {guard} loses what it is guaranteed"
 
 
-def _check_use_of_room(scene, preemptors, victims):
+def _check_use_of_room(scene, preemptors, victims, evicted):
     first, queues = preemptors[0], scene.queues
     rivals = without(scene.nominees, preemptors)
     firm = [p for p in rivals if queues.queue_of(p) or priority(p) >= priority(first)]
@@ -118,7 +121,7 @@ def _check_use_of_room(scene, preemptors, victims):
     assert not queues.exceeded(preemptors, left + rivals), f"{key(first)} evicts, but stays capped"
     if gang_of(first) or scene.is_room_kept:
         return
-    for spared in together(without(victims, scene.leaving)):
+    for spared in together(evicted):
         others = without(scene.placed, without(victims, spared)) + rivals
         is_needless = scene.has_room(scene.node_of[key(first)], preemptors, others)
         assert not is_needless or queues.exceeded(preemptors, others), "a needless victim"
@@ -184,7 +187,9 @@ def check_reasons(scene, waiting):
 def at_rest(queues, cluster, is_room_kept):
     placed = [pod for pod, _ in cluster.placed()]
     assert not any(map(is_terminating, placed))
-    assert all(map(_is_complete, together(placed))), "a gang stays partly bound"
+    for members in together(placed):
+        is_spared = "app" in labels(members[0]) or queues.queue_of(members[0]) == MISTAKE
+        assert _is_complete(members) or is_spared, "a gang stays partly bound"
     nodes = {key(node): node for node in cluster.all("Node")}
     node_of = {key(pod): pod["spec"]["nodeName"] for pod in placed}
     return Scene(queues, nodes, placed, [], node_of, [], is_room_kept)

@@ -38,7 +38,7 @@ class QueueStorm(Storm):
             self._rage(200)
             self._come_to_rest()
             for _ in range(3):  # one at a time, so that no other change makes up for a missed one
-                self.dice.choice([self._edit, self._finish, *[self._tenants.submit] * 2])()
+                self.dice.choice([self._edit, self._finish, *[self._submit_pod] * 2])()
                 self._come_to_rest()
         return self
 
@@ -66,7 +66,7 @@ class QueueStorm(Storm):
             self._spoil_write: 2,
             self._land_late_write: 1,
             self._pass_time: 2,
-            self._tenants.submit: 3,
+            self._submit_pod: 3,
             self._tenants.reconcile: 2,
             self._report_budget: 1,
             self._finish_a_termination: 3,
@@ -117,6 +117,10 @@ class QueueStorm(Storm):
         self._tenants.report_budget()
         self._hear("PodDisruptionBudget")
 
+    def _submit_pod(self):
+        self._tenants.submit()
+        self._hear("PodDisruptionBudget")
+
     def _finish(self):
         self._tenants.finish()
         self._hear("PodDisruptionBudget")
@@ -161,25 +165,24 @@ class QueueStorm(Storm):
         super()._take_over()
 
     def restart(self):
+        """Each plan is judged as it is made, and not when it is taken up again."""
         super().restart()
-        evictions = self.engine._cycle.evictions
-        plan, resume, self._resuming = evictions.plan, evictions.resume, False
+        cycle, outcomes = self.engine._cycle, self.engine._gangs._attempts._outcomes
+        nominate, preempt = cycle.nominations.make, outcomes.preempt
 
-        def noting(preemptor, chosen):
-            cluster = self.engine.cluster
-            evictions.abandon(preemptor)
-            if not self._resuming:
-                self._judge(preemptor.pod, chosen, set(cluster.evicting))
-            plan(preemptor, chosen)
+        def for_a_pod(pending, plan):
+            self._judge([(pending.pod, plan.node)], plan.victims)
+            nominate(pending, plan)
 
-        def resuming(*args):
-            self._resuming = True
-            resume(*args)
-            self._resuming = False
+        def for_a_gang(gang, decision):
+            names, clearance = self.engine.cluster.nodes.names, decision.clearance
+            if victims := [seat.pod for seat in clearance.victims]:
+                self._judge([(seat.pod, names[seat.row]) for seat in clearance.seats], victims)
+            preempt(gang, decision)
 
-        evictions.plan, evictions.resume = noting, resuming
+        cycle.nominations.make, outcomes.preempt = for_a_pod, for_a_gang
 
-    def _judge(self, preemptor, plan, evicting):
+    def _judge(self, seats, chosen):
         """By the engine's word on where pods are, and on nothing else."""
         cluster = self.engine.cluster
         versions = {obj["metadata"]["resourceVersion"]: obj for _, obj in self.server.changes}
@@ -187,19 +190,19 @@ class QueueStorm(Storm):
         def stored(pods):
             return [versions[pod.version] for pod in pods]
 
-        rows, first = cluster.holds.row_of | cluster.pods.row_of, versions[preemptor.version]
+        rows = cluster.holds.row_of | cluster.pods.row_of
         node_of = {each: cluster.nodes.names[row] for each, row in rows.items()}
-        node_of[preemptor.key] = plan.node
+        node_of |= {pod.key: node for pod, node in seats}
         placed = stored(cluster.pods.by_key.values())
         held = (pod for pod in cluster.holds.by_key.values() if not pod.key.endswith(" waiting"))
-        nominees = [first, *without(stored(held), [first, *placed])]
-        preemptors = queue_promises.together(nominees)[0]
-        leaving = [pod for pod in placed if is_terminating(pod) or key(pod) in evicting]
+        preemptors = stored(pod for pod, _ in seats)
+        nominees = preemptors + without(stored(held), preemptors + placed)
+        leaving = [pod for pod in placed if is_terminating(pod) or key(pod) in cluster.evicting]
         nodes = {key(node): node for node in self.server.cluster.all("Node")}
         scene = Scene(
             self._queues(), nodes, placed, nominees, node_of, leaving, self._is_room_kept()
         )
-        victims = stored(plan.victims)
+        victims = stored(chosen)
         borrowers = queue_promises.check_plan(scene, preemptors, victims)
         self._preemptors += preemptors
         self.reclaims += bool(borrowers)

@@ -55,8 +55,15 @@ class Recovery:
             self.stop_watching(gang)
 
     def may_release(self, gang: Gang) -> bool:
-        """Not one that is short only by a new minimum, is rolling out, or has a budget."""
+        """Not one that is short only by a new minimum, is rolling out, or has a budget.
+
+        Nor one with a member that cannot be in its queue: that mistake may be an operator's.
+        """
         roster, terms = self._cluster.gangs.by_key.get(gang.key), gang.terms
+        if roster and (shares := self._cluster.shares).is_active:
+            lodgings = map(shares.lodging, roster.waiting.by_key.values())
+            if any(each.mistake and each.is_managed for each in lodgings):
+                return False
         if roster is None or terms is None or (gang.is_starting and not gang.ran_with):
             return True
         bound, waiting = roster.bound.by_key.values(), roster.waiting.by_key.values()

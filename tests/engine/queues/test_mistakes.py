@@ -4,7 +4,8 @@ from scheduler.engine.actions import Announce
 from scheduler.engine.events import Fault
 from scheduler.model.kinds import QUEUE
 from tests.builders import node, pod
-from tests.queue_builders import LABEL, queue, queued
+from tests.gang_builders import gang
+from tests.queue_builders import LABEL, into, queue, queued
 from tests.support.gangs import bound
 from tests.support.objects import namespace
 from tests.support.queues import evicted
@@ -104,3 +105,15 @@ def test_while_the_queues_cannot_be_read_only_pods_that_name_one_wait():
     rig.handle(Fault(QUEUE, ""))
     rig.wait(1)
     assert rig.node_of("a-0")
+
+
+def test_a_gang_whose_replacement_a_mistake_holds_is_not_released():
+    *members, replacement = (into("a", each) for each in gang("g", 2, count=3))
+    rig = Rig(node("n"), queue("a"), queue("b"), *members)
+    rig.delete(queue("a"), members[0])
+    rig.add(replacement)
+    rig.wait(3600)
+    assert evicted(rig) == []
+    rig.add(queue("a"))
+    rig.wait(2)
+    assert rig.node_of("g-2")
