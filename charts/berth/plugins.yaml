@@ -378,7 +378,7 @@ Queues:
     : [namespaces]
     berth.dev: [queues]
     policy: [poddisruptionbudgets]
-  worksAsExtender: true
+  worksAsExtender: false
 RandomAmongBest:
   leftToUpstream: false
   needs: []

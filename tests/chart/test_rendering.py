@@ -224,3 +224,20 @@ def test_the_service_monitor_names_a_port_and_secrets_that_exist():
     assert token["metadata"]["annotations"] == {
         "kubernetes.io/service-account.name": reader["name"]
     }
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({}, (1, 1, True)),
+        ({"queues": None}, (1, 1, True)),  # as --reuse-values gives it after an older chart
+        ({"queues": {"definition": False}}, (0, 1, True)),
+        ({"queues": {"labelPolicy": False, "status": False}}, (1, 0, False)),
+        ({"mode": "extender"}, (0, 0, False)),
+    ],
+)
+def test_each_part_for_queues_has_its_switch(values, expected):
+    policy = "ValidatingAdmissionPolicy"
+    objects = rendered(values, f"--api-versions=admissionregistration.k8s.io/v1/{policy}")
+    counts = (len(objects.of(kind)) for kind in ("CustomResourceDefinition", policy))
+    assert (*counts, ("patch", "queues/status") in objects.grants) == expected
