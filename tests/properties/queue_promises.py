@@ -113,7 +113,7 @@ def _check_guarantees(scene, evicted, claim):
 def _check_use_of_room(scene, preemptors, victims, evicted):
     first, queues = preemptors[0], scene.queues
     rivals = without(scene.nominees, preemptors)
-    firm = [p for p in rivals if queues.queue_of(p) or priority(p) >= priority(first)]
+    firm = [p for p in rivals if queues.chain(queues.queue_of(p)) or priority(p) >= priority(first)]
     left = without(scene.placed, [*scene.leaving, *victims])
     for node in {scene.node_of[key(pod)] for pod in preemptors}:
         fits = scene.has_room(node, scene.on(node, preemptors), left + firm)

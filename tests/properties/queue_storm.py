@@ -208,7 +208,7 @@ class QueueStorm(Storm):
         self.reclaims += bool(borrowers)
         healthy = self._tenants.healthy()
         if len(without(healthy, borrowers)) < len(healthy):
-            left = without(healthy, [*leaving, *victims])
+            left = without(healthy, [*leaving, *borrowers])  # priority may break one
             assert len(left) >= self._tenants.min_available, "a reclaim breaks a budget"
 
     def record(self, action):

@@ -77,7 +77,9 @@ class Outcomes:
             report = UNSCHEDULABLE, _lacks_resources(gang, decision.lacking)
         elif report is None or need.placed:
             seats, sentence = shortage(party)
-            self._keeping.for_missing(gang, seats if need.placed else [])
+            # An overdue gang would give the room up at once, and be woken by that.
+            keeps_room = need.placed and gang.overdue_since == math.inf
+            self._keeping.for_missing(gang, seats if keeps_room else [])
             report = report or (UNSCHEDULABLE, _does_not_fit(party, need, len(seats), sentence))
         if report is gang.report:
             self._bench.clear_mistake(gang)

@@ -212,3 +212,13 @@ def test_a_queue_that_others_victims_take_to_its_guarantee_loses_no_more():
     rig = Rig(*nodes, guaranteed("a", 4), guaranteed("b", 2), *residents)
     rig.add(*queued("a", 2, "2"))
     assert evicted(rig) == ["nb-0"]
+
+
+def test_an_overdue_gang_that_may_not_be_released_does_not_keep_waking_itself():
+    members = [into("a", each) for each in gang("g", 3, count=5, labels={"app": "db"})]
+    nodes = node("n", "3"), node("closed", "9", unschedulable=True)
+    rig = Rig(*nodes, guaranteed("a", 9), budget({"app": "db"}, 0), *members[:3])
+    rig.delete(*members[:2])
+    rig.add(pod("plain", nodeName="n"), *members[3:])
+    rig.wait(3600)
+    assert (list(bound(rig, "g")), evicted(rig)) == (["g-2"], [])
