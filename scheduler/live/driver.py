@@ -114,6 +114,10 @@ class Driver:
             return "a plugin is fetching its first data"
         return ""
 
+    @property
+    def is_at_rest(self) -> bool:
+        return not (self.obstacle or self._is_nudged or self.engine.is_writing)
+
     async def until(self, condition: Callable[[], bool], seconds: float) -> bool:
         """Waits that long for the condition, which is looked at after each turn of the engine."""
         if condition():
