@@ -15,6 +15,8 @@ from scheduler.engine.events import (
     Gone,
     Listed,
     Listing,
+    NodesMeasured,
+    PodsMeasured,
     Seen,
     Served,
     Unreadable,
@@ -37,6 +39,7 @@ from scheduler.model.kind import Kind, Object, Ref
 from scheduler.model.kinds import NODE, POD
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
+from scheduler.model.usage import NodeReadings
 from scheduler.state.cluster import Cluster
 
 WINDOW = 64
@@ -124,6 +127,10 @@ class Core(ABC):
                 for decider in self.deciders.values():
                     decider.forget_results_of(plugin)
                 self._notice(Change(Changed.OBJECT, self.cluster, fed=plugin))
+            case NodesMeasured(readings):
+                self._measure(readings)
+            case PodsMeasured(pod_readings, interval):
+                self.cluster.loads.observe(pod_readings, interval, now)
             case _:
                 self._answered(event)
 
@@ -170,6 +177,12 @@ class Core(ABC):
 
     def _answered(self, answer: Answer) -> None:
         self._desk.answered(answer)
+
+    def _measure(self, readings: NodeReadings) -> None:
+        if readings or self.cluster.loads.readings:
+            self.cluster.measure(readings, self._timers.now)
+            for plugin in self.settings.measuring:
+                self._notice(Change(Changed.OBJECT, self.cluster, fed=plugin))
 
     def _decider_for(self, pod: Pod) -> Decider | None:
         return self.deciders.get(pod.scheduler_name)

@@ -7,6 +7,7 @@ from scheduler.engine.actions import Write
 from scheduler.framework.extenders import Reply
 from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind, Object
+from scheduler.model.usage import NodeReadings, PodReadings
 
 
 @dataclass(slots=True)
@@ -66,6 +67,21 @@ class Fetched:
 
 
 @dataclass(slots=True)
+class NodesMeasured:
+    """A node that it lacks has no reading any more."""
+
+    readings: NodeReadings
+
+
+@dataclass(slots=True)
+class PodsMeasured:
+    """Some of the pods."""
+
+    readings: PodReadings
+    interval: float
+
+
+@dataclass(slots=True)
 class Done:
     write: Write
     version: str = ""  # of the object after a Report, Fence or Patch
@@ -89,5 +105,6 @@ class Unsure:
     message: str
 
 
+Measured = NodesMeasured | PodsMeasured
 Answer = Done | Refused | Unsure
-Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fault | Fetched | Answer
+Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fault | Fetched | Measured | Answer

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from scheduler.framework.extenders import Endpoint
+from scheduler.framework.measuring import ReadsUsage
 from scheduler.framework.plugin import Plugin
 from scheduler.framework.policy import Policy
 from scheduler.framework.post_filter import PostFilter
@@ -56,6 +57,11 @@ class Settings:
         """Each instance once."""
         every = (plugin for profile in self.profiles for plugin in profile.plugins())
         return list({id(each): each for each in (self.queue_order, *every)}.values())
+
+    @property
+    def measuring(self) -> list[Policy]:
+        """The plugins that need measured use."""
+        return [each for each in self.plugins() if isinstance(each, ReadsUsage)]
 
     @property
     def keeps_annotations(self) -> bool:

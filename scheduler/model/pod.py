@@ -15,6 +15,7 @@ from scheduler.model.duration import annotated_seconds
 from scheduler.model.gangs.membership import COSCHEDULING_LABEL, Membership, parse_membership
 from scheduler.model.kind import Json
 from scheduler.model.labels import Labels, Selector, parse_labels
+from scheduler.model.limits import Limits
 from scheduler.model.pod_storage import DeviceUse, VolumeUse, devices_of, volumes_of
 from scheduler.model.pod_template import HostPort, template_of
 from scheduler.model.pod_wire import Condition, Status, WirePod
@@ -58,6 +59,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     tolerations: Tolerations
     spread: tuple[Spread, ...]
     requests: Requests
+    limits: Limits
     host_ports: tuple[HostPort, ...]
     images: tuple[str, ...]
     claimed_volumes: tuple[VolumeUse, ...]
@@ -139,6 +141,7 @@ def parse_pod(json: Json, *, annotated: bool = False) -> Pod:
         tolerations=shared.tolerations,
         spread=shared.spread,
         requests=shared.requests,
+        limits=shared.limits,
         host_ports=shared.host_ports,
         images=shared.images,
         claimed_volumes=claimed_volumes,

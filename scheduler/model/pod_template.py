@@ -9,6 +9,7 @@ import msgspec
 
 from scheduler.model.affinity import Affinity, parse_affinity
 from scheduler.model.labels import Selector, parse_labels
+from scheduler.model.limits import Limits, compute_limits
 from scheduler.model.pod_wire import Container, ContainerStatus, Spec, WirePod
 from scheduler.model.requests import ContainerJson, Requests, Role, compute_requests
 from scheduler.model.spread import Spread, parse_spread
@@ -37,6 +38,7 @@ class Template(NamedTuple):
     tolerations: Tolerations
     spread: tuple[Spread, ...]
     requests: Requests
+    limits: Limits
     host_ports: tuple[HostPort, ...]
     images: tuple[str, ...]
     problem: str
@@ -67,8 +69,9 @@ def _template(
     spec: Spec, statuses: tuple[ContainerStatus, ...], namespace: str, resize_infeasible: bool
 ) -> Template:
     containers = list(_containers(spec))
+    container_json = _container_json(containers, statuses)
     requests = compute_requests(
-        _container_json(containers, statuses),
+        container_json,
         bytes(spec.resources),
         bytes(spec.overhead),
         resize_infeasible,
@@ -85,6 +88,7 @@ def _template(
         tolerations,
         spread,
         requests,
+        compute_limits(container_json, bytes(spec.resources)),
         _host_ports(containers),
         tuple([intern(container.image) for _, container in containers]),
         problem or _gang_problem(spec),

@@ -22,21 +22,15 @@ class _Production:
     def __init__(self) -> None:
         self.pods = 0
         self.requested = Ledger(0)
-        self._capacity = 0
 
     def add(self, pod: Pod, row: int, sign: int = 1) -> None:
         if pod.priority >= self.lowest:
-            self.cover(row + 1)
+            self.requested.cover(row + 1)
             self.pods += sign
             self.requested.add(row, pod.requests.charges, sign)
 
     def remove(self, pod: Pod, row: int) -> None:
         self.add(pod, row, -1)
-
-    def cover(self, rows: int) -> None:
-        if rows > self._capacity:
-            self._capacity = rows
-            self.requested.resize(rows)
 
 
 @cache
@@ -60,7 +54,7 @@ class PriorityMix(PercentPlugin[bool]):
     def key(self, pod: Pod, cluster: Cluster, now: float) -> bool | None:
         """Whether the pod is production."""
         production = self._tally(cluster)
-        production.cover(cluster.nodes.capacity)  # here, since `score` may run on other threads
+        production.requested.cover(cluster.nodes.capacity)  # `score` may run on other threads
         if production.pods in (0, len(cluster.pods.by_key)):
             return None  # there is nothing to mix
         return pod.priority >= self.production_priority

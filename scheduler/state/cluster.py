@@ -10,6 +10,7 @@ from scheduler.model.kinds import NAMESPACE, QUEUE
 from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
+from scheduler.model.usage import NodeReadings
 from scheduler.state.changelog import ChangeLog
 from scheduler.state.gangs import Rosters
 from scheduler.state.history import History
@@ -21,6 +22,7 @@ from scheduler.state.objects import Index, Objects
 from scheduler.state.placements import Placements
 from scheduler.state.podset import PodSet
 from scheduler.state.queues.shares import Shares, queue_named_by
+from scheduler.state.usage.loads import Loads
 
 T = TypeVar("T", bound=Object)
 IndexT = TypeVar("IndexT", bound=Index)
@@ -46,6 +48,7 @@ class Cluster:
         namespaces: Objects[Namespace] = self.objects(NAMESPACE)
         self.matcher = PodMatcher(self.pods.by_key, self.pods.row_of, namespaces.by_key)
         self.shares = Shares(self.nodes, self.pods, self.holds, self.objects(QUEUE), namespaces)
+        self.loads = Loads(self.nodes, self.pods)
 
     def objects(self, kind: Kind[T]) -> Objects[T]:
         return self._objects.get(kind) or self._objects.setdefault(kind, Objects())
@@ -94,6 +97,7 @@ class Cluster:
         if self.nodes.capacity != capacity:
             self.requested.resize(self.nodes.capacity)
             self.holds.resize(self.nodes.capacity)
+            self.loads.resize()
             self.log.invalidate_all()
         return row
 
@@ -105,7 +109,12 @@ class Cluster:
 
     def set_node(self, row: int, node: Node | None) -> None:
         self.nodes.set(row, node)
+        self.loads.node_changed(row)
         self.log.record(row)
+
+    def measure(self, readings: NodeReadings, now: float) -> None:
+        self.loads.measure(readings, now)
+        self.log.invalidate_all()
 
     def begin_start(self, key: str, row: int) -> None:
         self.starting[key] = row

@@ -1,21 +1,18 @@
 """What pods have done, remembered after they have gone. Trials leave no mark here."""
 
 import math
-import re
 from collections import OrderedDict
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from scheduler.model.labels import Labels
 from scheduler.model.node import Node
 from scheduler.model.node_pods import comes_with_its_node
 from scheduler.model.pod import Pod
+from scheduler.model.workload import workload_of
 
 MAX_FAILURES = 2048
 MAX_OWNERS = 50_000
-
-_SCHEDULED_JOB = re.compile(r"(.+)-[0-9]{8}")  # a CronJob adds the minutes since 1970
 
 
 class Failure(NamedTuple):
@@ -70,17 +67,6 @@ def _began(pod: Pod, now: float) -> float:
 
 
 def _lasting_owner(pod: Pod) -> Hashable:
-    owner = pod.owner
-    if owner is None or comes_with_its_node(pod):  # these choose no node
+    if pod.owner is None or comes_with_its_node(pod):  # these choose no node
         return None
-    return _above(pod.namespace, owner.kind, owner.name, pod.labels.get("pod-template-hash"))
-
-
-@lru_cache(maxsize=2048)
-def _above(namespace: str, kind: str, name: str, template_hash: str | None) -> Hashable:
-    """Told by names, which outlast the objects and need no further watch."""
-    if kind == "ReplicaSet" and template_hash and name.endswith(f"-{template_hash}"):
-        return namespace, "Deployment", name.removesuffix(f"-{template_hash}")
-    if kind == "Job" and (scheduled := _SCHEDULED_JOB.fullmatch(name)):
-        return namespace, "CronJob", scheduled[1]
-    return namespace, kind, name
+    return workload_of(pod)

@@ -41,6 +41,10 @@ class Ledger:
         if not sums:
             del self._sums[row]
 
+    def cover(self, rows: int) -> None:
+        if rows > self._capacity:
+            self.resize(rows)
+
     def resize(self, capacity: int) -> None:
         self._capacity = capacity
         self.columns.clear()

@@ -1,0 +1,1 @@
+"""Where measured use comes from: the metrics API, or Prometheus."""

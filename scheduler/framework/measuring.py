@@ -1,0 +1,2 @@
+class ReadsUsage:
+    """Marks a plugin that reads `cluster.loads`, which is else never measured."""
