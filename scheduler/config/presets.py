@@ -93,6 +93,11 @@ PRESETS: Mapping[str, Preset] = {
         },
         unscored=(_FIT, _BALANCE),
     ),
+    "load": Preset(
+        "Places by measured use, and keeps the sum of limits within a ratio.",
+        enabled={**_EVERY, "LoadAware": 5, "LimitRatio": 20},
+        unscored=(_BALANCE,),
+    ),
     "spread": Preset(
         "Takes the emptiest node, then the one with the fewest pods.",
         enabled={**_SWARM, "PodCountTieBreak": 1},

@@ -20,6 +20,8 @@ from scheduler.plugins.image_affinity import ImageAffinity
 from scheduler.plugins.image_locality import ImageLocality
 from scheduler.plugins.inter_pod_affinity import InterPodAffinity
 from scheduler.plugins.job_spread import JobSpread
+from scheduler.plugins.limit_ratio import LimitRatio
+from scheduler.plugins.load_aware import LoadAware
 from scheduler.plugins.locality import Locality
 from scheduler.plugins.marginal_cost import MarginalCost
 from scheduler.plugins.max_per_node import MaxPerNode
@@ -187,5 +189,7 @@ OPTIONAL: Registry = {
     "Alternates": Registration(Alternates, ("reserve",)),
     "Expression": Registration(Expression, _FILTER + _SCORE),
     "ImageAffinity": Registration(ImageAffinity, _FILTER + _SCORE),
+    "LoadAware": Registration(LoadAware, _FILTER + _SCORE),
+    "LimitRatio": Registration(LimitRatio, _SCORE),
     "PodCountTieBreak": Registration(PodCountTieBreak, _SCORE),
 }
