@@ -174,6 +174,26 @@ JobSpread:
   upstream: false
   watches: {}
   worksAsExtender: true
+LimitRatio:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [score]
+  refines: ''
+  runsAt: [score]
+  upstream: false
+  watches: {}
+  worksAsExtender: true
+LoadAware:
+  leftToUpstream: false
+  needs: []
+  patches: {}
+  points: [filter, score]
+  refines: ''
+  runsAt: [filter, score]
+  upstream: false
+  watches: {}
+  worksAsExtender: true
 Locality:
   leftToUpstream: false
   needs: []

@@ -24,6 +24,12 @@ default:
   disabled: []
   enabled: [Gangs, Reservations, Queues, Locality]
   unscored: []
+load:
+  args: {}
+  disabled: []
+  enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
+    LoadAware, LimitRatio]
+  unscored: [NodeResourcesBalancedAllocation]
 nova:
   args: {}
   disabled: []
