@@ -13,14 +13,17 @@ PAGE_SIZE = 500
 class Pager:
     """It remembers what size of page works, for when a list has to start again."""
 
-    def __init__(self, client: ApiClient, path: str, field_selector: str = "") -> None:
-        self._client, self._path, self._selector = client, path, field_selector
+    def __init__(
+        self, client: ApiClient, path: str, field_selector: str = "", label_selector: str = ""
+    ) -> None:
+        self._client, self._path = client, path
+        self._selectors = {"fieldSelector": field_selector, "labelSelector": label_selector}
         self._size = PAGE_SIZE
 
     async def pages(self) -> AsyncIterator[Page]:
         token = ""
         while True:
-            query = {"limit": self._size, "fieldSelector": self._selector, "continue": token}
+            query = {"limit": self._size, **self._selectors, "continue": token}
             path = f"{self._path}?{urlencode({name: v for name, v in query.items() if v})}"
             try:
                 page = read_page(await self._client.request("GET", path))
