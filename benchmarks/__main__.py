@@ -18,6 +18,7 @@ from benchmarks import (
     queues,
     replay,
     report,
+    rightsizing,
     threads,
     victims,
 )
@@ -37,6 +38,7 @@ _OTHERS = {
     "backfill": backfill.measure,
     "locality": locality.measure,
     "queues": queues.measure,
+    "rightsizing": rightsizing.measure,
     "capacity": explaining.measure_capacity,
 }
 

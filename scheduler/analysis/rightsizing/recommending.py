@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
+from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from scheduler.model.requests import CPU, MEMORY
@@ -12,6 +14,10 @@ _UNITS = {CPU: 1, MEMORY: 2**20}
 _FLOORS = {CPU: 10, MEMORY: 32 * 2**20}
 _FEWEST_SAMPLES = 3
 _OUTDATED_SECONDS = DAY
+_WEEK_DAYS = 7
+_MOST_WIDENING = 3
+_FEWEST_RISES = 2
+_LEAST_RISE = 1.01  # from one day's peak to the next
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,19 @@ class Confidence(Enum):
     HIGH = "high"
 
 
+class Lack(Enum):
+    SAMPLES = auto()
+    RECENCY = auto()
+    HISTORY = auto()
+
+
 class Evidence(NamedTuple):
     median: int
     percentile: int
     peak: int
     samples: int
     covered_seconds: float
+    daily_rise: int = 0  # of memory that looks like a leak
 
 
 class Recommendation(NamedTuple):
@@ -46,17 +59,42 @@ class Recommendation(NamedTuple):
 
 def recommend(resource: str, profile: Profile, rule: Rule, now: float) -> Recommendation | None:
     """None with too little history, or none that is recent."""
+    if lack_of(profile, rule, now):
+        return None
     covered = profile.covered_seconds
-    if covered < rule.min_history or profile.samples < _FEWEST_SAMPLES:
-        return None
-    if now - profile.last_at > _OUTDATED_SECONDS:
-        return None
+    rise = _daily_rise(profile) if resource == MEMORY else 0.0
+    # The less of a week has been seen, the likelier it is that its peak has not.
+    widening = min(max(1, _WEEK_DAYS * DAY / max(covered, 1)), _MOST_WIDENING)
+    headroom = widening * rule.headroom_percent / 100
     request = _rounded_up(resource, profile.likely(rule.percentile))
-    limit = _rounded_up(resource, profile.peak * (1 + rule.headroom_percent / 100))
+    limit = _rounded_up(resource, profile.peak * (1 + headroom) + rise * _WEEK_DAYS)
     figures = profile.percentile(50), profile.percentile(rule.percentile), profile.peak
-    median, percentile, peak = map(math.ceil, figures)
-    evidence = Evidence(median, percentile, peak, profile.samples, covered)
+    middle, percentile, peak = map(math.ceil, figures)
+    evidence = Evidence(middle, percentile, peak, profile.samples, covered, math.ceil(rise))
     return Recommendation(request, max(request, limit), _confidence(covered), evidence)
+
+
+def lack_of(profile: Profile, rule: Rule, now: float) -> Lack | None:
+    """Why there is no recommendation."""
+    if profile.samples < _FEWEST_SAMPLES:
+        return Lack.SAMPLES
+    if now - profile.last_at > _OUTDATED_SECONDS:
+        return Lack.RECENCY
+    return Lack.HISTORY if profile.covered_seconds < rule.min_history else None
+
+
+def _daily_rise(profile: Profile) -> float:
+    """The usual rise of the daily peak, if that has gone up on each of the last days."""
+    peaks = [*profile.daily_peaks.items()]
+    for days in (peaks, peaks[:-1]):  # the last day's peak may be yet to come
+        rises = []
+        for (later_day, later), (day, peak) in pairwise(reversed(days)):
+            if later < peak * _LEAST_RISE:
+                break
+            rises.append((later - peak) / (later_day - day))
+        if len(rises) >= _FEWEST_RISES:
+            return median_low(rises)  # which one spike does not move
+    return 0.0
 
 
 def _rounded_up(resource: str, amount: float) -> int:
