@@ -150,7 +150,7 @@ class TestSimulatedNodes:
             for connection in child.net_connections()
             if connection.status == psutil.CONN_LISTEN
         ]
-        assert listening == ["127.0.0.1"] * 3
+        assert listening == ["127.0.0.1"] * 4
 
     def test_a_users_node_is_simulated(self, api, node):
         api.create(pod("guest", node))

@@ -68,11 +68,13 @@ class Authority:
         )
         self._sign(builder, certificate)
 
-    def issue(self, stem: str, user: str, groups: Sequence[str] = ()) -> KeyPair:
+    def issue(
+        self, stem: str, user: str, groups: Sequence[str] = (), *, host: str = "localhost"
+    ) -> KeyPair:
         """Write STEM.crt and STEM.key beside the authority, for a client or a loopback server."""
         directory = self.certificate.parent
         pair = KeyPair(directory / f"{stem}.crt", directory / f"{stem}.key")
-        hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("localhost")]
+        hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName(host)]
         usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
         builder = (
             self._builder(_subject(user, groups), write_key(pair.key))

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from scheduler.sandbox.control_plane import ControlPlane
+from scheduler.sandbox.control_plane import ControlPlane, free_ports, is_listening
+from scheduler.sandbox.metrics_server import issue_certificate, register
 from scheduler.sandbox.simulation.nodes import is_usable, registered, simulated_node
 
 # Simulated nodes send no heartbeats, which would keep a large sandbox busy and lapse whenever a
@@ -28,7 +29,7 @@ def simulated_cluster(
     api_server_flags: Sequence[str] = (),
     pinned: bool = False,
 ) -> Iterator[ControlPlane]:
-    """Yields once every node can take pods. No scheduler runs."""
+    """Yields once every node can take pods, and their metrics are served. No scheduler runs."""
     with (
         ControlPlane(
             directory,
@@ -39,15 +40,19 @@ def simulated_cluster(
         ) as plane,
         closing(plane.client()) as client,
     ):
+        [port] = free_ports(1)
+        files = (plane.kubeconfig, plane.aggregation.certificate, *issue_certificate(plane))
         simulation = plane.processes.start(
             "the node simulation",
-            python_module("scheduler.sandbox.simulation", plane.kubeconfig),
+            python_module("scheduler.sandbox.simulation", str(port), *files),
             log=plane.directory / "simulation.log",
         )
         bodies = (registered(simulated_node(n), time.time()) for n in range(1, nodes + 1))
         created = [
             client.request("POST", "/api/v1/nodes", body)["metadata"]["name"] for body in bodies
         ]
+        plane.processes.wait_until_ready(simulation, lambda: is_listening(port))
+        register(plane, port)
         for name in created:
             plane.processes.wait_until_ready(
                 simulation,

@@ -118,6 +118,8 @@ class ControlPlane:
             f"--tls-cert-file={self._serving_pair.certificate}",
             f"--tls-private-key-file={self._serving_pair.key}",
             f"--client-ca-file={self.ca_file}",
+            f"--proxy-client-cert-file={self._proxy_pair.certificate}",
+            f"--proxy-client-key-file={self._proxy_pair.key}",
             f"--token-auth-file={self.directory / 'tokens.csv'}",
             "--authorization-mode=RBAC",
             f"--service-account-key-file={signing_key}",
@@ -140,6 +142,9 @@ class ControlPlane:
         # authority, or any client of the API server could go around RBAC.
         self.etcd_ca = self.directory / "etcd-ca.crt"
         self.etcd_pair = Authority(self.etcd_ca).issue("etcd", "etcd")
+        # The same goes for an aggregated API, which leaves RBAC to the API server.
+        self.aggregation = Authority(self.directory / "aggregation-ca.crt")
+        self._proxy_pair = self.aggregation.issue("aggregator", "aggregator")
         write_key(self.directory / "service-account.key")
         tokens = f"{self.token},admin,admin,system:masters\n"
         write_private(self.directory / "tokens.csv", tokens.encode())
@@ -171,7 +176,7 @@ class ControlPlane:
                 f"--{side}client-cert-auth",
             ]
         self.etcd = self._start("etcd", flags)
-        self.processes.wait_until_ready(self.etcd, lambda: _is_listening(self._etcd_port))
+        self.processes.wait_until_ready(self.etcd, lambda: is_listening(self._etcd_port))
 
     def _start_controllers(self) -> None:
         flags = [
@@ -224,6 +229,6 @@ def free_ports(count: int) -> list[int]:
     raise BerthError(f"found no free port on 127.0.0.1 from {_PORTS[0]} to {_PORTS[-1]}")
 
 
-def _is_listening(port: int) -> bool:
+def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -26,6 +26,7 @@ from scheduler.sandbox.simulation.lifecycle import Lifecycle
 from scheduler.sandbox.simulation.nodes import registration
 from scheduler.sandbox.simulation.objects import NODES, PODS, Watched
 from scheduler.sandbox.simulation.pod_status import pod_status
+from scheduler.sandbox.simulation.use import MALFORMED_USE, annotated_use
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +41,19 @@ class _Tended:
     task: asyncio.Task[None]
 
 
+def _warn_of_use(old: Watched[Any] | None, new: Watched[Any]) -> None:
+    """Neither a node nor a running pod has a status that could say it."""
+    if annotated_use(new.body) is None and (old is None or annotated_use(old.body) is not None):
+        log.warning("%s: %s", new.key, MALFORMED_USE)
+
+
 class Kubelets:
     def __init__(self, client: ApiClient) -> None:
         self._client = client
         self._writes = asyncio.Semaphore(_CONCURRENT_WRITES)
         self._tasks = asyncio.TaskGroup()
-        self._nodes: dict[str, Node] = {}
+        self.nodes: dict[str, Watched[Node]] = {}
+        self.lifecycles: dict[str, Lifecycle] = {}
         self._registering: dict[str, asyncio.Task[None]] = {}
         self._pods: dict[str, _Tended] = {}
         self._on_node: defaultdict[str, dict[str, Lifecycle]] = defaultdict(dict)
@@ -57,13 +65,13 @@ class Kubelets:
                 self._tasks.create_task(follow(self._client, kind, self))
 
     def listing(self, kind: Kind[Any]) -> None:
-        self._unlisted[kind] = set(self._pods if kind is PODS else self._nodes)
+        self._unlisted[kind] = set(self._pods if kind is PODS else self.nodes)
 
     def listed(self, kind: Kind[Any]) -> None:
         for key in self._unlisted[kind]:
             self._forget(kind, key)
         del self._unlisted[kind]
-        for name in self._nodes:
+        for name in self.nodes:
             self._admit(name)
 
     def seen(self, kind: Kind[Any], obj: Watched[Any]) -> None:
@@ -94,7 +102,8 @@ class Kubelets:
         if patch := registration(node.body, time.time()):
             self._registering[node.key] = self._tasks.create_task(self._register(node.key, patch))
         else:
-            self._nodes[node.key] = node.model
+            _warn_of_use(self.nodes.get(node.key), node)
+            self.nodes[node.key] = node
             self._admit(node.key)
 
     def _see_pod(self, pod: Watched[Pod]) -> None:
@@ -103,28 +112,29 @@ class Kubelets:
         if not (node := pod.model.node_name):
             return
         if tended := self._pods.get(pod.key):
+            _warn_of_use(tended.lifecycle.pod, pod)
             tended.lifecycle.pod = pod
             tended.changed.set()
         else:
             lifecycle, changed = Lifecycle(pod, arrived_at=time.time()), asyncio.Event()
             task = self._tasks.create_task(self._tend(lifecycle, changed))
             self._pods[pod.key] = _Tended(lifecycle, changed, task)
-            self._on_node[node][pod.key] = lifecycle
+            self.lifecycles[pod.key] = self._on_node[node][pod.key] = lifecycle
         self._admit(node)
 
     def _forget(self, kind: Kind[Any], key: str) -> None:
         if kind is NODES:
-            self._nodes.pop(key, None)
+            self.nodes.pop(key, None)
         elif tended := self._pods.pop(key, None):
             tended.task.cancel()
             node = tended.lifecycle.pod.model.node_name
-            del self._on_node[node][key]
+            del self.lifecycles[key], self._on_node[node][key]
             self._admit(node)
 
     def _admit(self, name: str) -> None:
         # Until a list is whole, deleted pods may still seem to hold room.
-        if name in self._nodes and not self._unlisted:
-            for lifecycle in admit(self._nodes[name], self._on_node[name].values()):
+        if name in self.nodes and not self._unlisted:
+            for lifecycle in admit(self.nodes[name].model, self._on_node[name].values()):
                 self._pods[lifecycle.pod.key].changed.set()
 
     async def _register(self, name: str, patch: Json) -> None:

@@ -1,10 +1,11 @@
 """The status that a kubelet would report at each point of a pod's life."""
 
 from scheduler.sandbox.client import Json
-from scheduler.sandbox.simulation.lifecycle import Lifecycle
+from scheduler.sandbox.simulation.containers import Containers, Kill
+from scheduler.sandbox.simulation.lifecycle import OOM_KILLED, Lifecycle
 from scheduler.sandbox.simulation.nodes import timestamp
 
-_RESIZE_PENDING = "PodResizePending"
+_RESIZE_PENDING, _RESIZE_IN_PROGRESS = "PodResizePending", "PodResizeInProgress"
 
 
 def pod_status(lifecycle: Lifecycle) -> Json | None:
@@ -46,6 +47,10 @@ def _conditions(lifecycle: Lifecycle) -> list[Json]:
     running = _phase(lifecycle) == "Running"
     started_at = lifecycle.started_at or lifecycle.arrived_at
     changed_at = lifecycle.ended_at or started_at
+    containers = lifecycle.containers
+    if running and containers and containers.last_kill:
+        running = containers.running_since is not None
+        changed_at = containers.running_since or containers.last_kill.at
 
     def condition(name: str, holds: bool, since: float) -> Json:
         return {"type": name, "status": str(holds), "lastTransitionTime": timestamp(since)}
@@ -57,31 +62,49 @@ def _conditions(lifecycle: Lifecycle) -> list[Json]:
     ]
     if present.get("PodScheduled") != "True":  # It was created with a nodeName.
         conditions.append(condition("PodScheduled", True, lifecycle.arrived_at))
-    if lifecycle.pending_resize is not None:
-        reason, message = lifecycle.pending_resize
-        conditions.append(
-            {"type": _RESIZE_PENDING, "status": "True", "reason": reason, "message": message}
-        )
-    elif _RESIZE_PENDING in present:
-        conditions.append({"type": _RESIZE_PENDING, "$patch": "delete"})
+    held = ("Error", containers.resize_error) if containers and containers.resize_error else None
+    for name, cause in ((_RESIZE_PENDING, lifecycle.pending_resize), (_RESIZE_IN_PROGRESS, held)):
+        if cause is not None:
+            reason, text = cause
+            conditions.append({"type": name, "status": "True", "reason": reason, "message": text})
+        elif name in present:
+            conditions.append({"type": name, "$patch": "delete"})
     return conditions
 
 
 def _container(lifecycle: Lifecycle, container: Json, *, runs_once: bool = False) -> Json:
-    state = _state(lifecycle, runs_once)
-    resources = container.get("resources", {})
-    return {
+    history: Json = {"restartCount": 0, "state": _state(lifecycle, runs_once)}
+    in_force = container
+    if containers := lifecycle.containers:
+        in_force = containers.in_force.get(container["name"], container)
+        if container["name"] == containers.first and containers.last_kill:
+            history = _after_kill(lifecycle, containers, containers.last_kill)
+    state = history["state"]
+    return history | {
         "name": container["name"],
         "image": container.get("image", ""),
         "imageID": "",
-        "restartCount": 0,
-        "state": state,
         "started": "running" in state,
         "ready": "terminated" in state if runs_once else "running" in state,
         # Without these two the API server refuses a resize.
-        "resources": resources,
-        "allocatedResources": resources.get("requests", {}),
+        "resources": in_force.get("resources", {}),
+        "allocatedResources": container.get("resources", {}).get("requests", {}),
     }
+
+
+def _after_kill(lifecycle: Lifecycle, containers: Containers, kill: Kill) -> Json:
+    times = {"startedAt": timestamp(kill.started_at), "finishedAt": timestamp(kill.at)}
+    killed = {"terminated": times | {"exitCode": OOM_KILLED, "reason": "OOMKilled"}}
+    count = {"restartCount": containers.restarts}
+    if containers.running_since is not None:
+        [(phase, details)] = _state(lifecycle, runs_once=False).items()
+        state = {phase: details | {"startedAt": timestamp(containers.running_since)}}
+    elif lifecycle.ended_at is not None:
+        return count | {"state": killed}
+    else:
+        message = f"back-off {kill.backoff}s restarting failed container={containers.first}"
+        state = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}
+    return count | {"state": state, "lastState": killed}
 
 
 def _state(lifecycle: Lifecycle, runs_once: bool) -> Json:
