@@ -35,6 +35,18 @@ PluginSources = Annotated[
         "--plugin", metavar="FILE|MODULE", help="Loads the plugins in it. May be repeated."
     ),
 ]
+Prometheus = Annotated[
+    str | None,
+    typer.Option(
+        "--prometheus", metavar="URL", help="Read use from this Prometheus, not the metrics API."
+    ),
+]
+PrometheusConfig = Annotated[
+    Path | None,
+    typer.Option(
+        "--prometheus-config", metavar="FILE", help="Prometheus's URL, queries and credentials."
+    ),
+]
 
 
 def complete_presets() -> list[tuple[str, str]]:

@@ -22,7 +22,7 @@ from scheduler.model.errors import BerthError
 # A reply may have this much, and a multiple of its request: it can repeat whole nodes, indented.
 REPLY_BYTES, REPLY_BYTES_PER_REQUEST_BYTE = 8 << 20, 4
 _MAX_CONNECTIONS = 256
-_BROKEN = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
+BROKEN = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
 @dataclass(slots=True)
@@ -35,16 +35,16 @@ class ExtenderClient:
     def __init__(self, extender: Endpoint) -> None:
         """Raises a BerthError if the URL, the proxy or a TLS file is unusable."""
         self._extender = extender
-        url = _url(extender.url_prefix, f"the urlPrefix of the extender {extender.name}")
+        url = http_url(extender.url_prefix, f"the urlPrefix of the extender {extender.name}")
         self._prefix = str(url.with_user(None)).rstrip("/")
-        proxy = proxy_from_environment(url)
-        self._proxy = _url(proxy, f"{url.scheme.upper()}_PROXY") if proxy else None
+        self._proxy = proxy_for(url)
         self._headers = {"Content-Type": "application/json", "User-Agent": "berth"}
         if url.user or url.password:
             login = base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode())
             self._headers["Authorization"] = f"Basic {login.decode()}"
         is_secure = url.scheme == "https"
-        self._tls = RenewedContext(extender) if is_secure else None
+        origin = f"the tlsConfig of the extender {extender.name}"
+        self._tls = RenewedContext(extender.tls, origin) if is_secure else None
         self._server_name = extender.tls.server_name if is_secure and extender.tls else ""
         self._session: aiohttp.ClientSession | None = None
 
@@ -60,8 +60,8 @@ class ExtenderClient:
                 return await self._exchange(verb, body, departure)
         except TimeoutError:
             cause = f"no {'reply' if departure.has_happened else 'connection'} in {seconds:g} s"
-        except _BROKEN as error:
-            cause = _diagnose(error)
+        except BROKEN as error:
+            cause = diagnose(error)
         raise (CallError if departure.has_happened else NotSentError)(cause)
 
     async def _exchange(self, verb: str, body: bytes, departure: _Departure) -> bytes:
@@ -108,7 +108,12 @@ async def _depart(_session: object, context: SimpleNamespace, _details: object) 
     departure.has_happened = True
 
 
-def _url(text: str, label: str) -> URL:
+def proxy_for(url: URL) -> URL | None:
+    proxy = proxy_from_environment(url)
+    return http_url(proxy, f"{url.scheme.upper()}_PROXY") if proxy else None
+
+
+def http_url(text: str, label: str) -> URL:
     """The text is not quoted: it may hold a password."""
     try:
         url = URL(text)
@@ -119,7 +124,7 @@ def _url(text: str, label: str) -> URL:
     raise BerthError(f"{label} must be an http or https URL")
 
 
-def _diagnose(error: Exception) -> str:
+def diagnose(error: Exception) -> str:
     """aiohttp's own text is avoided: it may show a proxy's password."""
     cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
     match error:

@@ -1,4 +1,4 @@
-"""The TLS context for one extender, which follows its files as they are renewed."""
+"""The TLS context for one server, which follows its files as they are renewed."""
 
 import logging
 import ssl
@@ -6,7 +6,7 @@ import time
 
 from scheduler.adapters.files import read_text
 from scheduler.adapters.kube.tls import Tls, make_context
-from scheduler.framework.extenders import Endpoint, ExtenderTls
+from scheduler.framework.extenders import ExtenderTls
 from scheduler.model.errors import BerthError
 
 log = logging.getLogger(__name__)
@@ -16,10 +16,10 @@ _MAX_FILE_BYTES = 1 << 20
 
 
 class RenewedContext:
-    def __init__(self, extender: Endpoint) -> None:
+    def __init__(self, given: ExtenderTls | None, origin: str) -> None:
         """Raises a BerthError that names the field at fault."""
-        self._given = extender.tls or ExtenderTls()
-        self._origin = f"the tlsConfig of the extender {extender.name}"
+        self._given = given or ExtenderTls()
+        self._origin = origin
         self._loaded: Tls | None = None
         self._load()
 

@@ -218,7 +218,7 @@ def _token(user: User, place: Place) -> str:
     """The file wins, since only it can rotate."""
     if user.token_file:
         try:
-            return _read_file(place, "tokenFile", user.token_file)
+            return read_named_file(place, "tokenFile", user.token_file)
         except BerthError:
             if not user.token:
                 raise
@@ -229,14 +229,14 @@ def _pem(place: Place, name: str, path: str, data: str) -> str:
     if path and data:
         raise BerthError(f"{place.label} has both {name} and {name}-data; remove one")
     if path:
-        return _read_file(place, name, path)
+        return read_named_file(place, name, path)
     try:
         return base64.b64decode("".join(data.split()), validate=True).decode("utf-8-sig")
     except ValueError:
         raise BerthError(f"{place.label}: {name}-data must be PEM text in base64") from None
 
 
-def _read_file(place: Place, name: str, path: str) -> str:
+def read_named_file(place: Place, name: str, path: str) -> str:
     if len(path) > 500 or "\n" in path or path.startswith(("-----", "LS0tLS", "eyJ")):
         # A secret pasted where its path belongs must not be echoed as a missing file.
         raise BerthError(f"{place.label}: {name} must be a path, not the file's content")
