@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
 
+from scheduler.adapters.usage.prometheus_config import PrometheusFile
 from scheduler.config.convert import fields_of, is_list, is_record, unless_none
 from scheduler.config.extenders import MAX_EXTENDERS
 from scheduler.config.presets import PRESETS
@@ -30,6 +31,11 @@ _SCALARS: dict[object, Schema] = {
 def values_schema() -> str:
     schema = yaml.safe_load(Path(__file__).with_name("values-schema.yaml").read_text())
     schema["properties"]["preset"] = {"enum": [*PRESETS, None]}
+    prometheus = schema["properties"]["prometheus"] = _of(PrometheusFile)
+    prometheus["properties"] |= {
+        "url": {"type": "string", "pattern": "^(https?://[^@?#/ ][^@?# ]*)?$"},
+        "secret": {"$ref": "#/definitions/optionalName"},
+    }
     config = schema["properties"]["config"] = _of(Configuration)
     config["required"] = ["profiles"]
     fields = config["properties"]

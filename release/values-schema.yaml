@@ -1,4 +1,4 @@
-# The source of charts/berth/values.schema.json. `config` and `preset` are added from Berth's code.
+# The source of charts/berth/values.schema.json. `config`, `preset` and `prometheus` come from code.
 $schema: http://json-schema.org/draft-07/schema#
 type: object
 additionalProperties: false
@@ -21,6 +21,12 @@ properties:
       definition: {type: boolean}
       labelPolicy: {type: boolean}
       status: {type: boolean}
+  resizing:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: {type: boolean}
+      apply: {type: boolean}
   extenderSecrets:
     type: array
     uniqueItems: true

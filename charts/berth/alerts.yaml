@@ -32,6 +32,11 @@ always:
       unless last_over_time(berth_kubelet_rejections_total{TARGET}[1h] offset 15m)))
     labels: {severity: warning}
     annotations: {summary: "Kubelets reject Berth's pods with {{ $labels.reason }}."}
+  - alert: BerthUsageUnread
+    expr: min by (job, namespace, reader) (avg_over_time(berth_usage_up{TARGET}[5m])) < 0.5
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Berth mostly fails to read use for {{ $labels.reader }}."}
   - alert: BerthOlderThanCluster
     expr: max by (job, namespace) (berth_api_server_newer{TARGET}) == 1
     for: 1h

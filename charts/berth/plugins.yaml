@@ -4,6 +4,7 @@ Alternates:
   needs: []
   patches: {}
   points: [reserve]
+  readsUsage: false
   refines: ''
   runsAt: [reserve]
   upstream: false
@@ -14,6 +15,7 @@ DaemonSetHeadroom:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: false
@@ -25,6 +27,7 @@ DefaultBinder:
   needs: []
   patches: {}
   points: [bind]
+  readsUsage: false
   refines: ''
   runsAt: [bind]
   upstream: true
@@ -35,6 +38,7 @@ DefaultPreemption:
   needs: []
   patches: {}
   points: [postFilter, preEnqueue]
+  readsUsage: false
   refines: ''
   runsAt: [postFilter]
   upstream: true
@@ -61,6 +65,7 @@ DynamicResources:
   patches:
     resource.k8s.io: [resourceclaims, resourceclaims/status, resourceclaims/binding]
   points: [filter, postFilter, preFilter, reserve, preBind, preEnqueue]
+  readsUsage: false
   refines: ''
   runsAt: [filter, postFilter]
   upstream: true
@@ -72,6 +77,7 @@ EvictionCost:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -82,6 +88,7 @@ Expression:
   needs: []
   patches: {}
   points: [filter, score]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: false
@@ -92,6 +99,7 @@ FewestVictims:
   needs: []
   patches: {}
   points: [postFilter]
+  readsUsage: false
   refines: DefaultPreemption
   runsAt: [postFilter]
   upstream: false
@@ -103,6 +111,7 @@ Fragmentation:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -113,6 +122,7 @@ FreeResources:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -123,6 +133,7 @@ Gangs:
   needs: []
   patches: {}
   points: [filter, score]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: false
@@ -135,6 +146,7 @@ ImageAffinity:
   needs: []
   patches: {}
   points: [filter, score]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: false
@@ -145,6 +157,7 @@ ImageLocality:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: true
@@ -157,6 +170,7 @@ InterPodAffinity:
   - [score, preScore]
   patches: {}
   points: [filter, score, preFilter, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: true
@@ -169,6 +183,7 @@ JobSpread:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -179,6 +194,7 @@ LimitRatio:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -189,6 +205,7 @@ LoadAware:
   needs: []
   patches: {}
   points: [filter, score]
+  readsUsage: true
   refines: ''
   runsAt: [filter, score]
   upstream: false
@@ -199,6 +216,7 @@ Locality:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -209,6 +227,7 @@ MarginalCost:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -219,6 +238,7 @@ MaxPerNode:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: false
@@ -229,6 +249,7 @@ NamespacePools:
   needs: []
   patches: {}
   points: [queueSort]
+  readsUsage: false
   refines: ''
   runsAt: [queueSort]
   upstream: false
@@ -240,6 +261,7 @@ NodeAffinity:
   - [preFilter, filter]
   patches: {}
   points: [filter, score, preFilter, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: true
@@ -250,6 +272,7 @@ NodeName:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -261,6 +284,7 @@ NodePorts:
   - [filter, preFilter]
   patches: {}
   points: [filter, preFilter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -271,6 +295,7 @@ NodeResourcesBalancedAllocation:
   needs: []
   patches: {}
   points: [score, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: true
@@ -282,6 +307,7 @@ NodeResourcesFit:
   - [filter, preFilter]
   patches: {}
   points: [filter, score, preFilter, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: true
@@ -292,6 +318,7 @@ NodeUnschedulable:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -302,6 +329,7 @@ NodeVolumeLimits:
   needs: []
   patches: {}
   points: [filter, preFilter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -315,6 +343,7 @@ OwnerCell:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -325,6 +354,7 @@ PodCaps:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: false
@@ -335,6 +365,7 @@ PodCountTieBreak:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -347,6 +378,7 @@ PodTopologySpread:
   - [score, preScore]
   patches: {}
   points: [filter, score, preFilter, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: true
@@ -360,6 +392,7 @@ PriorityBands:
   needs: []
   patches: {}
   points: [postFilter]
+  readsUsage: false
   refines: ''
   runsAt: [postFilter]
   upstream: false
@@ -370,6 +403,7 @@ PriorityMix:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -380,6 +414,7 @@ PrioritySort:
   needs: []
   patches: {}
   points: [queueSort]
+  readsUsage: false
   refines: ''
   runsAt: [queueSort]
   upstream: true
@@ -390,6 +425,7 @@ Queues:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: false
@@ -404,6 +440,7 @@ RandomAmongBest:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -414,6 +451,7 @@ Reservations:
   needs: []
   patches: {}
   points: [postFilter]
+  readsUsage: false
   refines: ''
   runsAt: [postFilter]
   upstream: false
@@ -424,6 +462,7 @@ SchedulingGates:
   needs: []
   patches: {}
   points: [preEnqueue]
+  readsUsage: false
   refines: ''
   runsAt: [preEnqueue]
   upstream: true
@@ -434,6 +473,7 @@ StartFailures:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -444,6 +484,7 @@ StrandedResources:
   needs: []
   patches: {}
   points: [score]
+  readsUsage: false
   refines: ''
   runsAt: [score]
   upstream: false
@@ -455,6 +496,7 @@ TaintToleration:
   - [score, preScore]
   patches: {}
   points: [filter, score, preScore]
+  readsUsage: false
   refines: ''
   runsAt: [filter, score]
   upstream: true
@@ -465,6 +507,7 @@ TenantPools:
   needs: []
   patches: {}
   points: [filter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: false
@@ -477,6 +520,7 @@ TurnTaking:
   needs: []
   patches: {}
   points: [queueSort]
+  readsUsage: false
   refines: ''
   runsAt: [queueSort]
   upstream: false
@@ -503,6 +547,7 @@ VolumeBinding:
     ? ''
     : [persistentvolumeclaims, persistentvolumes]
   points: [filter, preFilter, reserve, preBind, preScore, score]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -518,6 +563,7 @@ VolumeRestrictions:
   - [preFilter, filter]
   patches: {}
   points: [filter, preFilter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true
@@ -531,6 +577,7 @@ VolumeZone:
   - [preFilter, filter]
   patches: {}
   points: [filter, preFilter]
+  readsUsage: false
   refines: ''
   runsAt: [filter]
   upstream: true

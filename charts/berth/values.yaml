@@ -27,6 +27,21 @@ queues:
   # Lets Berth write each Queue's status. Leave it on in only one release of a cluster.
   status: true
 
+# Where use is read from. With no url, it is the metrics API.
+# The other fields of --prometheus-config go here too, such as headers and bearerTokenFile.
+prometheus:
+  url: ""
+  queries: {}
+  # A Secret with credentials. A relative path in those fields names one of its keys.
+  secret: ""
+
+resizing:
+  # Installs the ResizePolicy definition, which stays on uninstall, and lets Berth recommend.
+  # Leave it on in only one release of a cluster.
+  enabled: true
+  # Lets Berth resize pods, in any namespace that has a policy which asks for it.
+  apply: false
+
 # Secrets with the TLS files that config.extenders name. Each is mounted in /etc/berth/extenders/NAME.
 extenderSecrets: []
 

@@ -14,6 +14,8 @@ from scheduler.cli.options import (
     Logs,
     PluginSources,
     Preset,
+    Prometheus,
+    PrometheusConfig,
     TlsCertificate,
     TlsKey,
     read_config,
@@ -41,6 +43,8 @@ def extender(
     ] = None,
     preset: Preset = None,
     plugin: PluginSources = None,
+    prometheus: Prometheus = None,
+    prometheus_config: PrometheusConfig = None,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to serve.")
     ] = DEFAULT_ADDRESS,
@@ -92,9 +96,11 @@ def extender(
 
     import uvloop
 
+    from scheduler.adapters.usage.choosing import read_usage_settings
     from scheduler.server.service import serve
 
-    uvloop.run(serve(loaded, settings, connect(loaded, kubeconfig, context), exposure))
+    usage = read_usage_settings(prometheus, prometheus_config)
+    uvloop.run(serve(loaded, settings, connect(loaded, kubeconfig, context), exposure, usage))
 
 
 def _upstream_yaml(

@@ -13,6 +13,8 @@ from scheduler.cli.options import (
     Logs,
     PluginSources,
     Preset,
+    Prometheus,
+    PrometheusConfig,
     Seed,
     TlsCertificate,
     TlsKey,
@@ -44,6 +46,8 @@ def run(
             help="Write nothing: follow the other schedulers, and log where Berth would differ.",
         ),
     ] = False,
+    prometheus: Prometheus = None,
+    prometheus_config: PrometheusConfig = None,
     listen: Annotated[
         str | None,
         typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics."),
@@ -62,6 +66,9 @@ def run(
 
     import uvloop
 
+    from scheduler.adapters.usage.choosing import read_usage_settings
+
+    usage = read_usage_settings(prometheus, prometheus_config)
     monitor = None
     if exposure is not None:
         from scheduler.server.monitor_thread import monitored
@@ -71,9 +78,9 @@ def run(
     if shadow:
         from scheduler.live import shadowing
 
-        uvloop.run(shadowing.serve(loaded, credentials, monitor))
+        uvloop.run(shadowing.serve(loaded, credentials, monitor, usage))
     else:
         from scheduler.live.service import serve
         from scheduler.operators.queues.duty import keep_queue_statuses
 
-        uvloop.run(serve(loaded, credentials, monitor, [keep_queue_statuses]))
+        uvloop.run(serve(loaded, credentials, monitor, [keep_queue_statuses], usage))

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.watch import Follower
+from scheduler.adapters.usage.choosing import UsageSettings, open_source
+from scheduler.adapters.usage.health import UsageHealth
 from scheduler.engine.actions import Announce, Bind, Write
 from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.events import Answer, Event
@@ -20,6 +22,7 @@ from scheduler.live.fetching import Fetcher
 from scheduler.live.heap import keep_trimmed
 from scheduler.live.server_version import ServerVersion
 from scheduler.live.side_feed import SideFeed
+from scheduler.live.usage_polling import UsagePoller
 from scheduler.live.warnings import Warnings
 from scheduler.live.writer import Writer
 from scheduler.model.kind import Kind
@@ -43,7 +46,12 @@ def window_for(qps: float | None) -> int:
 
 class Driver:
     def __init__(
-        self, client: ApiClient, engine: Core, activity: str, leads: Callable[[], bool]
+        self,
+        client: ApiClient,
+        engine: Core,
+        activity: str,
+        leads: Callable[[], bool],
+        usage: UsageSettings,
     ) -> None:
         """`activity` starts the line that is logged once it is ready."""
         warnings, settings, window = Warnings(), engine.settings, engine.window
@@ -52,6 +60,10 @@ class Driver:
         self._fetchers = [
             Fetcher(each, self._handle) for each in settings.plugins() if each.fetches
         ]
+        self.usage, self.usage_health = usage, UsageHealth()
+        self.poller: UsagePoller | None = None
+        if settings.measuring:
+            self.poller = UsagePoller(engine.cluster, self.usage_health, self._handle, self.now)
         self._epoch = time.time() - time.monotonic()
         self.client, self._leads = client, leads
         self.feed = Feed(self.engine.kinds, self._handle, self.nudge, warnings)
@@ -89,6 +101,8 @@ class Driver:
         self._spawn(keep_trimmed())
         for fetcher in self._fetchers:
             self._spawn(fetcher.run())
+        if self.poller is not None:
+            self._spawn(self._poll(self.poller))
         try:
             await self._crash
         finally:
@@ -113,6 +127,11 @@ class Driver:
         if any(fetcher.is_starting for fetcher in self._fetchers):
             return "a plugin is fetching its first data"
         return ""
+
+    @property
+    def _can_decide(self) -> bool:
+        """The short wait for the first reading of use is no obstacle: it ends by itself."""
+        return not (self.obstacle or (self.poller and self.poller.is_starting))
 
     @property
     def is_at_rest(self) -> bool:
@@ -155,6 +174,10 @@ class Driver:
         deadline = time.monotonic() + seconds
         while self.announcer.is_busy and time.monotonic() < deadline:
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
+
+    async def _poll(self, poller: UsagePoller) -> None:
+        async with open_source(self.usage, self.client) as source:
+            await poller.run(source, lambda: self.until(lambda: self.feed.is_current, math.inf))
 
     def _follower_of(self, kind: Kind[Any]) -> Follower[Any]:
         annotations, keep_json = self.engine.settings.keeps_annotations, None
@@ -201,7 +224,7 @@ class Driver:
             self._crash.set_exception(error)
 
     def _decide(self) -> None:
-        decide = not self.obstacle and self._leads()
+        decide = self._can_decide and self._leads()
         if decide and not self._has_started:
             self._has_started = True
             log.info("%s on %d nodes", self._activity, self.engine.cluster.nodes.count)

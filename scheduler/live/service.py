@@ -13,6 +13,7 @@ from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
 from scheduler.adapters.kube.heartbeat import Heartbeat
 from scheduler.adapters.kube.lease import Lease
+from scheduler.adapters.usage.choosing import METRICS_API, UsageSettings
 from scheduler.config.election import LeaderElection
 from scheduler.config.load import Config
 from scheduler.config.publication import publish
@@ -32,11 +33,13 @@ async def serve(
     credentials: Credentials,
     monitor: Monitor | None = None,
     duties: Sequence[Duty] = (),
+    usage: UsageSettings = METRICS_API,
 ) -> None:
     """Returns after SIGTERM or SIGINT."""
     with supervised(config.settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-            term = _Term(client, config, signals, [partial(each, credentials) for each in duties])
+            bound = [partial(each, credentials) for each in duties]
+            term = _Term(client, config, signals, bound, usage)
             async with monitor(term.driver, term.lease) if monitor else nullcontext():
                 await term.run()
 
@@ -48,6 +51,7 @@ class _Term:
         config: Config,
         signals: asyncio.Queue[None],
         duties: Sequence[Callable[[Driver], Coroutine[Any, Any, NoReturn]]],
+        usage: UsageSettings,
     ) -> None:
         self._duties = duties
         self._client, self._config, self._signals = client, config, signals
@@ -61,7 +65,7 @@ class _Term:
         elif publication:
             self._heartbeat = Heartbeat(client, *config.heartbeat_lease, identity, publication)
         engine = Engine(config.settings, window=window_for(config.qps))
-        self.driver = Driver(client, engine, "Scheduling", self._leads)
+        self.driver = Driver(client, engine, "Scheduling", self._leads, usage)
         self._has_taken_over = self._predecessor_settled = False
 
     async def run(self) -> None:

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
+from scheduler.adapters.usage.choosing import UsageSettings
 from scheduler.analysis.shadow.choices import Act, Disagreement, Verdict
 from scheduler.analysis.shadow.engine import Shadow
 from scheduler.analysis.shadow.races import WINDOW_SECONDS
@@ -20,7 +21,9 @@ log = logging.getLogger(__name__)
 _TOTALS_SECONDS = 60.0
 
 
-async def serve(config: Config, credentials: Credentials, monitor: Monitor | None = None) -> None:
+async def serve(
+    config: Config, credentials: Credentials, monitor: Monitor | None, usage: UsageSettings
+) -> None:
     """Returns after SIGTERM or SIGINT."""
     shadow = Shadow(config.settings, _log_disagreement)
     if names := [each.name for each in config.settings.extenders if each.url_prefix]:
@@ -30,7 +33,7 @@ async def serve(config: Config, credentials: Credentials, monitor: Monitor | Non
         )
     with supervised(config.settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-            driver = Driver(client, shadow, "Shadowing by the rules", leads=lambda: True)
+            driver = Driver(client, shadow, "Shadowing by the rules", lambda: True, usage)
             async with monitor(driver, None) if monitor else nullcontext():
                 await first_of(driver.run(), _keep_count(shadow), _stop(driver, shadow, signals))
     shadow.give_up()

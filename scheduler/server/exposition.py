@@ -67,6 +67,7 @@ class Exposition(Collector):
             yield _histogram(name, "Time to answer.", self._requests, "verb", "code")
         yield from _of_the_client(self._driver)
         yield from _berths_own(self._driver)
+        yield from _of_usage(self._driver)
         yield _gauge("berth_build_info", "Always 1.", {self._version: 1}, "version")
 
 
@@ -199,6 +200,26 @@ def _berths_own(driver: Driver) -> Iterator[Metric]:
         "1 if the API server is newer than Berth knows.",
         driver.server_version.is_newer,
     )
+
+
+def _of_usage(driver: Driver) -> Iterator[Metric]:
+    health = driver.usage_health  # copied, since another thread may write to it
+    yield _gauge(
+        "berth_usage_up", "1 if the last read of use worked.", dict(health.is_up), "reader"
+    )
+    yield _counter(
+        "berth_usage_failures_total",
+        "Failed reads of use.",
+        dict(health.failures),
+        "reader",
+        "cause",
+    )
+    if driver.poller is not None:
+        yield _gauge(
+            "berth_usage_unmeasured_nodes",
+            "Nodes that lack a reading while others have one.",
+            driver.poller.unmeasured_nodes,
+        )
 
 
 def _counter(name: str, text: str, values: Values | float, *labels: str) -> Metric:

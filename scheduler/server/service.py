@@ -5,6 +5,7 @@ import logging
 from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
+from scheduler.adapters.usage.choosing import UsageSettings
 from scheduler.config.load import Config
 from scheduler.engine.extender.extender import Extender
 from scheduler.framework.profile import Settings
@@ -23,13 +24,17 @@ log = logging.getLogger(__name__)
 
 
 async def serve(
-    config: Config, settings: Settings, credentials: Credentials, exposure: Exposure
+    config: Config,
+    settings: Settings,
+    credentials: Credentials,
+    exposure: Exposure,
+    usage: UsageSettings,
 ) -> None:
     """It takes no Lease: kube-scheduler's decides which copy is asked."""
     extender = Extender(settings, window=window_for(config.qps))
     with supervised(settings) as signals:
         async with ApiClient(credentials, qps=config.qps, burst=config.burst) as client:
-            driver = Driver(client, extender, "Answering", leads=lambda: True)
+            driver = Driver(client, extender, "Answering", lambda: True, usage)
             verbs = ExtenderRoutes(Verbs(extender, driver), needs_certificate=bool(exposure.tls))
             exposition = Exposition(driver, None, verbs.seconds)
             monitoring = Monitoring(driver, exposition, Access(client, exposure))

@@ -31,6 +31,7 @@ HEALTHY = {
     ("a", "berth_binds_in_doubt{}"): "0x87 1 1 1",
     ("a", 'berth_kubelet_rejections_total{reason="OutOfcpu"}'): "4x99",
     ("a", "berth_api_server_newer{}"): "0x99",
+    ("a", 'berth_usage_up{reader="nodes"}'): "1x83 0x4 1x10",
     ("a", CALLS + '{code="200"}'): "0+100x99",
     ("a", CALLS + '{code="503"}'): "0+1x99",
 }
@@ -57,6 +58,7 @@ CASES = [
         {("a", 'berth_kubelet_rejections_total{reason="OutOfcpu"}'): "4x85 5x13"},
     ),
     ("BerthPodsRejected", {("a", 'berth_kubelet_rejections_total{reason="New"}'): "_x85 1x13"}),
+    ("BerthUsageUnread", {("a", 'berth_usage_up{reader="nodes"}'): "1x70 0x10 1 0x16"}),
     ("BerthOlderThanCluster", {("a", "berth_api_server_newer{}"): "1x99"}),
     ("BerthNoLeader", {("a", "leader_election_master_status{}"): "1x80 0x18"}),
     ("BerthQueueStalled", {("a", ACTIVE): "9x99"}),

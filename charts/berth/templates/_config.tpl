@@ -141,7 +141,7 @@
 
 {{/* A name for each content, so that a pod of the last rollout never reads the next one's. */}}
 {{- define "berth.configSuffix" -}}
--config-{{ include "berth.config" . | sha256sum | trunc 10 }}
+-config-{{ print (include "berth.config" .) (include "berth.prometheus" .) | sha256sum | trunc 10 }}
 {{- end -}}
 
 {{- define "berth.pluginsSuffix" -}}

@@ -1,5 +1,7 @@
 {{- $name := include "berth.name" . }}
-{{- $bySuffix := dict (include "berth.configSuffix" .) (dict "config.yaml" (print (include "berth.config" .) "\n")) }}
+{{- $files := dict "config.yaml" (print (include "berth.config" .) "\n") }}
+{{- with include "berth.prometheus" . }}{{ $_ := set $files "prometheus.yaml" . }}{{ end }}
+{{- $bySuffix := dict (include "berth.configSuffix" .) $files }}
 {{- if and .Values.plugins.files (not .Values.rollback) }}
 {{- $_ := set $bySuffix (include "berth.pluginsSuffix" .) .Values.plugins.files }}
 {{- end }}

@@ -3,6 +3,8 @@
 {{- $extends := eq .Values.mode "extender" }}
 {{- $tls := include "berth.servesTls" . }}
 {{- $plugins := ternary dict .Values.plugins .Values.rollback }}
+{{- $prometheus := include "berth.prometheus" . }}
+{{- $prometheusSecret := and $prometheus .Values.prometheus.secret }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -66,6 +68,9 @@ spec:
             {{- with include "berth.presetName" . }}
             - --preset={{ . }}
             {{- end }}
+            {{- if $prometheus }}
+            - --prometheus-config=/etc/berth/config/prometheus.yaml
+            {{- end }}
             {{- range .Values.alsoServe }}
             - --also-serve={{ . }}
             {{- end }}
@@ -99,6 +104,9 @@ spec:
             {{- if $tls }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- if $prometheusSecret }}
+            - {name: prometheus, mountPath: /etc/berth/prometheus, readOnly: true}
+            {{- end }}
             {{- range $index, $secret := .Values.extenderSecrets }}
             - {name: extender-{{ $index }}, mountPath: /etc/berth/extenders/{{ $secret }}, readOnly: true}
             {{- end }}
@@ -113,6 +121,10 @@ spec:
         {{- include "berth.tlsVolume" (list . "tls.crt" "tls.key" "ca.crt") | nindent 8 }}
         {{- else if $tls }}
         {{- include "berth.tlsVolume" (list . "tls.crt" "tls.key") | nindent 8 }}
+        {{- end }}
+        {{- with $prometheusSecret }}
+        - name: prometheus
+          secret: {secretName: {{ quote . }}}
         {{- end }}
         {{- range $index, $secret := .Values.extenderSecrets }}
         - name: extender-{{ $index }}

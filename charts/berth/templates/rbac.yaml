@@ -36,10 +36,26 @@ rules:
   {{- if include "berth.queuesHave" (list . "status") }}
   - {apiGroups: [berth.dev], resources: [queues/status], verbs: [patch]}
   {{- end }}
+  {{- if include "berth.resizes" . }}
+  - {apiGroups: [berth.dev], resources: [resizepolicies], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [resizepolicies/status], verbs: [patch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
+  {{- if dig "apply" false (.Values.resizing | default dict) }}
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+  {{- end }}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if or $active.DefaultPreemption $active.Gangs }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   {{- end }}
+  {{- end }}
+  {{- $readsUsage := false }}
+  {{- range $active }}{{ $readsUsage = or $readsUsage .readsUsage }}{{ end }}
+  {{- if and $readsUsage (not (include "berth.prometheus" .)) }}
+  - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
   {{- end }}
   {{- if .Values.metrics.enabled }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

@@ -19,10 +19,13 @@ class UsageSettings:
     prometheus: PrometheusSettings | None = None
 
 
+METRICS_API = UsageSettings()
+
+
 def read_usage_settings(url: str | None, file: Path | None) -> UsageSettings:
     """From --prometheus and --prometheus-config. Every file that they name is tried at once."""
     if url is None and file is None:
-        return UsageSettings()
+        return METRICS_API
     settings = read_prometheus_settings(url, file)
     PrometheusClient(settings)
     return UsageSettings(settings)

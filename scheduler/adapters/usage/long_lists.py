@@ -14,7 +14,8 @@ MAX_LIST_BYTES = 1 << 30
 _PART_BYTES = 64 << 10
 _LIST = re.compile(rb'"(?:items|result)"\s*:\s*\[')
 # A quote in a string is escaped, so this cannot match within one.
-_BETWEEN_ITEMS = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:metadata|kind|apiVersion|metric)"\s*:)')
+_BETWEEN_ITEMS = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:metadata|metric)"\s*:)')
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 
 T = TypeVar("T")
 
@@ -47,8 +48,7 @@ class LongList(Generic[T]):
                 head = bytes(rest[: start.end()])
                 del rest[: start.end()]
             while head and (cut := _BETWEEN_ITEMS.search(rest, max(searched, _PART_BYTES))):
-                closing = b"]" + b"}" * (head.count(b"{") - head.count(b"}"))
-                part = self._part(head + rest[: cut.start() + 1] + closing)
+                part = self._part(head + rest[: cut.start() + 1] + _closing(head))
                 del rest[: cut.end()]
                 searched = 0
                 yield part
@@ -63,6 +63,11 @@ class LongList(Generic[T]):
             # The decoder's words may quote the reply, and that may repeat a credential.
             problem = "is not the JSON that was asked for; check what answers there"
             raise UsageError("invalid", f"the reply of {self._sender} {problem}") from None
+
+
+def _closing(head: bytes) -> bytes:
+    bare = _STRING.sub(b"", head)
+    return b"]" + b"}" * (bare.count(b"{") - bare.count(b"}"))
 
 
 async def _next(read: Read, deadline: float) -> bytes:

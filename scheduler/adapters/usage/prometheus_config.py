@@ -46,7 +46,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class _File(Access):
+class PrometheusFile(Access):
     url: str = field(default="", repr=False)
     queries: Queries = field(default_factory=Queries)
 
@@ -61,7 +61,7 @@ class PrometheusSettings:
 
 def read_prometheus_settings(url: str | None, file: Path | None) -> PrometheusSettings:
     """`url` wins over the file's."""
-    given = _File() if file is None else _read(file)
+    given = PrometheusFile() if file is None else _read(file)
     if url is None and not given.url:
         raise BerthError(f"{file} has no url; add one, or give --prometheus")
     address = _address(given.url, f"{file}: url") if url is None else _address(url, "--prometheus")
@@ -88,7 +88,7 @@ def _address(text: str, label: str) -> URL:
     return url.with_path(path, encoded=True)
 
 
-def _read(file: Path) -> _File:
+def _read(file: Path) -> PrometheusFile:
     documents = load_documents(read_text(file, MAX_FILE_BYTES), str(file)) or [{}]
     if len(documents) > 1 or not isinstance(document := documents[0], dict):
         raise BerthError(f"{file} must hold one mapping, with fields such as url")
@@ -96,7 +96,7 @@ def _read(file: Path) -> _File:
     for name in ("basicAuth", "headers"):
         if not isinstance(document.get(name) or {}, dict):  # the usual message would quote it
             findings.refuse(name, "must be a mapping")
-    given = from_document(document, _File, "", findings)
+    given = from_document(document, PrometheusFile, "", findings)
     if given is not None:
         _check(given, findings)
     findings.raise_mistakes(str(file))
