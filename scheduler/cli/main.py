@@ -17,6 +17,7 @@ from scheduler.cli import (
     extender,
     plugins,
     queues,
+    rightsize,
     run,
     sandbox,
     simulate,
@@ -39,6 +40,7 @@ app = typer.Typer(
 app.command()(explain.explain)
 app.command()(capacity.capacity)
 app.command()(queues.queues)
+app.command()(rightsize.rightsize)
 app.command()(snapshot.snapshot)
 app.command()(simulate.simulate)
 app.command()(run.run)

@@ -9,6 +9,7 @@ Duration = NewType("Duration", float)
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _PART = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|ms|s|m|h)")
 _WHOLE = re.compile(rf"[-+]?(?:0|(?:{_PART.pattern})+)")
+_DAYS = re.compile(r"([0-9.]{1,20})d([0-9][0-9.a-z]{0,20})?")
 _MAX_LENGTH = 40
 _LONGEST = 2**63 * 1e-9
 
@@ -31,6 +32,15 @@ def typed_seconds(text: str) -> float | None:
         return None
     seconds = parse_duration(plain)
     return parse_duration(f"{plain}s") if seconds is None else seconds
+
+
+def seconds_with_days(text: str) -> float | None:
+    """As `typed_seconds`, but it may start with days, as in 7d or 1d12h."""
+    plain = text.replace(" ", "").lower()
+    if not (match := _DAYS.fullmatch(plain)):
+        return typed_seconds(plain)
+    days, rest = typed_seconds(f"{match[1]}h"), parse_duration(match[2] or "0")
+    return None if days is None or rest is None else 24 * days + rest
 
 
 def annotated_seconds(name: str, text: str) -> float:

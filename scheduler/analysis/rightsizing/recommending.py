@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scheduler.model.requests import CPU, MEMORY
 from scheduler.state.usage.profile import DAY, Profile
 
-_UNITS = {CPU: 1, MEMORY: 2**20}
+UNITS = {CPU: 1, MEMORY: 2**20}
 _FLOORS = {CPU: 10, MEMORY: 32 * 2**20}
 _FEWEST_SAMPLES = 3
 _OUTDATED_SECONDS = DAY
@@ -62,16 +62,17 @@ def recommend(resource: str, profile: Profile, rule: Rule, now: float) -> Recomm
     if lack_of(profile, rule, now):
         return None
     covered = profile.covered_seconds
+    confidence = _confidence(covered)
     rise = _daily_rise(profile) if resource == MEMORY else 0.0
     # The less of a week has been seen, the likelier it is that its peak has not.
-    widening = min(max(1, _WEEK_DAYS * DAY / max(covered, 1)), _MOST_WIDENING)
-    headroom = widening * rule.headroom_percent / 100
-    request = _rounded_up(resource, profile.likely(rule.percentile))
-    limit = _rounded_up(resource, profile.peak * (1 + headroom) + rise * _WEEK_DAYS)
+    widening = 1 if confidence is Confidence.HIGH else _WEEK_DAYS * DAY / max(covered, 1)
+    headroom = min(widening, _MOST_WIDENING) * rule.headroom_percent / 100
+    request = rounded_up(resource, profile.likely(rule.percentile))
+    limit = rounded_up(resource, profile.peak * (1 + headroom) + rise * _WEEK_DAYS)
     figures = profile.percentile(50), profile.percentile(rule.percentile), profile.peak
     middle, percentile, peak = map(math.ceil, figures)
     evidence = Evidence(middle, percentile, peak, profile.samples, covered, math.ceil(rise))
-    return Recommendation(request, max(request, limit), _confidence(covered), evidence)
+    return Recommendation(request, max(request, limit), confidence, evidence)
 
 
 def lack_of(profile: Profile, rule: Rule, now: float) -> Lack | None:
@@ -97,8 +98,9 @@ def _daily_rise(profile: Profile) -> float:
     return 0.0
 
 
-def _rounded_up(resource: str, amount: float) -> int:
-    return max(_FLOORS[resource], math.ceil(amount / _UNITS[resource]) * _UNITS[resource])
+def rounded_up(resource: str, amount: float) -> int:
+    units = round(amount / UNITS[resource], 6)  # or a float's error would add a whole one
+    return max(_FLOORS[resource], math.ceil(units) * UNITS[resource])
 
 
 def _confidence(covered: float) -> Confidence:
