@@ -177,6 +177,43 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - berth.dev
+  resources:
+  - resizepolicies
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - berth.dev
+  resources:
+  - resizepolicies/status
+  verbs:
+  - patch
+- apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - list
+- apiGroups:
+  - autoscaling.k8s.io
+  resources:
+  - verticalpodautoscalers
+  verbs:
+  - list
+- apiGroups:
+  - metrics.k8s.io
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
   - events.k8s.io
   resources:
   - events

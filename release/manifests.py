@@ -17,8 +17,7 @@ _NAMESPACE = {
 
 def manifests() -> dict[str, str]:
     """Contents by file name. kustomize makes the ConfigMap, so that a change starts a rollout."""
-    # Left out, so that `kubectl delete -k` does not delete every Queue.
-    rendered = template({"queues": {"definition": False}})
+    rendered = template({})
     [config] = [each for each in _objects(rendered) if each["kind"] == "ConfigMap"]
     renamed = _objects(rendered.replace(config["metadata"]["name"], _CONFIG_MAP))
     generator = {"name": _CONFIG_MAP, "namespace": NAMESPACE, "files": ["config.yaml"]}
@@ -28,13 +27,16 @@ def manifests() -> dict[str, str]:
         "resources": ["berth.yaml"],
         "configMapGenerator": [generator],
     }
-    objects = [_NAMESPACE, *(each for each in renamed if each["kind"] != "ConfigMap")]
+    # No definition, so that `kubectl delete -k` does not delete every Queue and ResizePolicy.
+    left_out = "ConfigMap", "CustomResourceDefinition"
+    objects = [_NAMESPACE, *(each for each in renamed if each["kind"] not in left_out)]
     return {
         "kustomization.yaml": yaml.safe_dump(kustomization, sort_keys=False),
         "berth.yaml": yaml.safe_dump_all(objects, sort_keys=False),
         "config.yaml": config["data"]["config.yaml"],
         "crds/podgroups.yaml": _alone("pod-group-definition.yaml"),
         "crds/queues.yaml": _alone("queue-definition.yaml"),
+        "crds/resizepolicies.yaml": _alone("resize-policy-definition.yaml"),
         "queue-label-policy.yaml": _alone("queue-label-policy.yaml"),
     }
 

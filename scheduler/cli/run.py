@@ -82,5 +82,7 @@ def run(
     else:
         from scheduler.live.service import serve
         from scheduler.operators.queues.duty import keep_queue_statuses
+        from scheduler.operators.resizing.duty import follow_resize_policies
 
-        uvloop.run(serve(loaded, credentials, monitor, [keep_queue_statuses], usage))
+        duties = keep_queue_statuses, follow_resize_policies
+        uvloop.run(serve(loaded, credentials, monitor, duties, usage))

@@ -31,3 +31,12 @@ def parse_selector(text: str, example: str) -> Selector:
         requirements.append(requirement)
         at = term.end()
     return Selector(tuple(requirements))
+
+
+def format_selector(selector: Selector) -> str:
+    """For a valid label selector, whose keys and values can hold none of the syntax."""
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    return ",".join(
+        forms[each.operator].format(each.key, ",".join(each.values))
+        for each in selector.requirements
+    )

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Protocol
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
 from scheduler.adapters.kube.outage import Outage
+from scheduler.live.driver import Driver
 from scheduler.model.errors import BerthError
 from scheduler.model.kind import Kind
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _MAX_DELAY_SECONDS = 15.0
 _STEADY_SECONDS = 10.0  # a run that lasts this long has ended the outage
 _STOP_SECONDS = 1.0
+_PATIENCE_SECONDS = 10.0
 
 Body = Mapping[str, Any]
 
@@ -38,6 +40,11 @@ class Operator(Protocol):
         """It is not told of a deletion that happens while a watch is down."""
 
     def run(self) -> Awaitable[NoReturn]: ...
+
+
+async def let_backlog_pass(driver: Driver) -> None:
+    """Binds come before statuses, and loading kopf takes the interpreter for up to a second."""
+    await driver.until(lambda: driver.is_at_rest, _PATIENCE_SECONDS)
 
 
 async def host(

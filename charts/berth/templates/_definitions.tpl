@@ -13,3 +13,25 @@ else, has installed it: that one serves as well, and Helm would refuse to take i
 {{- $isOn := dig (last .) true ((first .).Values.queues | default dict) -}}
 {{- if and $isOn (include "berth.activePlugins" (first .) | fromJson).Queues }}true{{ end -}}
 {{- end -}}
+
+{{/* Whether this release follows resize policies. --reuse-values may leave `resizing` out. */}}
+{{- define "berth.resizes" -}}
+{{- $isOn := dig "enabled" true (.Values.resizing | default dict) -}}
+{{- if and $isOn (eq .Values.mode "scheduler") (not .Values.rollback) }}true{{ end -}}
+{{- end -}}
+
+{{- define "berth.conditionsSchema" -}}
+type: array
+x-kubernetes-list-type: map
+x-kubernetes-list-map-keys: [type]
+items:
+  type: object
+  required: [type, status]
+  properties:
+    type: {type: string}
+    status: {type: string, enum: ["True", "False", Unknown]}
+    reason: {type: string}
+    message: {type: string}
+    observedGeneration: {type: integer, format: int64}
+    lastTransitionTime: {type: string, format: date-time}
+{{- end -}}

@@ -98,17 +98,5 @@ spec:
                   description: The largest fraction of the cluster that it uses of any one resource.
                 pending: {type: integer, description: Its pods that have no node.}
                 conditions:
-                  type: array
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys: [type]
-                  items:
-                    type: object
-                    required: [type, status]
-                    properties:
-                      type: {type: string}
-                      status: {type: string, enum: ["True", "False", Unknown]}
-                      reason: {type: string}
-                      message: {type: string}
-                      observedGeneration: {type: integer, format: int64}
-                      lastTransitionTime: {type: string, format: date-time}
+                  {{- include "berth.conditionsSchema" . | nindent 18 }}
 {{- end }}

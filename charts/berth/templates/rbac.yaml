@@ -41,7 +41,9 @@ rules:
   - {apiGroups: [berth.dev], resources: [resizepolicies/status], verbs: [patch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
   - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
+  {{- if not (include "berth.prometheus" .) }}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  {{- end }}
   - {apiGroups: [""], resources: [limitranges], verbs: [list]}
   {{- if dig "apply" false (.Values.resizing | default dict) }}
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}

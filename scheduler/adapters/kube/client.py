@@ -44,7 +44,10 @@ class ApiClient:
         self.replies: Counter[tuple[str, str]] = Counter()  # by code and method
         self.seconds = Histograms(_BUCKETS)  # by host and method
         self.leads: Callable[[], bool] = lambda: True
-        self._bucket = None
+        self._bucket: TokenBucket | None = None
+        self.limit(qps, burst)
+
+    def limit(self, qps: float | None, burst: int | None = None) -> None:
         if qps is not None and 0 < qps < math.inf:
             self._bucket = TokenBucket(qps, burst if burst and burst > 0 else math.ceil(qps))
 

@@ -20,15 +20,18 @@ class _ResourceList(msgspec.Struct):
 
 
 async def is_served(client: ApiClient, kind: Kind[Any]) -> bool:
-    if not kind.optional:
-        return True
+    return not kind.optional or await lists_resource(client, kind.root, kind.plural)
+
+
+async def lists_resource(client: ApiClient, root: str, name: str) -> bool:
+    """`name` may be of a subresource, such as pods/resize."""
     try:
-        reply = await client.request("GET", kind.root)
+        reply = await client.request("GET", root)
         listed = msgspec.json.decode(reply, type=_ResourceList).resources
     except Refused as error:
         if error.code != HTTPStatus.NOT_FOUND:
             raise
         return False
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Garbled(f"the reply to GET {kind.root} cannot be read: {error}") from None
-    return any(each.name == kind.plural for each in listed)
+        raise Garbled(f"the reply to GET {root} cannot be read: {error}") from None
+    return any(each.name == name for each in listed)

@@ -54,7 +54,7 @@ class _Review(msgspec.Struct):
 
 
 async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
-    missing = [each for each in permissions if await _is_denied(client, each)]
+    missing = [each for each in permissions if await is_denied(client, each)]
     if missing:
         grants = ", ".join(f"{each.verb} on {each.resource}" for each in missing)
         raise MissingPermissionError(
@@ -63,10 +63,10 @@ async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
         )
 
 
-async def _is_denied(client: ApiClient, permission: Permission) -> bool:
+async def is_denied(client: ApiClient, permission: Permission, namespace: str = "") -> bool:
     resource, _, subresource = permission.resource.partition("/")
     attributes = {"verb": permission.verb, "resource": resource, "subresource": subresource}
-    attributes["group"] = permission.group
+    attributes |= {"group": permission.group, "namespace": namespace}
     body = msgspec.json.encode({"spec": {"resourceAttributes": attributes}})
     try:
         reply = await client.request("POST", _REVIEWS, body)

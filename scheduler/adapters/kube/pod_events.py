@@ -18,6 +18,7 @@ _TYPE_AND_ACTION = {
     "Scheduled": ("Normal", "Binding"),
     "FailedScheduling": ("Warning", "Scheduling"),
     "Preempted": ("Normal", "Preempting"),
+    "Resized": ("Normal", "Resizing"),
     "Released": ("Warning", "Releasing"),
     "QueueDeleted": ("Warning", "Queueing"),
     "LocalityHintIgnored": ("Warning", "Scheduling"),
@@ -26,10 +27,24 @@ _hostname = cache(socket.gethostname)
 
 
 async def create_event(client: ApiClient, event: Announce, time_ns: int) -> None:
+    controller = (event.related or event.pod).scheduler_name
+    await post_event(
+        client, event.pod, event.reason, event.note, time_ns, controller, related=event.related
+    )
+
+
+async def post_event(
+    client: ApiClient,
+    pod: Pod,
+    reason: str,
+    note: str,
+    time_ns: int,
+    controller: str,
+    *,
+    related: Pod | None = None,
+) -> None:
     """The name comes from the pod and the time, so a repeat is refused rather than doubled."""
-    pod = event.pod
-    controller = (event.related or pod).scheduler_name
-    kind, action = _TYPE_AND_ACTION[event.reason]
+    kind, action = _TYPE_AND_ACTION[reason]
     body = {
         "apiVersion": "events.k8s.io/v1",
         "kind": "Event",
@@ -39,10 +54,10 @@ async def create_event(client: ApiClient, event: Announce, time_ns: int) -> None
         "reportingInstance": f"{controller}-{_hostname()}"[:_MAX_INSTANCE],
         "type": kind,
         "action": action,
-        "reason": event.reason,
-        "note": _shorten(event.note),
+        "reason": reason,
+        "note": _shorten(note),
         "regarding": _reference(pod),
-        "related": _reference(event.related) if event.related else None,
+        "related": _reference(related) if related else None,
     }
     path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, '')}/events"
     await client.request("POST", path, encode(body))

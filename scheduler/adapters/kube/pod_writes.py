@@ -60,6 +60,17 @@ async def mark_preempted(client: ApiClient, pod: Pod, scheduler_name: str, why: 
     await _patch_status(client, pod, patch)
 
 
+async def annotate(client: ApiClient, pod: Pod, name: str, value: str | None) -> str:
+    """Through the status, so it needs no right to change a pod's spec. None removes it."""
+    metadata = {"resourceVersion": pod.version, "annotations": {name: value}}
+    return await _patch_status(client, pod, {"metadata": metadata})
+
+
+async def resize(client: ApiClient, pod: Pod, version: str, spec: Mapping[str, Any]) -> None:
+    patch = {"metadata": {"resourceVersion": version}, "spec": spec}
+    await send_patch(client, path_of(POD, pod.key, "resize"), patch, _PATCH)
+
+
 async def delete(client: ApiClient, pod: Pod) -> None:
     """With the pod's own grace period."""
     options = {"preconditions": {"uid": pod.uid}}

@@ -11,26 +11,20 @@ from scheduler.live.driver import Driver
 from scheduler.live.lifetime import first_of
 from scheduler.live.queue_reports import QueueReports
 from scheduler.model.kinds import QUEUE
-from scheduler.operators.hosting import host
+from scheduler.operators.hosting import host, let_backlog_pass
 from scheduler.operators.queues.keeper import ACTIVITY, StatusKeeper
 
 _POLL_SECONDS = 0.25
-_PATIENCE_SECONDS = 10.0
 
 
 async def keep_queue_statuses(credentials: Credentials, driver: Driver) -> NoReturn:
     while True:
         if _has_queues(driver):
-            await _let_backlog_pass(driver)
+            await let_backlog_pass(driver)
             relay = _Relay(driver)
             make = partial(StatusKeeper, relay.latest)
             await first_of(relay.run(), host(ACTIVITY, make, credentials, driver.client.leads))
         await asyncio.sleep(_POLL_SECONDS)
-
-
-async def _let_backlog_pass(driver: Driver) -> None:
-    """Binds come before statuses, and loading kopf takes the interpreter for up to a second."""
-    await driver.until(lambda: driver.is_at_rest, _PATIENCE_SECONDS)
 
 
 def _has_queues(driver: Driver) -> bool:

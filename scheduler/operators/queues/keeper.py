@@ -21,9 +21,10 @@ from scheduler.live.lifetime import first_of
 from scheduler.model.kind import Kind
 from scheduler.model.kinds import QUEUE
 from scheduler.model.queue import QueueSpec, parse_queue
+from scheduler.operators.conditions import Status
 from scheduler.operators.hosting import Body
 from scheduler.operators.queues.backlog import Backlog
-from scheduler.operators.queues.status import Status, patch_between, status_of
+from scheduler.operators.queues.status import patch_between, status_of
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,11 @@
 """A queue's report as its status."""
 
-from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from scheduler.analysis.queues.report import QueueReport
 from scheduler.model.amounts import quantity
 from scheduler.model.requests import PODS
-
-Status = Mapping[str, Any]
+from scheduler.operators.conditions import Status, conditions_of
 
 _SHARE_PLACES = 4
 
@@ -33,23 +30,9 @@ def patch_between(old: Status, new: Status) -> dict[str, Any]:
 
 
 def _conditions(report: QueueReport, generation: int, old: Status, now: float) -> list[Status]:
-    """Those of other types are someone else's, and stay."""
     ready, overpromised = ("True", "Usable", ""), ("False", "Backed", "")
     if fault := report.fault:
         ready, overpromised = ("False", fault.reason, fault.text), ("Unknown", "NotReady", "")
     elif fault := report.overpromise:
         overpromised = "True", fault.reason, fault.text
-    conditions = {each["type"]: each for each in old.get("conditions", ())}
-    for name, (status, reason, message) in (("Ready", ready), ("Overpromised", overpromised)):
-        before = conditions.get(name, {})
-        since = before.get("lastTransitionTime") if before.get("status") == status else None
-        conditions[name] = {
-            "type": name,
-            "status": status,
-            "reason": reason,
-            "message": message,
-            "observedGeneration": generation,
-            "lastTransitionTime": since
-            or datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        }
-    return list(conditions.values())
+    return conditions_of({"Ready": ready, "Overpromised": overpromised}, generation, old, now)

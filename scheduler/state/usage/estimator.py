@@ -46,6 +46,9 @@ class Estimator:
         profile = self._profiles(workload, series.container).of(series.resource)
         profile.add_all(series.times, series.values, series.step)
 
+    def forget(self, workload: WorkloadKey) -> None:
+        self._count -= len(self._workloads.pop(workload, ()))
+
     def _profiles(self, workload: WorkloadKey, container: str) -> Profiles:
         containers = self._workloads.setdefault(workload, {})
         self._workloads.move_to_end(workload)

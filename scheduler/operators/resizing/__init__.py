@@ -1,0 +1,1 @@
+"""Sizes running pods by their use, as each ResizePolicy asks."""
