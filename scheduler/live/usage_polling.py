@@ -40,6 +40,8 @@ class UsagePoller:
 
         async def read_pods() -> None:
             await listed()
+            if not self._cluster.pods.by_key:  # so an empty answer would be no failure
+                return
             async with aclosing(source.pods_in_parts()) as parts:
                 async for part in parts:
                     self._handle(PodsMeasured(part, PODS_INTERVAL))

@@ -49,6 +49,8 @@ def _problem(query: str, subject: str, resource: str) -> str:
         return f"is longer than the limit of {MAX_QUERY_LENGTH:,} characters"
     if not query.strip():
         return "is blank; remove it to get the default"
+    if odd := next((c for c in query if not c.isprintable() and c not in "\n\t"), ""):
+        return f"has the invisible character U+{ord(odd):04X}; retype it"
     used = _VARIABLE.findall(query)
     known = ("window", "namespace") if subject == "container" else ("window",)
     if unknown := [name for name in used if name not in known]:
