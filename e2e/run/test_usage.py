@@ -110,5 +110,5 @@ def test_a_prometheus_that_was_down_steers_once_it_is_up(uneven):
         with run_prometheus(history=history, port=port):
             berth.wait_for_log("can read use for nodes again")
             assert place(api, "once-up") == cool
-    assert berth.log.count("cannot read use for nodes, so pods are placed by requests") == 1
+            assert berth.log.count("for nodes, so pods are placed by requests") == 1
     assert "hunter2" not in berth.log

@@ -43,10 +43,10 @@ async def give(answers, *given):
 
 
 @asynccontextmanager
-async def polling(monkeypatch, pod_node="a"):
+async def polling(monkeypatch, pods=("p",)):
     for name in ("NODES_INTERVAL", "PODS_INTERVAL", "PATIENCE_SECONDS"):
         monkeypatch.setattr(usage_polling, name, 0.01)
-    rig = LoadRig(node("a"), node("b"), pod("p", nodeName=pod_node))
+    rig = LoadRig(node("a"), node("b"), *(pod(name, nodeName="a") for name in pods))
     source, health = Scripted(), UsageHealth()
     poller = UsagePoller(rig.engine.cluster, health, lambda e: e and rig.handle(e), lambda: NOW)
     task = asyncio.create_task(poller.run(source, lambda: asyncio.sleep(0)))
@@ -78,7 +78,7 @@ async def test_a_failure_drops_the_readings_until_it_passes(monkeypatch, caplog,
 
 
 async def test_a_cluster_with_no_placed_pod_is_not_asked_about_pods(monkeypatch):
-    async with polling(monkeypatch, pod_node="") as (_, source, health, _):
+    async with polling(monkeypatch, pods=()) as (_, source, health, _):
         source.of_pods.put_nowait(UsageError("empty", "why"))
         await give(source.of_nodes, GOOD, GOOD)
     assert health.is_up == {"nodes": True, "pods": True}
