@@ -6,11 +6,13 @@ from typing import NamedTuple
 from scheduler.analysis.leases import LeaseRecord, ReadAt, read_at, read_lease
 from scheduler.analysis.queues.heeding import without_queues
 from scheduler.analysis.sightings import Sightings, sightings_in
+from scheduler.analysis.usage import Usage
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.election import UPSTREAM_LEASE
 from scheduler.config.load import Config, load_config
 from scheduler.config.publication import Loaded, Publication, UnusableError, load_published
 from scheduler.config.schema import BERTH, DEFAULT_SCHEDULER
+from scheduler.framework.measuring import ReadsUsage
 from scheduler.framework.profile import Profile, Settings
 from scheduler.model.kind import Json
 from scheduler.model.pod import Pod
@@ -34,8 +36,13 @@ class Serving:
     is_overdue: bool = False  # its Lease looks lapsed, but that is not enough for `is_live`
     is_berth: bool = False  # by its name, or by a configuration that is given or published
 
-    def unevaluated(self, pod: Pod | None = None) -> list[str]:
-        """A sentence on what has a say and was not asked, about this pod or any."""
+    @property
+    def measuring(self) -> str:
+        """The name of a plugin of its profile that needs measured use, if it has one."""
+        return next((p.name for p in self.profile.plugins() if isinstance(p, ReadsUsage)), "")
+
+    def unevaluated(self, pod: Pod | None = None, usage: Usage | None = None) -> list[str]:
+        """Sentences on what has a say and was not asked, about this pod or any."""
         parts = [f"the plugin {name}" for name in self.absent_plugins]
         parts += [
             f"the extender {each.name}"
@@ -44,7 +51,16 @@ class Serving:
             and (pod is None or each.wants(pod))
         ]
         advice = " Give --config and --plugin to run a plugin." * bool(self.absent_plugins)
-        return [f"Not evaluated, and may refuse more: {', '.join(parts)}.{advice}"] * bool(parts)
+        unasked = [f"Not evaluated, and may refuse more: {', '.join(parts)}.{advice}"] * bool(parts)
+        return unasked + self._on_use(usage or Usage())
+
+    def _on_use(self, usage: Usage) -> list[str]:
+        if not (plugin := self.measuring):
+            return []
+        if usage.nodes:
+            return [f"{plugin} expects a new pod to use its requests here, having no history."]
+        why = usage.why_no_nodes.rstrip(".") or "no use is read here"
+        return [f"{plugin} goes by requests, and finds no node busy: {why}."]
 
 
 class _Liveness(NamedTuple):

@@ -8,6 +8,7 @@ import msgspec
 from scheduler.analysis.namespaces import assume_namespace
 from scheduler.analysis.schedulers import Schedulers, Serving
 from scheduler.analysis.sightings import Sightings
+from scheduler.analysis.usage import Usage
 from scheduler.config.catalogue import NO_PLUGINS, Catalogue
 from scheduler.config.load import Config
 from scheduler.engine.engine import Engine
@@ -57,6 +58,7 @@ class World:
         self._sightings = Sightings()
         self.schedulers = Schedulers(snapshot, given, catalogue, self._sightings)
         self.pending: dict[str, Pod] = {}
+        self.usage = Usage()
         self.keeps_annotations = bool(
             catalogue.loaded or catalogue.installed or self.schedulers.reads_annotations()
         )
@@ -128,6 +130,16 @@ class World:
     def set_served(self, kind: str, is_served: bool) -> None:
         if kind in DECIDING:
             self._engine.handle(Served(DECIDING[kind], is_served), self.now)
+
+    def measure(self, usage: Usage) -> None:
+        self.usage = usage
+        if usage.nodes or self.cluster.loads.readings:
+            # Its source has judged them fresh, and a large snapshot is older than they are.
+            now = max([self.now, *(each.at for each in usage.nodes.values())])
+            self.cluster.measure(usage.nodes, now)
+
+    def unevaluated(self, pod: Pod) -> list[str]:
+        return self.serving(pod).unevaluated(pod, self.usage)
 
     def finish_starts(self) -> None:
         for key in list(self.cluster.starting):

@@ -13,6 +13,8 @@ from scheduler.cli.options import (
     Output,
     PluginSources,
     Preset,
+    Prometheus,
+    PrometheusConfig,
 )
 from scheduler.cli.sources import (
     Filenames,
@@ -21,6 +23,7 @@ from scheduler.cli.sources import (
     complete_pods,
     read_cluster,
     read_manifests,
+    usage_settings,
 )
 from scheduler.cli.tables import print_json
 from scheduler.model.errors import BerthError
@@ -45,6 +48,8 @@ def explain(
     config: JudgeBy = None,
     preset: Preset = None,
     plugin: PluginSources = None,
+    prometheus: Prometheus = None,
+    prometheus_config: PrometheusConfig = None,
     files: From = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -63,23 +68,32 @@ def explain(
     from scheduler.analysis.explain.manifests import explain_manifests
     from scheduler.analysis.explain.workloads import explain_workload
     from scheduler.analysis.workloads import admit, find_workload
+    from scheduler.analysis.world import World
     from scheduler.cli.explain_output import print_explanations, print_overview
+    from scheduler.cli.explain_usage import UsageReader
 
     manifests = read_manifests(filename)
-    snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace)
+    reader = UsageReader(usage_settings(files, prometheus, prometheus_config), target)
+    snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace, reader.read)
+
+    def measured_world() -> World:
+        world = open_world(snapshot, config, preset, plugin)
+        world.measure(reader.usage)
+        return world
+
     is_json = output is Output.JSON
     if filename:
         admitted = admit(manifests, snapshot, in_effect)
         if not admitted.workloads:
             raise admitted.lacking("no pod or workload")
-        items = explain_manifests(open_world(snapshot, config, preset, plugin), admitted, node)
+        items = explain_manifests(measured_world(), admitted, node)
         print_json({"items": items}) if is_json else print_explanations(items, node)
     elif target:
         kind, key = find_workload(snapshot, target, in_effect)
-        found = explain_workload(open_world(snapshot, config, preset, plugin), kind, key, node)
+        found = explain_workload(measured_world(), kind, key, node)
         print_json(found) if is_json else print_explanations([found], node)
     else:
         scope = None if all_namespaces else namespace
-        causes = overview(open_world(snapshot, config, preset, plugin), scope)
+        causes = overview(measured_world(), scope)
         print_json(causes) if is_json else print_overview(causes, scope)
     gc.freeze()  # or Python would take them apart one by one before it exits

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scheduler.model.errors import BerthError
 from scheduler.model.text import printable
 
 if TYPE_CHECKING:
+    from scheduler.adapters.objects.cluster import Sequel
+    from scheduler.adapters.usage.choosing import UsageSettings
     from scheduler.model.snapshot import Manifest, Snapshot
 
 _SECONDS_BEFORE_COUNTING = 1.0
@@ -35,7 +38,11 @@ Namespace = Annotated[
 
 
 def read_cluster(
-    files: list[Path] | None, kubeconfig: Path | None, context: str | None, namespace: str | None
+    files: list[Path] | None,
+    kubeconfig: Path | None,
+    context: str | None,
+    namespace: str | None,
+    then: "Sequel | None" = None,
 ) -> tuple["Snapshot", str]:
     """The cluster, from the files if there are any, and the namespace in effect."""
     if files:
@@ -50,7 +57,15 @@ def read_cluster(
     credentials = load_credentials(kubeconfig, context)
     namespace = namespace or credentials.namespace
     with _counter() as show:
-        return asyncio.run(take_snapshot(credentials, namespace, show)), namespace
+        return asyncio.run(take_snapshot(credentials, namespace, show, then)), namespace
+
+
+def usage_settings(files: list[Path] | None, url: str | None, file: Path | None) -> "UsageSettings":
+    from scheduler.adapters.usage.choosing import read_usage_settings
+
+    if files and (url or file):
+        raise BerthError("--from shows no use, since the files are of another time than Prometheus")
+    return read_usage_settings(url, file)
 
 
 def _read_files(files: list[Path], namespace: str) -> "Snapshot":

@@ -8,9 +8,16 @@ import typer
 
 from scheduler.cli.judging import JudgeBy, open_world
 from scheduler.cli.logs import LogFormat
-from scheduler.cli.options import Context, Kubeconfig, PluginSources, Preset
+from scheduler.cli.options import (
+    Context,
+    Kubeconfig,
+    PluginSources,
+    Preset,
+    Prometheus,
+    PrometheusConfig,
+)
 from scheduler.cli.serving import prepare_process
-from scheduler.cli.sources import From, read_cluster
+from scheduler.cli.sources import From, read_cluster, usage_settings
 from scheduler.server.exposure import PAGE_ADDRESS, resolve_loopback
 
 _QUIET_SECONDS = 60.0
@@ -24,6 +31,8 @@ def ui(
     config: JudgeBy = None,
     preset: Preset = None,
     plugin: PluginSources = None,
+    prometheus: Prometheus = None,
+    prometheus_config: PrometheusConfig = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Annotated[
@@ -42,6 +51,7 @@ def ui(
     from scheduler.model.snapshot import Snapshot
     from scheduler.server.page.service import serve
 
+    usage = usage_settings(files, prometheus, prometheus_config)
     source: Credentials | str
     if files:
         snapshot, _ = read_cluster(files, kubeconfig, context, namespace)
@@ -50,7 +60,7 @@ def ui(
         snapshot, source = Snapshot(0.0), load_credentials(kubeconfig, context)
     world = open_world(snapshot, config, preset, plugin, is_followed=True)
     gc.freeze()
-    uvloop.run(serve(world, source, namespace, exposure, _announce))
+    uvloop.run(serve(world, source, usage, namespace, exposure, _announce))
 
 
 class _Seldom(logging.Filter):

@@ -16,6 +16,7 @@ class Limits(NamedTuple):
     cpu: int = 0
     memory: int = 0
     caps_cpu: bool = False  # every container has a limit, or the pod has
+    caps_memory: bool = False
 
 
 class _Resources(Wire, frozen=True):
@@ -33,8 +34,10 @@ def compute_limits(containers: tuple[ContainerJson, ...], pod_level_json: bytes)
         own = (_amount(name, each.limits) or _amount(name, each.requests) for each in lasting)
         return _amount(name, whole) or min(sum(own), MAX_AMOUNT)
 
-    caps_cpu = bool(_amount(CPU, whole)) or all(_amount(CPU, each.limits) for each in lasting)
-    return Limits(total(CPU), total(MEMORY), caps_cpu)
+    def caps(name: str) -> bool:
+        return bool(_amount(name, whole)) or all(_amount(name, each.limits) for each in lasting)
+
+    return Limits(total(CPU), total(MEMORY), caps(CPU), caps(MEMORY))
 
 
 def _read(json: bytes) -> _Resources:

@@ -7,13 +7,15 @@ from scheduler import NodePlugin
 from scheduler.analysis.shadow import engine, journal
 from scheduler.analysis.shadow.engine import BACKOFF_SECONDS, Shadow
 from scheduler.analysis.shadow.races import MAX_RACERS, WINDOW_SECONDS
-from scheduler.engine.events import Gone, Listed, Listing, Seen
+from scheduler.config.load import load_config
+from scheduler.engine.events import Gone, Listed, Listing, NodesMeasured, Seen
 from scheduler.model.kinds import POD
 from tests import builders
 from tests.builders import configuration, enabling, node
 from tests.claim_builders import mounting, storage_class, volume, volume_claim
 from tests.gang_builders import gang
 from tests.support.rig import settings_of
+from tests.support.usage import reading
 from tests.support.watches import KINDS, parse
 
 REFUSED = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
@@ -388,3 +390,18 @@ def test_a_member_on_a_node_that_it_may_not_use_is_a_disagreement():
     scene = Scene(node("a", taints=TAINT), node("b"))
     scene.place(*gang("job", 1, schedulerName="other"), "a")
     assert scene.verdicts() == {"bind disagreed": 1}
+
+
+@pytest.mark.parametrize(
+    ("measured_ago", "verdict"), [(None, "inconclusive"), (1, "inconclusive"), (10, "disagreed")]
+)
+def test_a_difference_over_load_needs_a_settled_reading(measured_ago, verdict):
+    settings = load_config(None, preset="load").settings
+    scene = Scene(node("a"), node("b"), pod("old", "2", nodeName="a"), settings=settings)
+    scene.wait(60)
+    if measured_ago is not None:
+        readings = {"a": reading(3.9, at=scene.now), "b": reading(0, at=scene.now)}
+        scene.shadow.handle(NodesMeasured(readings), scene.now)
+        scene.wait(measured_ago)
+    scene.place(pod("new"), "a")
+    assert scene.verdicts() == {f"bind {verdict}": 1}

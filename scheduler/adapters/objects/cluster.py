@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import msgspec
 from msgspec import Raw
@@ -27,6 +27,9 @@ CONCURRENT_KINDS = 8
 MAX_RESTARTS = 3
 """Of a list whose pages expired before the last was read."""
 
+Sequel = Callable[[ApiClient, Snapshot, str], Awaitable[None]]
+"""Reads more with the same login, given the snapshot and the namespace."""
+
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_text = msgspec.json.Decoder(str).decode
 
@@ -45,11 +48,17 @@ def as_stored(kind: str, json: Json) -> tuple[str, bytes]:
 
 
 async def take_snapshot(
-    credentials: Credentials, namespace: str, on_page: Callable[[int], None] = lambda _: None
+    credentials: Credentials,
+    namespace: str,
+    on_page: Callable[[int], None] = lambda _: None,
+    then: Sequel | None = None,
 ) -> Snapshot:
     """`on_page` is told how many objects have come so far."""
     async with ApiClient(credentials) as client:
-        return await _Reading(client, namespace, on_page).run()
+        snapshot = await _Reading(client, namespace, on_page).run()
+        if then is not None:
+            await then(client, snapshot, namespace)
+        return snapshot
 
 
 class _Reading:

@@ -74,6 +74,23 @@ class Ranked(Part, frozen=True):
     scores: list[Score]
 
 
+class NodeUse(Part, frozen=True):
+    """Sums over nodes that are too full for the pod, in millicores or bytes."""
+
+    resource: str
+    nodes: list[str]
+    used: int
+    requested: int  # by the pods that run
+    allocatable: int
+
+
+class PodUse(Part, frozen=True):
+    resource: str
+    used: int
+    requested: int
+    limit: int | None  # None if a container has none
+
+
 State = Literal["fits", "preempts", "blocked", "placed", "absent", "unknown"]
 
 
@@ -91,6 +108,8 @@ class Explanation(Part, frozen=True):
     fixes: list[Fix] = []  # the smallest first
     ranking: list[Ranked] = []
     caveats: list[str] = []  # what was not evaluated or could not be read
+    node_use: list[NodeUse] = []
+    pod_use: list[PodUse] = []
 
 
 class Cause(Part, frozen=True):

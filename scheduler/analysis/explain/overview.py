@@ -36,7 +36,7 @@ _CLAIM_NAME = re.compile(r'((?:persistentvolumeclaim|resourceclaim) )"[^"]*"')
 
 def overview(world: World, namespace: str | None = None) -> Overview:
     pods = [pod for pod in world.pending.values() if namespace in (None, pod.namespace)]
-    caveats = dict.fromkeys(text for pod in pods for text in world.serving(pod).unevaluated(pod))
+    caveats = dict.fromkeys(text for pod in pods for text in world.unevaluated(pod))
     known = world.snapshot.of("Namespace")
     if namespace and not pods and known and namespace not in known:
         like = nearest(namespace, known)

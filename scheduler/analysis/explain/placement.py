@@ -4,7 +4,7 @@ from dataclasses import replace as replace_in
 
 from msgspec.structs import replace
 
-from scheduler.analysis.explain import grouping
+from scheduler.analysis.explain import grouping, wording
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.fixes import find_fixes
@@ -17,9 +17,11 @@ from scheduler.analysis.explain.queues.reclaim import by_evicting
 from scheduler.analysis.explain.ranking import rank
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Held, describe_failure
+from scheduler.framework.pacing import Paused
 from scheduler.framework.plugin import PodError
 from scheduler.framework.queues.contracts import WAITING_FOR_QUEUE, Sharing
 from scheduler.model.amounts import counted
+from scheduler.plugins.load_aware import WAITING_FOR_LOAD, LoadAware
 from scheduler.plugins.volumes import VolumeZone
 
 
@@ -52,11 +54,29 @@ def placement(case: Case) -> Explanation:
 def _try(case: Case) -> Explanation | Held:
     try:
         with case.attempting() as attempt:
+            if isinstance(attempt, Paused) and attempt.hold.reason == WAITING_FOR_LOAD:
+                return _waiting_for_load(case, attempt)
             if isinstance(attempt, Held):
                 return attempt
             return with_locality(case, attempt, _examine(case, attempt))
     except PodError as error:
         return Explanation("", "blocked", [f"{describe_failure(error)}."])
+
+
+def _waiting_for_load(case: Case, pause: Paused) -> Explanation:
+    """With no preemption and no fixes, since it needs neither."""
+    plugin = pause.runner and pause.runner.plugin
+    assert isinstance(plugin, LoadAware)
+    found = survey(case, pause.refusal.attempt)
+    left = min(plugin.max_wait, case.pod.created + plugin.max_wait - case.world.now)
+    roomy = counted(int(pause.unpaced.filtering.feasible().sum()), "node")
+    verdict = [
+        f"It is {pause.hold.text} ({WAITING_FOR_LOAD}).",
+        *why_none_fits(case, found),
+        f"It has room on {roomy}, and stops waiting in {wording.span(left)} at most. "
+        "It evicts nobody, and no autoscaler adds a node for it.",
+    ]
+    return replace(found, verdict=verdict)
 
 
 def survey(case: Case, attempt: Attempt) -> Explanation:

@@ -14,6 +14,7 @@ from scheduler.analysis.explain.gangs.judging import judge
 from scheduler.analysis.explain.gangs.sentences import on_the_rest
 from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.placement import placement
+from scheduler.analysis.explain.use import with_node_use, with_pod_use
 from scheduler.analysis.gangs.muster import goes_with_its_gang, muster
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.kubelet import KUBELET, as_the_kubelet_sees
@@ -34,6 +35,10 @@ def explain_pod(
     placed = world.cluster.pods.by_key.get(key)
     if placed is None:
         raise BerthError(f"pod {key} is not pending: it has finished, or is gone or going")
+    return with_pod_use(world, placed, _as_placed(world, placed, node))
+
+
+def _as_placed(world: World, placed: Pod, node: str | None) -> Explanation:
     require_node(world, node)
     unplaced = msgspec.structs.replace(placed, node_name="")
     found = _by_its_scheduler(Inquiry(world), unplaced, {}, node)
@@ -71,6 +76,7 @@ def explain(
     if pod.node_name:
         return _by_its_kubelet(world, pod)
     found = _by_its_scheduler(inquiry or Inquiry(world), pod, document, node, is_new=is_new)
+    found = with_node_use(world, pod, found)
     dull = list(dull_causes(world, pod, Events(world.snapshot)))
     verdict, state = [each.sentence for each in dull] + found.verdict, found.state
     if (said := last_said(pod)) and not pod.gates:
@@ -104,7 +110,7 @@ def _by_its_scheduler(
 ) -> Explanation:
     serving, case = inquiry.world.serving(pod), inquiry.case(pod, document, node)
     found = _judged(case, lambda each: judge(each, inquiry.kept), is_new=is_new)
-    caveats = serving.unevaluated(pod) + on_ignored_queues(inquiry.world.cluster.shares, [pod])
+    caveats = case.world.unevaluated(pod) + on_ignored_queues(case.world.cluster.shares, [pod])
     return replace(found, judged_by=serving.source, caveats=caveats + found.caveats)
 
 

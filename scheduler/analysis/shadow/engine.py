@@ -1,5 +1,6 @@
 """An engine that schedules nothing and gives no actions. It judges what the watches show."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,10 +15,12 @@ from scheduler.analysis.shadow.judging import object_to
 from scheduler.analysis.shadow.races import WINDOW_SECONDS, Case, reconsider
 from scheduler.engine.engine import Engine
 from scheduler.framework.change import Change, Changed
+from scheduler.framework.measuring import ReadsUsage
 from scheduler.framework.profile import Settings
 from scheduler.model.kind import Kind
 from scheduler.model.kinds import POD
 from scheduler.model.pod import Pod
+from scheduler.model.usage import NodeReadings
 
 MAX_OPEN_CASES = 10_000
 BACKOFF_SECONDS = 15.0  # kube-scheduler tries a pod again within 10 s of a change that helps it
@@ -44,6 +47,7 @@ class Shadow(Engine):
         self._listed_as_refused: dict[str, float] = {}  # with when each is to be judged
         self._cases: deque[Case] = deque()
         self._is_current = False
+        self._measured_at = -math.inf
 
     @property
     def has_open_cases(self) -> bool:
@@ -115,6 +119,11 @@ class Shadow(Engine):
         if subject is not None and self._is_current:
             self._journal.add_stir(Stir(self._timers.now, subject))
 
+    def _measure(self, readings: NodeReadings) -> None:
+        if readings != self.cluster.loads.readings:
+            self._measured_at = self._timers.now
+        super()._measure(readings)
+
     def _note_waiting(self, pod: Pod, known: _Waiting | None) -> None:
         now = self._timers.now
         if known is None:
@@ -180,12 +189,21 @@ class Shadow(Engine):
             late = {key for key in self.cluster.holds.by_key if self._waiting[key].since > case.at}
             found = reconsider(case, self._journal, late, self._timers.now)
         if isinstance(found, Disagreement):
-            if self._has_blind_spot(case, found):
+            if self._has_blind_spot(case, found) or self._rests_on_unsure_use(case, found):
                 found = Verdict.INCONCLUSIVE
             else:
                 self._report(found)
                 found = Verdict.DISAGREED
         self.verdicts[case.choice.act, found] += 1
+
+    def _rests_on_unsure_use(self, case: Case, found: Disagreement) -> bool:
+        """With no reading, or one that came about then, Berth's own ranking is not known."""
+        objection, profile = found.objection, case.decider.profile
+        deciding = profile.plugins() if objection.points else objection.plugins
+        if objection.is_firm or not any(isinstance(each, ReadsUsage) for each in deciding):
+            return False
+        is_new = self._measured_at >= case.undecided_at - WINDOW_SECONDS
+        return is_new or not self.cluster.loads.readings
 
     def _has_blind_spot(self, case: Case, found: Disagreement) -> bool:
         """An extender was not asked, or the other scheduler may keep room that does not show."""

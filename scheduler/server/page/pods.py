@@ -37,9 +37,7 @@ def pending_pods(world: World, namespace: str | None) -> Generator[None, None, d
         del waiting[:size]
         for each in by_cause(world, pods.values(), inquiry):
             found[each.cause] += (pods[key] for key in each.pods)
-        caveats |= {
-            text: None for pod in pods.values() for text in world.serving(pod).unevaluated(pod)
-        }
+        caveats |= {text: None for pod in pods.values() for text in world.unevaluated(pod)}
         is_quick = time.monotonic() - started < SLICE_SECONDS
         size = min(2 * size, _LARGEST_SLICE) if is_quick else max(1, size // 2)
         yield

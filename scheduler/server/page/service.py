@@ -6,11 +6,13 @@ from contextlib import AsyncExitStack
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
+from scheduler.adapters.usage.choosing import UsageSettings, open_source
 from scheduler.analysis.world import World
 from scheduler.config.schema import BERTH
 from scheduler.live.lifetime import first_of, supervised
 from scheduler.live.onlooker import Onlooker
 from scheduler.live.onlooker_plugins import keep_fetching
+from scheduler.live.onlooker_usage import keep_measuring
 from scheduler.server.exposure import Exposure
 from scheduler.server.listener import Listener
 from scheduler.server.page.site import Site
@@ -23,6 +25,7 @@ _CONTACT_POLL_SECONDS = 0.02
 async def serve(
     world: World,
     source: Credentials | str,
+    usage: UsageSettings,
     namespace: str | None,
     exposure: Exposure,
     announce: Callable[[str], None],
@@ -35,6 +38,7 @@ async def serve(
             client = await stack.enter_async_context(ApiClient(source))
             fallback = namespace or source.namespace
             subject.onlooker = Onlooker(client, world, fallback, subject.changed)
+            meter = await stack.enter_async_context(open_source(usage, client))
         site = Site(subject, namespace)
         listener = await stack.enter_async_context(Listener(exposure, site.handle, MAX_CONNECTIONS))
 
@@ -43,7 +47,8 @@ async def serve(
             while subject.onlooker and not subject.onlooker.has_answered:
                 await asyncio.sleep(_CONTACT_POLL_SECONDS)
             announce(f"{listener.url}/")
-            await keep_fetching(world, subject.changed)
+            measuring = [keep_measuring(meter, world, subject.changed)] if subject.onlooker else []
+            await first_of(keep_fetching(world, subject.changed), *measuring)
 
         following = [subject.onlooker.run()] if subject.onlooker else []
         await first_of(signals.get(), show(), *following)

@@ -8,6 +8,7 @@ from scheduler.analysis.explain.obstacles import (
     claims,
     gangs,
     groups,
+    load,
     node_affinity,
     pod_affinity,
     pools,
@@ -43,6 +44,7 @@ _ADVISERS: dict[str, Callable[[Refusing], Iterable[Obstacle]]] = {
     "MaxPerNode": groups.obstacles,
     "Gangs": gangs.obstacles,
     "Queues": queues.obstacles,
+    "LoadAware": load.obstacles,
 }
 
 

@@ -22,6 +22,10 @@ from scheduler.model.requests import PODS, is_extended
 from scheduler.state.arrays import Ints
 
 
+def name_of_lack(resource: str) -> str:
+    return "too many pods" if resource == PODS else f"not enough free {noun(resource)}"
+
+
 def obstacles(refusing: Refusing) -> Iterator[Obstacle]:
     rows = refusing.attempt.filtering.rows_with_holds()
     for short, resource in refusing.plugin.shortfalls(refusing.key, rows) or ():
@@ -31,10 +35,9 @@ def obstacles(refusing: Refusing) -> Iterator[Obstacle]:
         lack = _Lack(refusing, resource, short, rows.allocatable(resource))
         is_small = lack.allocatable < lack.asked
         plugin, distance = refusing.plugin.name, short / lack.asked
-        name = "too many pods" if resource == PODS else f"not enough free {noun(resource)}"
         yield Obstacle(
             plugin,
-            name,
+            name_of_lack(resource),
             (short > 0) & ~is_small,
             Weight.OCCUPIED,
             lack.too_full,

@@ -7,7 +7,7 @@ import numpy as np
 from scheduler.analysis.explain.queues.caps import in_use, plural
 from scheduler.analysis.explain.wording import some
 from scheduler.framework.overdraft import overdrawn_by
-from scheduler.framework.queues.rights import Rights, Title
+from scheduler.framework.queues.rights import Rights, Title, unpromised_devices
 from scheduler.model.amounts import counted, rounded
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Mask
@@ -91,5 +91,7 @@ def _why_no_claim(rights: Rights, queue: Share) -> str:
                 more = f"{rounded(name, asked)} more"
                 state = in_use(name, used, guaranteed)
                 return f"{more} would take queue {share.name} past its guarantee ({state})"
+        if share.guaranteed and (devices := unpromised_devices(share, dict(rights.asked))):
+            return f"queue {share.name} is guaranteed no {devices[0]}"
     wanted = some((plural(name) for name, _ in rights.asked), 5).replace(" and ", " or ")
     return f"queue {queue.name} is guaranteed no {wanted}"
