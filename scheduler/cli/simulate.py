@@ -102,5 +102,7 @@ def simulate(
 
 
 def _expanded(presets: list[str]) -> list[str]:
-    names = (each for name in presets for each in (PRESETS if name.lower() == _ALL else [name]))
+    """A simulation has no measured use, so `all` leaves out the preset that goes by it."""
+    every = [name for name in PRESETS if name != "load"]
+    names = (each for name in presets for each in (every if name.lower() == _ALL else [name]))
     return list(dict.fromkeys(names))

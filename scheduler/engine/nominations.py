@@ -10,6 +10,7 @@ from scheduler.engine.queue import Queue
 from scheduler.engine.reporting import Reporting, is_conflict
 from scheduler.engine.view import View
 from scheduler.framework.post_filter import Plan
+from scheduler.framework.queues.rights import outranked_nominees
 from scheduler.framework.queues.toll import Reclaim
 
 
@@ -37,11 +38,13 @@ class Nominations:
     def hold(self, pending: Pending, node: str) -> None:
         self._view.hold(pending.pod, node)
         cluster, own = self._view.cluster, pending.pod.gang
+        outranked = set(outranked_nominees(pending.pod, cluster))
         for other in list(cluster.holds.on(cluster.nodes.row_of[node])):
             if own and other.gang and own.gang == other.gang.gang:
                 continue
             displaced = self._pending.get(other.key)  # unless it is another scheduler's
-            if displaced and other.priority < pending.pod.priority:  # its room is no longer certain
+            is_lower = other.priority < pending.pod.priority or other.key in outranked
+            if displaced and is_lower:  # its room is no longer certain
                 self.drop(displaced)
                 self._queue.activate(displaced)
 

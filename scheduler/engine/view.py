@@ -14,8 +14,8 @@ from scheduler.model.pod import SYSTEM_CRITICAL, Pod
 from scheduler.model.queue import QUEUE_LABEL
 from scheduler.state.cluster import Cluster
 
-# A hold in a queue counts against every priority. Else a victim's replacement could take the room
-# back, and be evicted again.
+# A hold in a queue counts against every priority of other queues. Else a victim's replacement could
+# take the room back, and be evicted again.
 _ABOVE_TENANTS = SYSTEM_CRITICAL - 1
 
 
@@ -111,9 +111,11 @@ class View:
         """Sets room aside for the pod on this node, or on none if `node` is empty."""
         holds = self.cluster.holds
         old = holds.remove(pod.key) if pod.key in holds.by_key else None
+        holds.own_priorities.pop(pod.key, None)
         if node:
             row = self.cluster.row_for(node)
             if pod.priority < _ABOVE_TENANTS and self.cluster.shares.queue_of(pod):
+                holds.own_priorities[pod.key] = pod.priority
                 pod = msgspec.structs.replace(pod, priority=_ABOVE_TENANTS)
             holds.add(pod, row)
             if old is not None and old[1] == row and old[0].same_inputs(pod):
@@ -129,7 +131,7 @@ class View:
 def _in_the_queue_of(old: Pod, new: Pod, cluster: Cluster) -> Pod:
     """A placed pod stays charged where it was let in, unless that queue can no longer have it."""
     label = old.labels.get(QUEUE_LABEL)
-    if label == new.labels.get(QUEUE_LABEL) or cluster.shares.queue_of(old) is None:
+    if label == new.labels.get(QUEUE_LABEL) or cluster.shares.lodging(old).mistake:
         return new
     others = {key: value for key, value in new.labels.items() if key != QUEUE_LABEL}
     return msgspec.structs.replace(

@@ -24,6 +24,7 @@ from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
 from scheduler.framework.queues.contracts import heeds_queues
+from scheduler.framework.queues.rights import outranked_nominees
 from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
 from scheduler.framework.steering import Pricing, Shortlisting, Sparing
@@ -132,6 +133,8 @@ class Decider:
                 trial.release_hold(pod.key)
             if pod.key in cluster.pods.by_key:
                 trial.remove(pod.key)
+            for key in outranked_nominees(pod, cluster) if cluster.holds.own_priorities else ():
+                trial.release_hold(key)
             yield self._prepare(pod, now, nominated_row, vetoes)
 
     def fits_somewhere(self, pod: Pod, now: float, but: Collection[str] = ()) -> bool:

@@ -10,6 +10,7 @@ from scheduler.model.kinds import NAMESPACE, QUEUE
 from scheduler.model.labels import Labels, Selector
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
+from scheduler.model.queue import DEFAULT_QUEUE
 from scheduler.model.usage import NodeReadings
 from scheduler.state.changelog import ChangeLog
 from scheduler.state.gangs import Rosters
@@ -56,6 +57,8 @@ class Cluster:
     def set_object(self, kind: Kind[T], key: str, new: T | None) -> None:
         objects = self.objects(kind)
         old = objects.by_key.get(key)
+        if kind is QUEUE and new is None and key == DEFAULT_QUEUE:
+            self.shares.note_orphans()
         objects.set(key, new)
         for index in self._indexes.values():
             if kind in index.kinds and (old or new):

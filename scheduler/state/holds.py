@@ -14,6 +14,7 @@ class Holds(Placements):
 
     def __init__(self) -> None:
         super().__init__()
+        self.own_priorities: dict[str, int] = {}  # of the holders whose priority is raised here
         self._capacity = 0
         self._by_priority: dict[int, Ledger] = {}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+from tests.queue_builders import GPU
 from tests.reference.cluster import annotations, condition, is_terminating, key, labels, priority
 from tests.reference.queues import MISTAKE, Queues, asked
 from tests.reference.requests import allocatable
@@ -97,14 +98,14 @@ def check_plan(scene, preemptors, victims):
 def _check_guarantees(scene, evicted, claim):
     """A queue may end below its guarantee only by one loss, before which it was above."""
     queues = scene.queues
-    claimed = queues.guaranteed(claim) if claim else {}
+    claimed = set(queues.guaranteed(claim)) if claim else set()
     for guard in {each for pod in evicted for each in queues.guards(pod, claim)}:
         guaranteed = queues.guaranteed(guard)
         losses = [pod for pod in evicted if guard in queues.guards(pod, claim)]
 
         def borrowed(last, guard=guard, guaranteed=guaranteed, losses=losses):
             use, asks = scene.settled(guard, without(losses, last)), asked(last).keys()
-            is_unlisted = not asks & guaranteed.keys() or asks & claimed.keys() - guaranteed.keys()
+            is_unlisted = not asks & guaranteed.keys() or GPU in asks & claimed - guaranteed.keys()
             return is_unlisted or any(use[n] > guaranteed[n] for n in asks & guaranteed.keys())
 
         assert any(map(borrowed, together(losses))), f"queue {guard} loses what it is guaranteed"
@@ -112,7 +113,13 @@ def _check_guarantees(scene, evicted, claim):
 
 def _check_use_of_room(scene, preemptors, victims, evicted):
     first, queues = preemptors[0], scene.queues
-    rivals = without(scene.nominees, preemptors)
+    own = queues.queue_of(first)
+    outranked = [
+        p
+        for p in scene.nominees
+        if own and queues.queue_of(p) == own and priority(p) < priority(first)
+    ]
+    rivals = without(scene.nominees, preemptors + outranked)
     firm = [p for p in rivals if queues.chain(queues.queue_of(p)) or priority(p) >= priority(first)]
     left = without(scene.placed, [*scene.leaving, *victims])
     for node in {scene.node_of[key(pod)] for pod in preemptors}:
@@ -122,7 +129,7 @@ def _check_use_of_room(scene, preemptors, victims, evicted):
     if gang_of(first) or scene.is_room_kept:
         return
     for spared in together(evicted):
-        others = without(scene.placed, without(victims, spared)) + rivals
+        others = without(scene.placed, without(victims, spared)) + rivals + outranked
         is_needless = scene.has_room(scene.node_of[key(first)], preemptors, others)
         assert not is_needless or queues.exceeded(preemptors, others), "a needless victim"
 
@@ -148,6 +155,9 @@ def _check_cannot_evict(scene, pod, exposed):
     queues = scene.queues
     own, claim = queues.queue_of(pod), queues.claim([pod], scene.placed)
 
+    if any(_is_above_its_max(queues, each, scene.placed) for each in queues.chain(own)):
+        return
+
     def may_go(victim):
         theirs = queues.queue_of(victim)
         if theirs == MISTAKE or gang_of(victim) or "app" in labels(victim):
@@ -167,6 +177,11 @@ def _check_cannot_evict(scene, pod, exposed):
             others = without(scene.placed, victims)
             is_enough = scene.has_room(node, [pod], others) and not queues.exceeded([pod], others)
             assert not (is_enough and keeps_guarantees(victims)), f"{key(pod)} could evict"
+
+
+def _is_above_its_max(queues, queue, placed):
+    use = queues.use(queue, placed)
+    return any(use[name] > cap for name, cap in queues.amounts(queue, "max").items())
 
 
 def check_reasons(scene, waiting):

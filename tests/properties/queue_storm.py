@@ -91,10 +91,14 @@ class QueueStorm(Storm):
             self.settle()
             self.finish_terminating()
             if len(self.server.changes) == known:
+                moves = self._moves()  # conditions go on changing, as pods take turns to ask
                 self.wait(_LONGER_THAN_ANY_WAIT)
-            if len(self.server.changes) == known:
-                return self._check_at_rest()
+                if self._moves() == moves:
+                    return self._check_at_rest()
         raise AssertionError("evictions never stop")
+
+    def _moves(self):
+        return sum(isinstance(each, Bind | Evict) for each in self.actions)
 
     def _check_at_rest(self):
         cluster = self.server.cluster

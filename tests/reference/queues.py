@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from functools import cache
 
-from tests.queue_builders import LABEL
+from tests.queue_builders import GPU, LABEL
 from tests.reference.cluster import labels, name, namespace
 from tests.reference.requests import allocatable, requests
 
@@ -81,6 +81,8 @@ class Queues:
         for queue in self.chain(self.queue_of(newcomers[0])):
             guaranteed, use = self.guaranteed(queue), self.use(queue, others)
             listed = wanted.keys() & guaranteed.keys()
+            if GPU in wanted and GPU not in guaranteed:
+                continue
             if listed and all(
                 use[each] + wanted[each] <= guaranteed[each] and self._is_backed(queue, each)
                 for each in listed

@@ -46,5 +46,6 @@ def _might_make_room(party: Party, found: list[Excess]) -> bool:
     return all(
         amounts[each.resource][candidates & rights.within(each.share)].sum(dtype=float)
         >= each.amount
+        and rights.may_make_room_under(each)
         for each in found
     )

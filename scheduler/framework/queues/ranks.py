@@ -78,7 +78,9 @@ class Ranks:
         """Spark's order. A guarantee counts only for a pod that asks for some of it."""
         share, delay = cast(Share, branch.key), branch.refusals // PATIENCE
         if promised := share.promised:
-            names = [name for name, _ in asked_by(head.unit.pod.requests) if name in promised]
+            asked, total = asked_by(head.unit.pod.requests), self._shares.total
+            # One beyond the whole cluster is a mistake, and would put its queue first for ever.
+            names = [name for name, _ in asked if 0 < promised.get(name, 0) <= total(name)]
             fullness = max((share.used.get(name, 0) / promised[name] for name in names), default=1)
             if fullness < 1:
                 return delay, 0, fullness, share.name

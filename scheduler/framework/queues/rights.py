@@ -6,8 +6,9 @@ from enum import IntEnum
 
 import numpy as np
 
+from scheduler.framework.queues.caps import Excess
 from scheduler.model.pod import SYSTEM_CRITICAL, Pod
-from scheduler.model.requests import Amounts
+from scheduler.model.requests import Amounts, is_extended
 from scheduler.model.set_aside import Purpose, SetAside
 from scheduler.state.arrays import Mask
 from scheduler.state.by_priority import Floats, lowest_priority
@@ -37,9 +38,29 @@ def claim_of(queue: Share, asked: Amounts, cluster: Cluster) -> Share | None:
             listed
             and all(share.used.get(name, 0) + n <= share.guaranteed[name] for name, n in listed)
             and not any(name in cluster.shares.unbacked.get(share, ()) for name, _ in listed)
+            and not unpromised_devices(share, [name for name, _ in asked])
         ):
             return share
     return None
+
+
+def unpromised_devices(share: Share, asks: Collection[str]) -> list[str]:
+    """A guarantee of GPUs brings the CPU to use them, but one of CPU brings no GPU."""
+    devices = list(filter(is_extended, asks))
+    return [] if any(name in share.guaranteed for name in devices) else devices
+
+
+def outranked_nominees(pod: Pod, cluster: Cluster) -> list[str]:
+    """The keys of those in its own queue, whose holds yield to it.
+
+    One that reclaims keeps its hold, or a pod with no claim would get borrowers' room through it.
+    """
+    holds, queue_of = cluster.holds, cluster.shares.queue_of
+    if (queue := queue_of(pod)) is None:
+        return []
+    lower = [key for key, priority in holds.own_priorities.items() if priority < pod.priority]
+    lower = [key for key in lower if key not in cluster.shares.reclaimers]
+    return [key for key in lower if key in holds.by_key and queue_of(holds.by_key[key]) is queue]
 
 
 def yields_to_claim(aside: SetAside, pod: Pod, cluster: Cluster) -> bool:
@@ -99,6 +120,8 @@ class Rights:
             return Title.LOWER
         if lodging.mistake and lodging.is_managed:  # a deleted queue must not expose its pods
             return Title.NONE
+        if self.queue and lodging.share is None and address in self.cluster.shares.orphaned:
+            return Title.NONE
         if (theirs := lodging.queue) is None or theirs is self.queue:
             return Title.LOWER
         if self.queue is None:
@@ -106,7 +129,7 @@ class Rights:
         return Title.BORROWING if self.claim and self.claim not in theirs.chain else Title.NONE
 
     def is_protected(self, pod: Pod) -> bool:
-        """It got in by reclaiming. Only a queue below the one that it did that for can undo it."""
+        """It got in by reclaiming, so its loss must not give its queue cause to do so again."""
         name = self.cluster.shares.reclaimers.get(pod.key)
         above = self.claim.chain[1:] if self.claim else ()
         return name is not None and all(share.name != name for share in above)
@@ -125,7 +148,9 @@ class Rights:
         over = [name for name in listed if use.get(name, 0) > guard.guaranteed[name]]
         wanted = [name for name in short if name in asks]
         claimed = self.claim.guaranteed if self.claim else ()
-        if not listed or any(n in over or (n in claimed and n not in listed) for n in wanted):
+        # A pod that could reclaim in turn is no borrower, or two queues would swap for ever.
+        taken = [name for name in unpromised_devices(guard, asks) if name in claimed]
+        if not listed or any(name in over or name in taken for name in wanted):
             return True
         return bool(over) and not any(name in listed for name in wanted)
 
@@ -151,6 +176,12 @@ class Rights:
         table, capacity = self.cluster.pods.tally(Tenancy), self.cluster.nodes.capacity
         amounts = table.amounts[resource][candidates]
         return np.bincount(table.rows[candidates], amounts, capacity).astype(np.float64)
+
+    def may_make_room_under(self, cap: Excess) -> bool:
+        """Not under a max that was lowered below the use: one pod would empty the queue."""
+        table = self.cluster.pods.tally(Tenancy)
+        staying = table.amounts[cap.resource][self.within(cap.share) & ~table.terminating]
+        return bool(staying.sum(dtype=float) <= cap.cap)
 
     def within(self, share: Share) -> Mask:
         """The slots of the pods that are charged to it."""

@@ -107,10 +107,8 @@ class Assessor:
             guards = []
             if title >= Title.BORROWING:
                 guards = rights.guards_of(self._cluster.shares.lodging(pod))
-            if (
-                (title is not Title.BORROWING and pod.priority >= rights.below)
-                or (title >= Title.BORROWING and rights.is_protected(pod))
-                or (self._own_gang is not None and gang_of(pod) == self._own_gang)
+            if (title is not Title.BORROWING and pod.priority >= rights.below) or (
+                self._own_gang is not None and gang_of(pod) == self._own_gang
             ):
                 title = Title.NONE
             budgets = charged_for(pod, self._cluster)
@@ -149,12 +147,16 @@ class Assessor:
                 if not self.rights.borrows(guard, left[guard], asked, short):
                     return None
                 left[guard].add(asked.items(), -1)
-        return sum(
-            any(
-                use.get(n, 0) < min(g, before[guard].get(n, 0)) for n, g in guard.guaranteed.items()
-            )
+        dipping = {
+            guard
             for guard, use in left.items()
-        )
+            for name, guaranteed in guard.guaranteed.items()
+            if use.get(name, 0) < min(guaranteed, before[guard].get(name, 0))
+        }
+        protected = (pod for each in fates for pod in each if self.rights.is_protected(pod))
+        if dipping and any(dipping.intersection(self._dossier(pod).guards) for pod in protected):
+            return None
+        return len(dipping)
 
     def _turn(self, together: list[Pod]) -> tuple[bool, float]:
         """Only the last may take a queue below its guarantee: the largest not yet doomed."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scheduler.model.groupings import Namespace
 from scheduler.model.pod import Pod
-from scheduler.model.queue import QUEUE_LABEL, QueueSpec
+from scheduler.model.queue import DEFAULT_QUEUE, QUEUE_LABEL, QueueSpec
 from scheduler.model.requests import PODS, Amounts, Requests
 from scheduler.state.nodes import NodeTable
 from scheduler.state.objects import Objects
@@ -53,9 +53,9 @@ class Shares:
         self._nodes, self._pods, self._holds = nodes, pods, holds
         self._queues, self._namespaces = queues, namespaces
         self.manages: Callable[[str], bool] = lambda scheduler_name: False
-        # Pods that got in by reclaiming, with the queue whose guarantee they used. They are not
-        # reclaimed in turn, which is why evictions end.
+        # Pods that got in by reclaiming, with the queue whose guarantee they used.
         self.reclaimers: dict[str, str] = {}
+        self.orphaned: set[Address] = set()  # they were in the default queue when it was deleted
         self._tree: Tree | None = None
         self._accounts: dict[Address, _Account] = {}
         self._lodgings: dict[Address, Lodging] = {}
@@ -71,10 +71,16 @@ class Shares:
         """Another object after each change to a Queue, or to a Namespace's choice of one."""
         return self._tree or self._grow()
 
+    def note_orphans(self) -> None:
+        """Call it just before the default queue goes."""
+        if lost := self.tree.shares.get(DEFAULT_QUEUE):
+            self.orphaned = {each for each in self._accounts if self.lodging_at(each).queue is lost}
+
     def outdate(self) -> None:
+        if DEFAULT_QUEUE in self._queues.by_key or not self.is_active:
+            self.orphaned.clear()
         self._tree = None
         self._lodgings.clear()
-        self.reclaimers.clear()
 
     def lodging(self, pod: Pod) -> Lodging:
         return self.lodging_at(address_of(pod))

@@ -102,7 +102,7 @@ class Survey:
                 self._candidates & self._rights.within(cap.share) & (amounts > 0)
             )
             useful = np.minimum(amounts[slots], cap.amount).astype(np.float64)
-            if useful.sum() * (1 + 1e-12) < cap.amount:
+            if useful.sum() * (1 + 1e-12) < cap.amount or not self._rights.may_make_room_under(cap):
                 return None
             keys = (-useful, table.priorities[slots], ~table.terminating[slots])
             order = np.lexsort((keys[1], keys[0], keys[2]) if self._rights.claim else keys)

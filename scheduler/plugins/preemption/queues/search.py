@@ -8,6 +8,7 @@ from scheduler.framework.post_filter import Plan, importance
 from scheduler.framework.queues.caps import Excess
 from scheduler.framework.queues.toll import Assessor, Toll
 from scheduler.model.pod import Pod
+from scheduler.state.mobility import is_stuck
 from scheduler.state.trial import Trial
 
 STEPS_PER_NODE, STEPS_IN_ALL = 256, 4096  # past these, a search no longer goes back on a choice
@@ -17,6 +18,7 @@ MAX_VICTIMS = 512  # that are chosen one by one
 class _Offer(NamedTuple):
     pod: Pod
     frees: tuple[int, ...]  # of each need, and no more than that
+    is_stuck: bool
 
 
 class NodeSearch:
@@ -90,13 +92,14 @@ class NodeSearch:
         )
 
     def _line_up(self, pods: list[Pod]) -> None:
-        """The most useful first. Among equals, the lowest priority and then the youngest."""
+        """The most useful first. Then the lowest priority, one that can move, and the youngest."""
 
-        def preference(offer: _Offer) -> tuple[float, int, float, str]:
+        def preference(offer: _Offer) -> tuple[float, int, bool, float, str]:
             share = sum(a / b for a, b in zip(offer.frees, self._needs, strict=True))
-            return -share, offer.pod.priority, -offer.pod.start_time, offer.pod.key
+            return -share, offer.pod.priority, offer.is_stuck, -offer.pod.start_time, offer.pod.key
 
-        self._offers = sorted((_Offer(pod, self._frees(pod)) for pod in pods), key=preference)
+        offers = (_Offer(pod, self._frees(pod), is_stuck(pod, self._cluster)) for pod in pods)
+        self._offers = sorted(offers, key=preference)
         largest, sums = [[0] * len(self._needs)], [[0] * len(self._needs)]
         for offer in reversed(self._offers):
             largest.append([max(a, b) for a, b in zip(largest[-1], offer.frees, strict=True)])
@@ -114,7 +117,7 @@ class NodeSearch:
             return
         taken, tried = {pod.key for pod in toll.victims}, set()
         for at in range(start, len(self._offers) if len(chosen) < MAX_VICTIMS else 0):
-            pod, frees = self._offers[at]
+            pod, frees, _ = self._offers[at]
             if not self._may_improve(toll, left, at):
                 return
             likeness = frees, pod.namespace, pod.priority, pod.gang, tuple(pod.labels.items())
