@@ -23,7 +23,7 @@ from scheduler.cli.sources import (
     complete_pods,
     read_cluster,
     read_manifests,
-    usage_settings,
+    refuse_use_with_files,
 )
 from scheduler.cli.tables import print_json
 from scheduler.model.errors import BerthError
@@ -62,6 +62,7 @@ def explain(
         raise BerthError("--node needs a pod's name or -f")
     if all_namespaces and (target or filename):
         raise BerthError("-A lists pending pods; for one pod, give its namespace with -n")
+    refuse_use_with_files(files, prometheus, prometheus_config)
     gc.disable()  # it would walk 150,000 pods many times over, in a process that ends soon
 
     from scheduler.analysis.explain import overview
@@ -70,15 +71,20 @@ def explain(
     from scheduler.analysis.workloads import admit, find_workload
     from scheduler.analysis.world import World
     from scheduler.cli.explain_output import print_explanations, print_overview
-    from scheduler.cli.explain_usage import UsageReader
 
     manifests = read_manifests(filename)
-    reader = UsageReader(usage_settings(files, prometheus, prometheus_config), target)
-    snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace, reader.read)
+    reader = None
+    if not files:  # its HTTP client is slow to import
+        from scheduler.cli.explain_usage import UsageReader
+
+        reader = UsageReader(prometheus, prometheus_config, target)
+    then = reader.read if reader else None
+    snapshot, in_effect = read_cluster(files, kubeconfig, context, namespace, then)
 
     def measured_world() -> World:
         world = open_world(snapshot, config, preset, plugin)
-        world.measure(reader.usage)
+        if reader:
+            world.measure(reader.usage)
         return world
 
     is_json = output is Output.JSON

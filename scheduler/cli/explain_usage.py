@@ -1,20 +1,19 @@
 """The use that `berth explain` reads after the cluster."""
 
-from dataclasses import dataclass, field
+from pathlib import Path
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.usage.choosing import UsageSettings, open_source
+from scheduler.adapters.usage.choosing import open_source, read_usage_settings
 from scheduler.analysis.usage import Usage
 from scheduler.analysis.workloads import find_workload
 from scheduler.live.onlooker_usage import read_once
 from scheduler.model.snapshot import Snapshot
 
 
-@dataclass
 class UsageReader:
-    settings: UsageSettings
-    target: list[str] | None
-    usage: Usage = field(default_factory=Usage)
+    def __init__(self, url: str | None, config: Path | None, target: list[str] | None) -> None:
+        self.settings, self.target = read_usage_settings(url, config), target
+        self.usage = Usage()
 
     async def read(self, client: ApiClient, snapshot: Snapshot, namespace: str) -> None:
         kind, key = find_workload(snapshot, self.target, namespace) if self.target else ("", "")

@@ -14,7 +14,6 @@ from scheduler.model.text import printable
 
 if TYPE_CHECKING:
     from scheduler.adapters.objects.cluster import Sequel
-    from scheduler.adapters.usage.choosing import UsageSettings
     from scheduler.model.snapshot import Manifest, Snapshot
 
 _SECONDS_BEFORE_COUNTING = 1.0
@@ -60,12 +59,9 @@ def read_cluster(
         return asyncio.run(take_snapshot(credentials, namespace, show, then)), namespace
 
 
-def usage_settings(files: list[Path] | None, url: str | None, file: Path | None) -> "UsageSettings":
-    from scheduler.adapters.usage.choosing import read_usage_settings
-
-    if files and (url or file):
+def refuse_use_with_files(files: list[Path] | None, url: str | None, config: Path | None) -> None:
+    if files and (url or config):
         raise BerthError("--from shows no use, since the files are of another time than Prometheus")
-    return read_usage_settings(url, file)
 
 
 def _read_files(files: list[Path], namespace: str) -> "Snapshot":

@@ -17,7 +17,7 @@ from scheduler.cli.options import (
     PrometheusConfig,
 )
 from scheduler.cli.serving import prepare_process
-from scheduler.cli.sources import From, read_cluster, usage_settings
+from scheduler.cli.sources import From, read_cluster, refuse_use_with_files
 from scheduler.server.exposure import PAGE_ADDRESS, resolve_loopback
 
 _QUIET_SECONDS = 60.0
@@ -48,10 +48,12 @@ def ui(
     import uvloop
 
     from scheduler.adapters.kube.credentials import Credentials, load_credentials
+    from scheduler.adapters.usage.choosing import read_usage_settings
     from scheduler.model.snapshot import Snapshot
     from scheduler.server.page.service import serve
 
-    usage = usage_settings(files, prometheus, prometheus_config)
+    refuse_use_with_files(files, prometheus, prometheus_config)
+    usage = read_usage_settings(prometheus, prometheus_config)
     source: Credentials | str
     if files:
         snapshot, _ = read_cluster(files, kubeconfig, context, namespace)
