@@ -12,6 +12,7 @@ from benchmarks import (
     extensions,
     failover,
     gangs,
+    load,
     locality,
     memory,
     packing,
@@ -38,6 +39,7 @@ _OTHERS = {
     "backfill": backfill.measure,
     "locality": locality.measure,
     "queues": queues.measure,
+    "load": load.measure,
     "rightsizing": rightsizing.measure,
     "capacity": explaining.measure_capacity,
 }

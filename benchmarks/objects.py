@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from scheduler.model.usage import NodeReadings
+
 Json = dict[str, Any]
 
 SCHEDULER_NAME = "contestant"
@@ -21,6 +23,8 @@ class Workload:
     faults: Callable[[list[Json], list[Json]], Iterator[str]] = lambda pods, judged: iter(())
     judged: str = ""
     definitions: list[Json] = field(default_factory=list)  # of custom resources
+    readings: Callable[[], NodeReadings] | None = None  # for the metrics API to serve
+    flags: list[str] = field(default_factory=list)  # of the contestant
 
 
 def node(number: int) -> Json:

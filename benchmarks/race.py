@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import psutil
@@ -20,6 +21,8 @@ from scheduler.model.errors import BerthError
 from scheduler.model.kinds import NODE, POD
 from scheduler.model.quantity import parse_nanos
 from scheduler.sandbox.control_plane import ControlPlane
+from scheduler.sandbox.metrics_api import Meters
+from scheduler.sandbox.metrics_server import serving_metrics
 
 _LOADERS = 32
 _SETTLE_SECONDS = 2.0
@@ -53,7 +56,10 @@ class Result:
 
 
 def race(contestant: str, workload: Workload) -> Result:
-    with ControlPlane(None, controllers=False, pinned=True) as plane:
+    with (
+        ControlPlane(None, controllers=False, pinned=True) as plane,
+        serving_metrics(plane, Meters(workload.readings)) if workload.readings else nullcontext(),
+    ):
         return uvloop.run(_race(contestant, workload, plane))
 
 
@@ -62,7 +68,7 @@ async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Res
     async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
         version = (await get(client, f"{PODS}?limit=1"))["metadata"]["resourceVersion"]
         await asyncio.sleep(_SETTLE_SECONDS)
-        meter = _Meter(contestant, plane)
+        meter = _Meter(contestant, workload.flags, plane)
         binds = asyncio.create_task(_follow_binds(client, version, len(workload.backlog), meter))
         while not (await asyncio.wait([binds], timeout=_SAMPLE_SECONDS))[0]:
             plane.processes.check()
@@ -83,8 +89,8 @@ async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Res
 class _Meter:
     """Starts the contestant, and reads its clocks and its memory."""
 
-    def __init__(self, contestant: str, plane: ControlPlane) -> None:
-        arguments, log = command(contestant, plane), plane.directory / "contestant.log"
+    def __init__(self, contestant: str, flags: list[str], plane: ControlPlane) -> None:
+        arguments, log = [*command(contestant, plane), *flags], plane.directory / "contestant.log"
         self._started = time.monotonic()
         child = plane.processes.start(contestant, arguments, log=log)
         self._process = psutil.Process(child.process.pid)

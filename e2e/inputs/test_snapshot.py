@@ -115,7 +115,7 @@ def test_an_expired_list_starts_again_and_a_kind_may_be_unserved(cluster, proxy,
     for number in range(5):
         cluster.create(builders.pod(f"web-{number}"))
     expiry = proxy.answer("GET", "/pods.*continue=", 410)
-    proxy.answer("GET", "resource.k8s.io", 404, times=None)
+    proxy.answer("GET", "resource.k8s.io|berth.dev", 404, times=None)
     snapshot, _ = read(proxy.kubeconfig)
     assert (len(expiry.hits), len(snapshot.of("Pod")), snapshot.missing) == (1, 5, {})
     assert snapshot.unserved == {name for name, kind in KINDS.items() if kind.optional}

@@ -15,6 +15,7 @@ from scheduler.framework.profile import Profile
 from scheduler.framework.vetoes import Vetoes
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
+from scheduler.state.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ def decider_type(profile: Profile) -> type[Decider]:
 
 
 def _allowing_for_pace(attempt: Attempt) -> Attempt | Paused:
-    filters, pacer = [], None
+    filters, pacers = [], []
     for runner, key in attempt.filtering.filters:
         plugin = runner.plugin
         filters.append((runner, plugin.unpaced(key) if isinstance(plugin, Pacing) else key))
         if isinstance(plugin, Pacing) and filters[-1][1] != key:
-            pacer = runner, plugin
-    if pacer is None or attempt.filtering.feasible().any():
+            pacers.append((runner, plugin, key))
+    if not pacers or attempt.filtering.feasible().any():
         return attempt
     unpaced = copy(attempt)
     unpaced.filtering = Filtering(attempt.cluster, filters, attempt.filtering.priority)
@@ -84,5 +85,8 @@ def _allowing_for_pace(attempt: Attempt) -> Attempt | Paused:
     row = attempt.nominated_row
     stays_nominated = row is not None and (bool(soon[row]) or attempt.awaits_victims())
     refusal = NoRoom(attempt, attempt.diagnosis.sentence(), keep_nomination=stays_nominated)
-    hold = pacer[1].pause(int(np.argmax(soon)), attempt.cluster)
-    return Paused(hold, hold.text, pacer[0], refusal=refusal, unpaced=unpaced)
+    first = int(np.argmax(soon))
+    there = Rows.one(attempt.cluster, first)
+    runner, plugin, _ = max(pacers, key=lambda each: bool(each[0].failing_among(each[2], there)[0]))
+    hold = plugin.pause(first, attempt.cluster)
+    return Paused(hold, hold.text, runner, refusal=refusal, unpaced=unpaced)

@@ -67,6 +67,16 @@ def test_a_pod_waits_for_a_busy_node_and_evicts_nobody(use):
     assert rig.node_of("p") == "a"
 
 
+def test_the_reason_is_that_of_the_filter_that_holds_the_pod():
+    config = using("LoadAware")
+    config["profiles"][0]["plugins"]["multiPoint"]["enabled"].append({"name": "PodCaps"})
+    starting = [with_status(pod(f"s{n}", "10m", nodeName="elsewhere")) for n in range(8)]
+    rig = LoadRig(node("a"), *starting, config=config)
+    rig.measure(a=4)
+    rig.add(pod("p"))
+    assert rig.reason_of("p") == "WaitingForLoad"
+
+
 def test_the_wait_has_an_end():
     rig = LoadRig(node("a"))
     rig.measure(a=4)
