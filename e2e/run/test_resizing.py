@@ -115,6 +115,15 @@ def define_vertical_autoscalers(api):
     wait_until(lambda: api.serves("VerticalPodAutoscaler"))
 
 
+def test_a_policy_says_what_this_version_of_the_api_server_can_do(api):
+    minor = int(api.request("GET", "/version")["minor"])
+    reason = "Allowed" if minor > 33 else "MemoryLimitsOnlyRise" if minor == 33 else "NotSupported"
+    with run_berth(api, QUICK, values={"resizing": {"apply": True}}):
+        create(api, "none", mode="Apply")
+        shown(api, "none", Applying=reason, pods=0)
+    api.request("DELETE", POLICIES)
+
+
 @pytest.mark.newest
 def test_from_prometheus_it_recommends_steps_outlasts_an_outage_and_restores(api):
     times = np.r_[

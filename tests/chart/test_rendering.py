@@ -62,7 +62,7 @@ def config_in(objects):
 
 def check_rbac(profiles, **values):
     named = [{"schedulerName": f"s{n}", "plugins": each} for n, each in enumerate(profiles)]
-    objects = rendered({"config": {"profiles": named}, **values})
+    objects = rendered({"config": {"profiles": named}, "resizing": {"enabled": False}, **values})
     settings = config_in(objects).settings
     assert settings == load_config(objects.config, preset=values.get("preset")).settings
     needed = reads(settings) | {
@@ -238,6 +238,19 @@ def test_the_service_monitor_names_a_port_and_secrets_that_exist():
 )
 def test_each_part_for_queues_has_its_switch(values, expected):
     policy = "ValidatingAdmissionPolicy"
-    objects = rendered(values, f"--api-versions=admissionregistration.k8s.io/v1/{policy}")
+    objects = rendered(
+        values | {"resizing": {"enabled": False}},
+        f"--api-versions=admissionregistration.k8s.io/v1/{policy}",
+    )
     counts = (len(objects.of(kind)) for kind in ("CustomResourceDefinition", policy))
     assert (*counts, ("patch", "queues/status") in objects.grants) == expected
+
+
+def test_resizing_gets_what_recommending_needs_and_the_right_to_resize_only_when_asked():
+    off, default, applying = (
+        rendered({"resizing": each}).grants for each in ({"enabled": False}, {}, {"apply": True})
+    )
+    lists = "resizepolicies", "horizontalpodautoscalers", "verticalpodautoscalers", "limitranges"
+    others = {("watch", "resizepolicies"), ("patch", "resizepolicies/status")}
+    assert default - off == {("list", each) for each in lists} | others
+    assert applying - default == {("patch", "pods/resize")}
