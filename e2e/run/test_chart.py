@@ -149,7 +149,7 @@ def test_a_rollback_drops_berths_plugins_and_keeps_every_name_and_the_pool(clust
     chart.install(cluster.kubeconfig, {"config": config, "plugins": {"files": files}})
 
     notes = chart.install(cluster.kubeconfig, {"rollback": True}, "--reuse-values")
-    assert "no longer apply: Gangs, Reservations, Queues, TeamCap" in notes
+    assert "no longer apply: Gangs, Reservations, Queues, Locality, TeamCap" in notes
     for each in (node("large", "64"), node("pool"), pod("a"), pod("b", schedulerName="batch")):
         cluster.create(each)
     command = local_command(cluster, cluster.get("deployments", "berth", NAMESPACE), tmp_path)
