@@ -26,8 +26,17 @@ def workload_in(snapshot: Snapshot, kind: str, key: str) -> Workload | None:
         return None
     if kind == "Pod":
         return _like(key, document, snapshot)
+    return _of_stored(kind, key, document, Admission(snapshot))
+
+
+def workload_of_stored(document: Document, admission: Admission) -> Workload:
+    """One that some API server has stored, as the cluster of this admission would run it."""
+    return _of_stored(document["kind"], key_of(document), document, admission)
+
+
+def _of_stored(kind: str, key: str, document: Document, admission: Admission) -> Workload:
     with blaming(f"the {kind} {key}"):
-        return build(Source(_read(kind, key, document), _ORIGIN, Admission(snapshot), True))
+        return build(Source(_read(kind, key, document), _ORIGIN, admission, True))
 
 
 def workload_of_pod(document: Document, snapshot: Snapshot | None = None) -> Workload:

@@ -1,0 +1,1 @@
+"""Which member cluster is to run a Job."""

@@ -1,0 +1,100 @@
+"""A trial placement of all of a Job's parallel pods on a member's nodes. It evicts nobody."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.json import encode
+from msgspec.structs import replace
+
+from scheduler.analysis.capacity.rounds import is_order_free
+from scheduler.analysis.capacity.together import required_topology
+from scheduler.analysis.workloads import Workload
+from scheduler.analysis.world import World
+from scheduler.framework.attempt import Attempt
+from scheduler.framework.decider import Decider, Held
+from scheduler.framework.gangs.party import Party, Seat
+from scheduler.framework.gangs.seating import arrange, as_many_as_fit
+from scheduler.framework.gangs.shapes import Shape, shapes_of
+from scheduler.model.gangs.wishes import Wishes
+from scheduler.model.pod import Pod
+from scheduler.model.snapshot import DECIDING
+from scheduler.state.trial import Trial
+
+
+class Rehearsal(NamedTuple):
+    seats: Sequence[Seat] = ()
+    refusal: str = ""
+
+
+def rehearse(workload: Workload, prefix: str, world: World) -> Rehearsal:
+    """Leaves the world as it was. The pods' keys start with `prefix`."""
+    with Trial(world.cluster) as trial:
+        first = _pod(workload, 0, prefix, world, trial)
+        decider = world.decider_for(first)
+        with decider.attempting(first, world.now) as attempt:
+            if isinstance(attempt, Held):
+                return Rehearsal(refusal=attempt.message)
+            if not len(attempt.feasible()):
+                return Rehearsal(refusal=attempt.diagnosis.sentence())
+            shape = Shape(attempt)
+        if (slots := int(shape.slots().sum())) < workload.count:
+            text = f"its nodes have room for at most {slots:,} of the {workload.count:,} pods"
+            return Rehearsal(refusal=text)
+        if not (first.gang or workload.mould.claims_each) and is_order_free(
+            first, first, decider, world.now
+        ):
+            return _deal(shape, workload.count, prefix, decider, world.now, trial)
+        others = (_pod(workload, n, prefix, world, trial) for n in range(1, workload.count))
+        return _seat_each([first, *others], decider, world, trial)
+
+
+def _pod(workload: Workload, index: int, prefix: str, world: World, trial: Trial) -> Pod:
+    document, claims = workload.replica(index)
+    for claim in claims:
+        trial.set_object(DECIDING[claim["kind"]], world.parse(claim["kind"], encode(claim)))
+    pod: Pod = world.parse("Pod", encode(document))
+    return replace(pod, key=f"{prefix}{index}")
+
+
+def _deal(
+    shape: Shape, count: int, prefix: str, decider: Decider, now: float, trial: Trial
+) -> Rehearsal:
+    """One to each node in turn, the roomiest first. No order would seat more of such pods."""
+    seats: list[Seat] = []
+    roominess = shape.slots()
+    while True:
+        with decider.attempting(replace(shape.pod, key=prefix), now) as attempt:
+            if not isinstance(attempt, Attempt) or not len(rows := attempt.feasible()):
+                return _short(len(seats), count, attempt)
+        chosen = rows[np.argsort(-roominess[rows], kind="stable")[: count - len(seats)]].tolist()
+        dealt = [
+            Seat(replace(shape.pod, key=f"{prefix}{number}"), row)
+            for number, row in enumerate(chosen, len(seats))
+        ]
+        seats += dealt
+        if len(seats) == count:
+            return Rehearsal(seats)
+        for seat in dealt:
+            trial.place(*seat)
+
+
+def _seat_each(pods: list[Pod], decider: Decider, world: World, trial: Trial) -> Rehearsal:
+    shapes, held = shapes_of(pods, decider, world.now)
+    if held:
+        return Rehearsal(refusal=next(iter(held.values())).message)
+    gang, label = pods[0].gang.gang if pods[0].gang else None, required_topology(pods[0], world)
+    party = Party(decider, world.now, gang, Wishes(required=label), pods, shapes, {})
+    if label:
+        seats = arrange(party)
+        return Rehearsal(seats) if seats else Rehearsal(refusal=f"no one {label} has room for all")
+    seats, left = as_many_as_fit(party, trial)
+    if not left:
+        return Rehearsal(seats)
+    with decider.attempting(left[0], world.now) as attempt:
+        return _short(len(seats), len(pods), attempt)
+
+
+def _short(seated: int, count: int, next_one: Attempt | Held) -> Rehearsal:
+    why = next_one.message if isinstance(next_one, Held) else next_one.diagnosis.sentence()
+    return Rehearsal(refusal=f"{seated:,} of the {count:,} pods fit; for the next, {why}")

@@ -1,0 +1,1 @@
+"""What a hub stores: its members, and what Jobs ask of them."""
