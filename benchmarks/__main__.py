@@ -11,6 +11,7 @@ from benchmarks import (
     explaining,
     extensions,
     failover,
+    federation,
     gangs,
     load,
     locality,
@@ -40,6 +41,7 @@ _OTHERS = {
     "locality": locality.measure,
     "queues": queues.measure,
     "load": load.measure,
+    "federation": federation.measure,
     "rightsizing": rightsizing.measure,
     "capacity": explaining.measure_capacity,
 }
