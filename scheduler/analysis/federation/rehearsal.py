@@ -41,9 +41,7 @@ def rehearse(workload: Workload, prefix: str, world: World) -> Rehearsal:
         if (slots := int(shape.slots().sum())) < workload.count:
             text = f"its nodes have room for at most {slots:,} of the {workload.count:,} pods"
             return Rehearsal(refusal=text)
-        if not (first.gang or workload.mould.claims_each) and is_order_free(
-            first, first, decider, world.now
-        ):
+        if not (first.gang or first.claimed_volumes or first.device_claims):
             return _deal(shape, workload.count, prefix, decider, world.now, trial)
         others = (_pod(workload, n, prefix, world, trial) for n in range(1, workload.count))
         return _seat_each([first, *others], decider, world, trial)
@@ -60,14 +58,20 @@ def _pod(workload: Workload, index: int, prefix: str, world: World, trial: Trial
 def _deal(
     shape: Shape, count: int, prefix: str, decider: Decider, now: float, trial: Trial
 ) -> Rehearsal:
-    """One to each node in turn, the roomiest first. No order would seat more of such pods."""
+    """One to each node in turn, the roomiest first. Scores would only guess at the member's."""
     seats: list[Seat] = []
-    roominess = shape.slots()
+    roominess, is_free = shape.slots(), is_order_free(shape.pod, shape.pod, decider, now)
     while True:
         with decider.attempting(replace(shape.pod, key=prefix), now) as attempt:
             if not isinstance(attempt, Attempt) or not len(rows := attempt.feasible()):
                 return _short(len(seats), count, attempt)
-        chosen = rows[np.argsort(-roominess[rows], kind="stable")[: count - len(seats)]].tolist()
+        if is_free:
+            chosen = rows[
+                np.argsort(-roominess[rows], kind="stable")[: count - len(seats)]
+            ].tolist()
+        else:
+            chosen = [int(rows[roominess[rows].argmax()])]
+            roominess[chosen[0]] -= 1
         dealt = [
             Seat(replace(shape.pod, key=f"{prefix}{number}"), row)
             for number, row in enumerate(chosen, len(seats))
