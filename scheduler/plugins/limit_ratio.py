@@ -48,11 +48,15 @@ class LimitRatio(PercentPlugin[Amounts]):
 
     def score(self, key: Amounts, rows: Rows) -> Ints:
         """Full marks within the ratio, and from half of them down beyond it."""
-        sums, excess = rows.cluster.pods.tally(_Limits).sums.columns, np.ones(rows.size)
+        sums, scores = rows.cluster.pods.tally(_Limits).sums.columns, np.full(rows.size, MAX_SCORE)
         for name, amount in key:
-            allowed = np.maximum(rows.allocatable(name), 1) * float(self._percent(name))
-            excess = np.maximum(excess, (rows.take(sums[name]) + amount) * 100.0 / allowed)
-        scores: Ints = np.where(excess > 1, MAX_SCORE / 2 / excess, MAX_SCORE).astype(np.int64)
+            total, allowed = (
+                rows.take(sums[name]) + amount,
+                rows.allowance(name, self._percent(name)),
+            )
+            if len(beyond := np.flatnonzero(total > allowed)):
+                marks = MAX_SCORE / 2 * allowed[beyond] / total[beyond]
+                scores[beyond] = np.minimum(scores[beyond], marks)
         return scores
 
     def _percent(self, resource: str) -> int:

@@ -74,9 +74,9 @@ class LoadAware(Pacing[Key], ReadsUsage):
             return
         is_read = rows.take(loads.is_read)
         for line, (name, reason) in enumerate(BUSY.items()):
-            allowed = rows.allocatable(name) * (self.percent(name) / 100)
+            allowed = rows.allowance(name, self.percent(name))
             # Or a pod that nearly fills a node could never have one.
-            own = np.minimum(key.expected[line], allowed / 2)
+            own = np.minimum(float(key.expected[line]), allowed * 0.5)
             yield reason, is_read & (rows.take(loads.columns[line]) + own > allowed)
 
     def shortfalls(self, key: Key, rows: Rows) -> tuple[Shortfall, ...]:
@@ -97,8 +97,8 @@ class LoadAware(Pacing[Key], ReadsUsage):
         else:
             cpu, memory = rows.requested(SCORED_AS[CPU]), rows.requested(SCORED_AS[MEMORY])
         fullness: NDArray[Any] = np.maximum(
-            (cpu + key.expected.starting_cpu) / np.maximum(rows.allocatable(CPU), 1),
-            (memory + key.expected.memory) / np.maximum(rows.allocatable(MEMORY), 1),
+            (cpu + key.expected.starting_cpu) / rows.allowance(CPU, 100),
+            (memory + key.expected.memory) / rows.allowance(MEMORY, 100),
         )
         return -fullness
 

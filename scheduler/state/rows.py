@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scheduler.model.labels import Labels
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
-from scheduler.state.nodes import Reader
+from scheduler.state.nodes import NodeTable, Reader
 
 T = TypeVar("T", bound=np.generic)
 
@@ -48,6 +48,11 @@ class Rows:
     def allocatable(self, resource: str) -> Ints:
         return self.cluster.nodes.allocatable.columns[resource][self.index]
 
+    def allowance(self, resource: str, percent: int) -> NDArray[np.float64]:
+        """That percentage of what is allocatable, and never zero."""
+        nodes = self.cluster.nodes
+        return self.take(nodes.derived(_allowance, nodes, resource, percent))
+
     def requested(self, resource: str) -> Ints:
         used = self.cluster.requested.columns[resource][self.index]
         if self.held_against is None:
@@ -81,3 +86,7 @@ class Rows:
             return np.array([rate(column.values[code]) for code in codes.tolist()], np.int64)
         rated: Ints = np.array([rate(value) for value in column.values], np.int64)
         return rated[codes]
+
+
+def _allowance(nodes: NodeTable, resource: str, percent: int) -> NDArray[np.float64]:
+    return np.maximum(nodes.allocatable.columns[resource], 1) * float(percent) / 100
