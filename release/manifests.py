@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+from release.federation_member import member_manifest
 from release.helm import NAMESPACE, template
 
 _CONFIG_MAP = "berth-config"
@@ -38,6 +39,7 @@ def manifests() -> dict[str, str]:
         "crds/queues.yaml": _alone("queue-definition.yaml"),
         "crds/resizepolicies.yaml": _alone("resize-policy-definition.yaml"),
         "queue-label-policy.yaml": _alone("queue-label-policy.yaml"),
+        "federation-member.yaml": member_manifest(),
     }
 
 

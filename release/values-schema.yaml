@@ -27,6 +27,16 @@ properties:
     properties:
       enabled: {type: boolean}
       apply: {type: boolean}
+  federation:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: {type: boolean}
+      strategy: {enum: [spread, pack]}
+      startTimeout: {type: string, pattern: "^([0-9]{1,6}[hms]){1,3}$"}
+      trustKubeconfigs: {type: boolean}
+      replicas: {$ref: "#/definitions/replicas"}
+      resources: {$ref: "#/definitions/resources"}
   extenderSecrets:
     type: array
     uniqueItems: true

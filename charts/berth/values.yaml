@@ -42,6 +42,19 @@ resizing:
   # Lets Berth resize pods, in any namespace that has a policy which asks for it.
   apply: false
 
+# Runs `berth federate`, which sends Jobs to member clusters. Turn it on in only one release of a hub.
+federation:
+  # Also installs the MemberCluster definition, which stays on uninstall.
+  enabled: false
+  strategy: spread  # or pack
+  # How long a Job's pods may go without nodes on a member before another is tried.
+  startTimeout: 5m
+  # Lets members' kubeconfigs run commands and name files in Berth's pod.
+  trustKubeconfigs: false
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
 # Secrets with the TLS files that config.extenders name. Each is mounted in /etc/berth/extenders/NAME.
 extenderSecrets: []
 

@@ -35,6 +35,9 @@
 {{- if not $values.rollback }}
   {{- include "berth.checkPluginSources" (list . $connected) }}
 {{- end }}
+{{- if include "berth.federates" . }}
+  {{- include "berth.checkFederation" . }}
+{{- end }}
 {{- include "berth.checkTimes" . }}
 {{- include "berth.checkProfiles" . }}
 {{- include "berth.checkLease" . }}

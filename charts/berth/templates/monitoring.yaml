@@ -17,26 +17,30 @@ metadata:
   annotations:
     kubernetes.io/service-account.name: {{ print $name "-metrics-reader" | quote }}
 type: kubernetes.io/service-account-token
+{{- $suffixes := dict "scheduler" "" }}
+{{- if include "berth.federates" . }}{{ $_ := set $suffixes "federation" "-federation" }}{{ end }}
+{{- range $component, $suffix := $suffixes }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  namespace: {{ quote .Release.Namespace }}
-  name: {{ quote $name }}
+  namespace: {{ quote $.Release.Namespace }}
+  name: {{ print $name $suffix | quote }}
   labels: {{ toJson $labels }}
 spec:
   selector:
     matchLabels:
-      {{- include "berth.selector" (list . "scheduler") | nindent 6 }}
+      {{- include "berth.selector" (list $ $component) | nindent 6 }}
   endpoints:
     - port: https
       scheme: https
       authorization:
         credentials: {name: {{ print $name "-metrics-reader" | quote }}, key: token}
       tlsConfig:
-        serverName: {{ $name }}.{{ .Release.Namespace }}.svc
+        serverName: {{ $name }}.{{ $.Release.Namespace }}.svc
         ca:
-          secret: {name: {{ include "berth.tlsSecret" . | quote }}, key: ca.crt}
+          secret: {name: {{ include "berth.tlsSecret" $ | quote }}, key: ca.crt}
+{{- end }}
 {{- end }}
 {{- if $metrics.alerts }}
 ---
