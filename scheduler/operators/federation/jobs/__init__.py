@@ -1,0 +1,1 @@
+"""The life of a federated Job: waiting, sending, following and taking back."""
