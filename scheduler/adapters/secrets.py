@@ -13,7 +13,7 @@ _SHAPES = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*",
 )
 
-_prefixes: deque[str] = deque(maxlen=16)
+_prefixes: deque[str] = deque(maxlen=256)  # a hub has a token for each member
 
 
 def hide(token: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.envelopes import Garbled
@@ -31,7 +31,12 @@ _ASLEEP_SECONDS = 30.0
 
 class Onlooker:
     def __init__(
-        self, client: ApiClient, world: World, namespace: str, changed: Callable[[], None]
+        self,
+        client: ApiClient,
+        world: World,
+        namespace: str,
+        changed: Callable[[], None],
+        kinds: Iterable[str] = KINDS,
     ) -> None:
         """What may not be listed across the cluster is tried in `namespace`."""
         self._client, self._world, self._namespace = client, world, namespace
@@ -39,7 +44,7 @@ class Onlooker:
         self._mirrors: dict[Listing, Mirror] = {}
         self._followers: dict[Listing, Follower[Object]] = {}
         self._refusals: dict[str, ApiError] = {}
-        for kind in KINDS:
+        for kind in kinds:
             for listing in listings(kind):
                 self._add(listing)
 
@@ -58,12 +63,28 @@ class Onlooker:
 
     async def run(self) -> None:
         """Until cancelled. Raises a BerthError only if it cannot get started."""
+        trimming = asyncio.create_task(keep_trimmed())
+        try:
+            await self.follow()
+        finally:
+            trimming.cancel()
+
+    async def follow(self) -> None:
+        """`run`, for one of several in a process, which has its heap trimmed by someone else."""
         await first_of(self._follow_all(), self._keep_time())
+
+    def succeed(self, predecessor: "Onlooker") -> None:
+        """Takes over its World, from which the first lists remove what has gone since."""
+        self._world.snapshot.missing.clear()
+        for listing, old in predecessor._mirrors.items():
+            if listing in self._mirrors:
+                self._mirrors[listing].inherit(old)
+            else:
+                old.clear()
 
     async def _follow_all(self) -> None:
         try:
             async with asyncio.TaskGroup() as self._tasks:
-                self._tasks.create_task(keep_trimmed())
                 for listing in self._mirrors:
                     self._tasks.create_task(self._follow(listing))
         except ExceptionGroup as group:
@@ -106,7 +127,8 @@ class Onlooker:
 
     def _do_without(self, listing: Listing, refusal: ApiError) -> None:
         kind = listing.kind
-        del self._mirrors[listing], self._followers[listing]
+        self._mirrors.pop(listing).clear()
+        del self._followers[listing]
         self._refusals.setdefault(kind, refusal)
         for namespace in [] if listing.namespace else fallback_namespaces(kind, self._namespace):
             narrower = listing._replace(namespace=namespace)

@@ -30,6 +30,17 @@ class Mirror:
     def has_begun(self) -> bool:
         return bool(self.lists or self._keys)
 
+    @property
+    def count(self) -> int:
+        return len(self._keys)
+
+    def inherit(self, predecessor: "Mirror") -> None:
+        self._keys = predecessor._keys
+
+    def clear(self) -> None:
+        for key in sorted(self._keys):
+            self._remove(key)
+
     def keep_json(self, obj: Object, raw: Raw) -> None:
         """A Raw pins the page that it came in, so it will do only where the World drops it."""
         is_dropped = isinstance(obj, Pod) and obj.node_name

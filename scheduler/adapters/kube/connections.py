@@ -14,7 +14,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from scheduler.adapters.kube.credentials import Credentials
-from scheduler.adapters.kube.errors import Unreachable, one_line
+from scheduler.adapters.kube.errors import Unreachable, Untrusted, one_line
 
 CONNECT_SECONDS = 10.0
 IDLE_SECONDS = 30.0  # Below the idle limits of the API server and of common load balancers.
@@ -70,7 +70,9 @@ class Pool:
             timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS)
             connection = await self._connector.connect(request, [], timeout)
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise self._unreachable(_diagnose(error, credentials.origin)) from None
+            failure = self._unreachable(_diagnose(error, credentials.origin))
+            is_untrusted = isinstance(error, aiohttp.ClientConnectorCertificateError)
+            raise (Untrusted(str(failure)) if is_untrusted else failure) from None
         if connection.closed:
             connection.close()
             raise self._unreachable("it hung up at once; check its health")

@@ -25,6 +25,10 @@ class Unreachable(ApiError):
     """Nothing was sent."""
 
 
+class Untrusted(Unreachable):
+    """The server's certificate did not pass."""
+
+
 class OutcomeUnknown(ApiError):
     """The request may have taken effect, or may yet. `code` is the HTTP status, if one came."""
 

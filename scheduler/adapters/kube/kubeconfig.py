@@ -23,6 +23,19 @@ _UNSUPPORTED = {
     "password": _BASIC_AUTH,
 }
 _WITHHELD = ("REDACTED", "DATA+OMITTED")  # What kubectl prints in place of a secret.
+_EMPTY: tuple[object, ...] = (None, "", [], {})
+_RUNS, _READS = "runs a command", "names a local file"
+_LOCAL = {
+    "cluster": {"certificate-authority": _READS},
+    "user": {
+        **dict.fromkeys(("exec", "auth-provider"), _RUNS),
+        **dict.fromkeys(("tokenFile", "client-certificate", "client-key"), _READS),
+    },
+}
+
+
+class ReachesLocally(BerthError):
+    """A kubeconfig from elsewhere would run a command or read a file here."""
 
 
 class Extension(Struct):
@@ -110,7 +123,33 @@ _Files = dict[Path, _File]
 
 def select(paths: Sequence[Path], context_name: str | None) -> Selection:
     """The first file to set a value or define a name wins. Unused entries are not checked."""
-    files = {path: _read(path) for path in paths}
+    return _select({path: _read(path) for path in paths}, context_name)
+
+
+def select_in_text(text: str, source: str, *, is_trusted: bool) -> Selection:
+    """Its current or only context. `source` names it in errors, and has no slash.
+
+    Unless it is trusted, no entry, used or not, may reach into this machine.
+    """
+    path = Path(source)
+    files = {path: _parse(text, path)}
+    if not is_trusted:
+        _refuse_local(files)
+    contexts = list(_entries(files, "context"))
+    if len(contexts) > 1 and not files[path].current_context:
+        raise BerthError(f"{source} sets no current-context ({_choices(contexts)})")
+    return _select(files, contexts[0] if not files[path].current_context and contexts else None)
+
+
+def _refuse_local(files: _Files) -> None:
+    for section, fields in _LOCAL.items():
+        for name, (path, entry) in _entries(files, section).items():
+            for key, effect in fields.items():
+                if isinstance(entry, dict) and entry.get(key) not in _EMPTY:
+                    raise ReachesLocally(f"{section} {name!r} in {path} has {key}, which {effect}")
+
+
+def _select(files: _Files, context_name: str | None) -> Selection:
     name = context_name or next(filter(None, (f.current_context for f in files.values())), None)
     if not any(file.contexts for file in files.values()):
         raise BerthError(
@@ -137,7 +176,7 @@ def convert(entry: object, shape: type[S], label: str) -> S:
     """Checks one entry. A field that Berth would not act on is refused, unless it is empty."""
     if isinstance(entry, dict):
         # In braces, `token:secret` without its space is a key with no value.
-        entry = {k: v for k, v in entry.items() if v not in (None, "", [], {}) or ":" in str(k)}
+        entry = {k: v for k, v in entry.items() if v not in _EMPTY or ":" in str(k)}
         known = shape.__struct_encode_fields__
         for key, value in entry.items():
             if key in _UNSUPPORTED:
@@ -161,7 +200,11 @@ def _unknown_field(key: str, known: Sequence[str]) -> str:
 
 
 def _read(path: Path) -> _File:
-    documents = load_documents(read_text(path, MAX_FILE_BYTES), str(path))
+    return _parse(read_text(path, MAX_FILE_BYTES), path)
+
+
+def _parse(text: str, path: Path) -> _File:
+    documents = load_documents(text, str(path))
     if len(documents) > 1:
         raise BerthError(f"{path} holds {len(documents)} documents; a kubeconfig is only one")
     try:

@@ -54,23 +54,40 @@ class _Review(msgspec.Struct):
 
 
 async def require(client: ApiClient, permissions: Iterable[Permission]) -> None:
-    missing = [each for each in permissions if await is_denied(client, each)]
-    if missing:
-        grants = ", ".join(f"{each.verb} on {each.resource}" for each in missing)
+    if grants := in_words(await denied(client, permissions)):
         raise MissingPermissionError(
             f"the API server would refuse Berth's writes; grant that user {grants} "
             "with a ClusterRole"
         )
 
 
+async def denied(
+    client: ApiClient, permissions: Iterable[Permission], namespace: str = ""
+) -> list[Permission]:
+    return [each for each in permissions if await is_denied(client, each, namespace)]
+
+
+def in_words(permissions: Iterable[Permission]) -> str:
+    return ", ".join(f"{each.verb} on {each.resource}" for each in permissions)
+
+
 async def is_denied(client: ApiClient, permission: Permission, namespace: str = "") -> bool:
+    verdict = await _review(client, permission, namespace)
+    return verdict is not None and not verdict.allowed and not verdict.evaluation_error
+
+
+async def is_granted(client: ApiClient, permission: Permission) -> bool:
+    verdict = await _review(client, permission, "")
+    return verdict is not None and verdict.allowed
+
+
+async def _review(client: ApiClient, permission: Permission, namespace: str) -> _Verdict | None:
     resource, _, subresource = permission.resource.partition("/")
     attributes = {"verb": permission.verb, "resource": resource, "subresource": subresource}
     attributes |= {"group": permission.group, "namespace": namespace}
     body = msgspec.json.encode({"spec": {"resourceAttributes": attributes}})
     try:
         reply = await client.request("POST", _REVIEWS, body)
-        verdict = msgspec.json.decode(reply, type=_Review).status
+        return msgspec.json.decode(reply, type=_Review).status
     except (Refused, OutcomeUnknown, msgspec.DecodeError):
-        return False  # a cluster may withhold reviews; any other cause shows at the next request
-    return not verdict.allowed and not verdict.evaluation_error
+        return None  # a cluster may withhold reviews; any other cause shows at the next request

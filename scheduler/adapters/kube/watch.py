@@ -85,10 +85,11 @@ class Follower(Generic[T]):
         keep_json: Callable[[T, msgspec.Raw], None] | None = None,
         path: str = "",
         field_selector: str = "",
+        label_selector: str = "",
     ) -> None:
         """`keep_json` is given each object with its JSON, just before the sink sees it.
 
-        `path` and `field_selector` narrow it to a part of the kind.
+        `path` and the selectors narrow it to a part of the kind.
         """
         self._client = client
         self._kind = kind
@@ -97,7 +98,8 @@ class Follower(Generic[T]):
         self._outage = Outage(f"watch {kind.plural}")
         self._path = path or kind.path
         self._narrowing = f"&fieldSelector={_escape(field_selector)}" if field_selector else ""
-        self._pager = Pager(client, self._path, field_selector)
+        self._narrowing += f"&labelSelector={_escape(label_selector)}" if label_selector else ""
+        self._pager = Pager(client, self._path, field_selector, label_selector)
         self._version: str | None = None  # None calls for a list.
         self._has_listed = False
         self._has_watched = False

@@ -1,0 +1,1 @@
+"""Follows the member clusters of a hub, each by itself."""
