@@ -35,6 +35,7 @@ def manifests() -> dict[str, str]:
         "kustomization.yaml": yaml.safe_dump(kustomization, sort_keys=False),
         "berth.yaml": yaml.safe_dump_all(objects, sort_keys=False),
         "config.yaml": config["data"]["config.yaml"],
+        "crds/memberclusters.yaml": _alone("member-cluster-definition.yaml"),
         "crds/podgroups.yaml": _alone("pod-group-definition.yaml"),
         "crds/queues.yaml": _alone("queue-definition.yaml"),
         "crds/resizepolicies.yaml": _alone("resize-policy-definition.yaml"),
@@ -45,7 +46,8 @@ def manifests() -> dict[str, str]:
 
 def _alone(name: str) -> str:
     flags = f"--show-only=templates/{name}", f"--api-versions={_POLICY_API}"
-    objects = _objects(template({"podGroupDefinition": True}, *flags))
+    values = {"podGroupDefinition": True, "federation": {"enabled": True}}
+    objects = _objects(template(values, *flags))
     for each in objects:
         each["metadata"].pop("annotations", None)  # they are for Helm
     text: str = yaml.safe_dump_all(objects, sort_keys=False)
