@@ -15,6 +15,7 @@ from scheduler.cli import (
     demo,
     explain,
     extender,
+    federate,
     plugins,
     queues,
     rightsize,
@@ -45,6 +46,7 @@ app.command()(snapshot.snapshot)
 app.command()(simulate.simulate)
 app.command()(run.run)
 app.command()(extender.extender)
+app.command()(federate.federate)
 app.command()(ui.ui)
 app.command()(plugins.plugins)
 app.add_typer(config.app, name="config")

@@ -9,6 +9,7 @@ from scheduler.config.findings import Findings, quote
 from scheduler.config.schema import BERTH, DEFAULT_SCHEDULER, LeaderElectionSpec
 
 UPSTREAM_LEASE = ("kube-system", "kube-scheduler")
+DURATION, RENEW_DEADLINE, RETRY_PERIOD = 15.0, 10.0, 2.0
 
 _PATH = "leaderElection"
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -34,9 +35,9 @@ def resolve_election(
     election = LeaderElection(
         namespace=spec.resource_namespace,
         name=spec.resource_name or default_lease_name(scheduler_names),
-        duration=spec.lease_duration or 15.0,
-        renew_deadline=spec.renew_deadline or 10.0,
-        retry_period=spec.retry_period or 2.0,
+        duration=spec.lease_duration or DURATION,
+        renew_deadline=spec.renew_deadline or RENEW_DEADLINE,
+        retry_period=spec.retry_period or RETRY_PERIOD,
     )
     if not findings.has_mistakes_under(_PATH):
         _check_times(election, findings)
@@ -94,8 +95,11 @@ def _check_names(election: LeaderElection, findings: Findings) -> None:
             f"{_PATH}.resourceName",
             f"{quote(election.name)} cannot name a Lease; use lower case, digits, '-' and '.'",
         )
-    if len(election.namespace) > 63 or not re.fullmatch(_LABEL, election.namespace):
-        findings.refuse(
-            f"{_PATH}.resourceNamespace",
-            f"{quote(election.namespace)} cannot name a namespace; use lower case, digits and '-'",
-        )
+    if why := why_no_namespace(election.namespace):
+        findings.refuse(f"{_PATH}.resourceNamespace", why)
+
+
+def why_no_namespace(name: str) -> str:
+    if len(name) <= 63 and re.fullmatch(_LABEL, name):
+        return ""
+    return f"{quote(name)} cannot name a namespace; use lower case, digits and '-'"

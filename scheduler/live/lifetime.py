@@ -21,15 +21,22 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 @contextmanager
 def supervised(settings: Settings) -> Iterator[asyncio.Queue[None]]:
     """Watches over users' plugins, and gives a queue with an item for each SIGTERM or SIGINT."""
-    loop = asyncio.get_running_loop()
-    loop.set_exception_handler(_log_unless_connection)
-    signals: asyncio.Queue[None] = asyncio.Queue()
+    signals = stop_signals()
     with Watchdog(settings) as watchdog:
         for number in _SIGNALS:
-            loop.add_signal_handler(number, signals.put_nowait, None)
             # The loop still hears of it, through its wake-up pipe, but only while it turns.
             signal.signal(number, lambda *_: watchdog.exit_if_stuck())
         yield signals
+
+
+def stop_signals() -> asyncio.Queue[None]:
+    """Readies the loop for a long run. The queue gets an item for each SIGTERM or SIGINT."""
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(_log_unless_connection)
+    signals: asyncio.Queue[None] = asyncio.Queue()
+    for number in _SIGNALS:
+        loop.add_signal_handler(number, signals.put_nowait, None)
+    return signals
 
 
 async def drain_on_signal(driver: Driver, signals: asyncio.Queue[None]) -> None:

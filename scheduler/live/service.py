@@ -1,8 +1,6 @@
 """`berth run` from start to stop: stand by, take over, schedule, and hand over cleanly."""
 
 import asyncio
-import socket
-import uuid
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
@@ -12,7 +10,7 @@ from scheduler.adapters.kube import permissions
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import Credentials
 from scheduler.adapters.kube.heartbeat import Heartbeat
-from scheduler.adapters.kube.lease import Lease
+from scheduler.adapters.kube.lease import Lease, new_identity
 from scheduler.adapters.usage.choosing import METRICS_API, UsageSettings
 from scheduler.config.election import LeaderElection
 from scheduler.config.load import Config
@@ -55,7 +53,7 @@ class _Term:
     ) -> None:
         self._duties = duties
         self._client, self._config, self._signals = client, config, signals
-        identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        identity = new_identity()
         publication = publish(config, identity)
         self.lease: Lease | None = None
         self._heartbeat: Heartbeat | None = None

@@ -1,10 +1,10 @@
-"""`berth run --listen`: the probes and /metrics, on a thread that a stuck engine cannot block."""
+"""`--listen`: the probes and /metrics, on a thread that a stuck engine cannot block."""
 
 import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 from scheduler.adapters.kube.lease import Lease
@@ -19,10 +19,16 @@ from scheduler.server.routes import Routes
 log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def monitored(exposure: Exposure, driver: Driver, lease: Lease | None) -> AsyncIterator[None]:
+def monitored(
+    exposure: Exposure, driver: Driver, lease: Lease | None
+) -> AbstractAsyncContextManager[None]:
     access = Access(driver.client, exposure)
-    routes = Routes(Monitoring(driver, Exposition(driver, lease, None), access).routes())
+    return serving(exposure, Monitoring(driver, Exposition(driver, lease, None), access))
+
+
+@asynccontextmanager
+async def serving(exposure: Exposure, monitoring: Monitoring) -> AsyncIterator[None]:
+    routes = Routes(monitoring.routes())
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(asyncio.get_running_loop().get_exception_handler())
     thread = threading.Thread(target=loop.run_forever, name="monitor", daemon=True)

@@ -1,15 +1,17 @@
-"""The probes and /metrics, which both commands serve."""
+"""The probes and /metrics, which each long-running command serves."""
 
 import asyncio
 import time
+from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any, Protocol
 
 from aiohttp import web
 
-from scheduler.live.driver import Driver
+from scheduler.model.kind import Kind
 from scheduler.server.access import Access
 from scheduler.server.errors import RequestError
-from scheduler.server.exposition import CONTENT_TYPE, Exposition
+from scheduler.server.exposition import CONTENT_TYPE
 from scheduler.server.routes import Answer
 
 METRICS = "/metrics"
@@ -18,10 +20,33 @@ STUCK_SECONDS = 10.0
 DEAD_WATCH_SECONDS = 120.0
 
 
+class _Feed(Protocol):
+    @property
+    def down_since(self) -> Mapping[Kind[Any], float]: ...
+
+
+class Probed(Protocol):
+    """Times are monotonic."""
+
+    @property
+    def last_beat(self) -> float: ...
+
+    @property
+    def obstacle(self) -> str:
+        """Why it is not ready."""
+
+    @property
+    def feed(self) -> _Feed: ...
+
+
+class Scraped(Protocol):
+    async def render(self) -> bytes: ...
+
+
 class Monitoring:
     """Made on the engine's loop. It can answer on another, and then tell that it is stuck."""
 
-    def __init__(self, driver: Driver, exposition: Exposition, access: Access) -> None:
+    def __init__(self, driver: Probed, exposition: Scraped, access: Access) -> None:
         self._driver, self._exposition, self._access = driver, exposition, access
         self._engine_loop = asyncio.get_running_loop()
 

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import math
 import random
+import socket
 import time
+import uuid
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, NoReturn
@@ -33,6 +35,10 @@ _Record = dict[str, Any]  # Whole, so that a PUT keeps the fields that Berth doe
 
 class LeaseLost(BerthError):
     """Someone else may be leading by now."""
+
+
+def new_identity() -> str:
+    return f"{socket.gethostname()}_{uuid.uuid4()}"
 
 
 class Lease:

@@ -3,17 +3,24 @@
 import asyncio
 
 import msgspec
+from msgspec import Raw
 
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.envelopes import Garbled, Stub
+from scheduler.adapters.kube.envelopes import Garbled, Stub, read_stub
 from scheduler.adapters.kube.errors import OutcomeUnknown, Unreachable
 
 PATIENCE_SECONDS = 7.0
+_GET = "/api/v1/namespaces/kube-system"
 _LIST = "/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system"
 
 
 class _Found(msgspec.Struct):
     items: tuple[Stub]
+
+
+async def identify_hub(client: ApiClient) -> str:
+    """As `identify`. The hub's role may get that one namespace, and a member's may list all."""
+    return read_stub(Raw(await client.request("GET", _GET))).metadata.uid
 
 
 async def identify(client: ApiClient) -> str:
