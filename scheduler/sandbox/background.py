@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from scheduler.model.amounts import counted
 from scheduler.model.errors import BerthError
 from scheduler.sandbox.binaries import find_binary, user_directory
 from scheduler.sandbox.cluster import python_module
@@ -14,6 +15,7 @@ from scheduler.sandbox.directory import SandboxDirectory
 from scheduler.sandbox.processes import last_words
 
 DEFAULT_NODES = 6
+_MAX_NODES = 5000
 _STOP_SECONDS = 60
 
 
@@ -22,8 +24,16 @@ def sandbox_directory(path: Path | None) -> SandboxDirectory:
     return SandboxDirectory(path.absolute())
 
 
-def start(directory: SandboxDirectory, nodes: int | None, tell: Callable[[str], None]) -> None:
+def start(
+    directory: SandboxDirectory, nodes: int | None, members: int | None, tell: Callable[[str], None]
+) -> None:
     """Return once a sandbox is ready in the directory, be it a new one or not."""
+    size = DEFAULT_NODES if nodes is None else nodes, members or 0
+    if (total := size[0] * (size[1] + 1)) > _MAX_NODES:
+        raise BerthError(
+            f"the hub and its members would have {total:,} nodes in all, "
+            f"over the limit of {_MAX_NODES:,}: lower --nodes"
+        )
     # Any install happens here, where its progress can be seen.
     for name in ("etcd", "kube-apiserver", "kube-controller-manager"):
         find_binary(name)
@@ -33,16 +43,18 @@ def start(directory: SandboxDirectory, nodes: int | None, tell: Callable[[str], 
         if not directory.is_running():
             _clear(directory, tell)
             directory.refuse_to_overwrite()
-            nodes = DEFAULT_NODES if nodes is None else nodes
-            tell(f"Starting a control plane and {nodes} simulated node{'s' * (nodes != 1)}")
-            _launch(directory, nodes)
-        elif nodes in (None, running := int(directory.ready.read_text())):
-            tell("The sandbox is already running")
-        else:
-            raise BerthError(
-                f"the sandbox is already running, started with --nodes {running}: "
-                "run `berth sandbox down` first"
-            )
+            what = f"a hub and {counted(members, 'member')}, each with" if members else ""
+            tell(f"Starting {what or 'a control plane and'} {counted(size[0], 'simulated node')}")
+            _launch(directory, *size)
+            return
+        flags = zip(("--nodes", "--members"), (nodes, members), directory.size(), strict=True)
+        for flag, asked, running in flags:
+            if asked not in (None, running):
+                raise BerthError(
+                    f"the sandbox is already running, started with {flag} {running}: "
+                    "run `berth sandbox down` first"
+                )
+        tell("The sandbox is already running")
 
 
 def stop(directory: SandboxDirectory, tell: Callable[[str], None]) -> bool:
@@ -84,14 +96,14 @@ def _clear(directory: SandboxDirectory, tell: Callable[[str], None]) -> None:
     directory.clear()
 
 
-def _launch(directory: SandboxDirectory, nodes: int) -> None:
+def _launch(directory: SandboxDirectory, nodes: int, members: int) -> None:
     daemon = None
     try:
         directory.control_plane.mkdir(mode=0o700)
         with directory.lock.open("w") as lock, directory.log.open("w") as log:
             fcntl.flock(lock, fcntl.LOCK_EX)
             daemon = subprocess.Popen(
-                python_module("scheduler.sandbox.daemon", directory.path, str(nodes)),
+                python_module("scheduler.sandbox.daemon", directory.path, str(nodes), str(members)),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -22,7 +22,7 @@ class SandboxDirectory:
         self.control_plane = path / "control-plane"
         self.log = self.control_plane / "sandbox.log"
         self.lock = self.control_plane / "berth-sandbox.lock"  # Also marks the files as ours.
-        self.ready = self.control_plane / "ready"  # Holds the number of nodes at the start.
+        self.ready = self.control_plane / "ready"  # Holds the numbers of nodes and members.
         self.stop = self.control_plane / "stop"
 
     @contextmanager
@@ -51,6 +51,11 @@ class SandboxDirectory:
         except BlockingIOError:
             return True
         return False
+
+    def size(self) -> tuple[int, int]:
+        """The nodes in each cluster, and the members, that a ready sandbox started with."""
+        nodes, _, members = self.ready.read_text().partition(" ")
+        return int(nodes), int(members or 0)
 
     def refuse_to_overwrite(self) -> None:
         for path in (self.kubeconfig, self.scheduler_config, self.control_plane):
