@@ -35,6 +35,10 @@ def print_overview(found: Overview, namespace: str | None) -> None:
         rows = [(f"{each.pod_count:,}", each.pods[0], each.cause) for each in found.causes]
         print_table([("PODS", "OLDEST", "CAUSE"), *rows])
     _print_notes([f"The {each.subject} {each.cause}." for each in found.stalled])
+    if jobs := found.waiting_jobs:
+        waiting = f"Waiting for a member cluster: {counted(len(jobs), 'federated Job')}."
+        namespace, _, name = jobs[0].partition("/")
+        _print_notes([waiting, f"For the oldest: berth explain job/{name} -n {namespace}"])
     _print_notes(found.caveats)
 
 
@@ -42,6 +46,10 @@ def _print_explanation(found: Explanation, node: str | None) -> None:
     print_line(found.subject)
     for sentence in found.verdict:
         _paragraph(sentence)
+    if found.refusals:
+        _heading("Members, and why each does not take it")
+        for refusal in found.refusals:
+            _paragraph(f"{refusal.member}: {refusal.reason}", "  - ")
     if found.ranking:
         _heading("Ranking (score x weight)")
         _print_ranking(found.ranking, node or found.node)

@@ -99,7 +99,7 @@ _TEMPLATE = _keep(metadata=_METADATA, spec=_POD_SPEC)
 _WORKLOAD_SPEC = _keep(
     "replicas selector paused strategy updateStrategy minReadySeconds podManagementPolicy "
     "serviceName ordinals parallelism completions completionMode suspend manualSelector "
-    "activeDeadlineSeconds",
+    "activeDeadlineSeconds managedBy",
     template=_TEMPLATE,
     volumeClaimTemplates=[_CLAIM_TEMPLATE],
 )

@@ -10,6 +10,7 @@ from scheduler.analysis.workloads import (
     find_workload,
     workload_in,
 )
+from scheduler.analysis.workloads.federated import is_federated
 from scheduler.model.errors import BerthError
 from scheduler.model.snapshot import Manifest, Snapshot
 
@@ -27,7 +28,12 @@ def subject_of(
 ) -> Subject:
     """The manifests' other objects, such as classes and claims, are put in the snapshot."""
     if manifests is None:
-        found = workload_in(snapshot, *find_workload(snapshot, words, namespace))
+        kind, key = find_workload(snapshot, words, namespace)
+        if is_federated(snapshot.get(kind, key) or {}):
+            raise BerthError(
+                f"the {kind} {key} is federated, so its pods are made on a member cluster, not here"
+            )
+        found = workload_in(snapshot, kind, key)
         assert found is not None
         quotas, caveats = Quotas(snapshot), []
     else:

@@ -91,6 +91,13 @@ class PodUse(Part, frozen=True):
     limit: int | None  # None if a container has none
 
 
+class Refusal(Part, frozen=True):
+    """Why a member cluster does not get a federated Job."""
+
+    member: str
+    reason: str
+
+
 State = Literal["fits", "preempts", "blocked", "placed", "absent", "unknown"]
 
 
@@ -110,6 +117,8 @@ class Explanation(Part, frozen=True):
     caveats: list[str] = []  # what was not evaluated or could not be read
     node_use: list[NodeUse] = []
     pod_use: list[PodUse] = []
+    member: str | None = None  # the cluster that a federated Job was sent to
+    refusals: list[Refusal] = []
 
 
 class Cause(Part, frozen=True):
@@ -129,3 +138,4 @@ class Overview(Part, frozen=True):
     causes: list[Cause]  # the commonest first
     stalled: list[Stalled] = []
     caveats: list[str] = []
+    waiting_jobs: list[str] = []  # federated, and with no member; the oldest first

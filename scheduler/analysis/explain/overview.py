@@ -8,6 +8,7 @@ from scheduler.analysis.explain.blind_spots import blind_spot, last_said, waits_
 from scheduler.analysis.explain.case import Case
 from scheduler.analysis.explain.dull_causes import dull_causes
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.federation import waiting_jobs
 from scheduler.analysis.explain.gangs.causes import causes_of_members
 from scheduler.analysis.explain.grouping import group
 from scheduler.analysis.explain.inquiry import Inquiry
@@ -43,7 +44,12 @@ def overview(world: World, namespace: str | None = None) -> Overview:
         advice = f"; did you mean {like}?" if like else ""
         raise BerthError(f"there is no namespace {quote(namespace)}{advice}")
     missing = gaps(world.snapshot, pods) if pods else filter(None, [blind_spot(world.snapshot)])
-    return Overview(by_cause(world, pods), stalled(world.snapshot, namespace), [*caveats, *missing])
+    return Overview(
+        by_cause(world, pods),
+        stalled(world.snapshot, namespace),
+        [*caveats, *missing],
+        waiting_jobs(world.snapshot, namespace),
+    )
 
 
 def by_cause(world: World, pods: Iterable[Pod], inquiry: Inquiry | None = None) -> list[Cause]:

@@ -20,9 +20,9 @@ def troubles(snapshot: Snapshot, events: Events, kind: str, key: str) -> Iterato
         yield "Its rollout is paused, so it creates no pods from a new template."
     if dig(document, "spec", "replicas") == 0:
         yield "It is scaled to 0 replicas."
-    if failed := _condition(document, "Failed"):
+    if failed := condition_of(document, "Failed"):
         yield f'It has failed, and creates no more pods: "{failed.get("message")}".'
-    elif _condition(document, "Complete"):
+    elif condition_of(document, "Complete"):
         yield "It has completed."
     elif refusal := _refusal(snapshot, events, kind, key):
         yield f"It cannot create pods: {refusal}."
@@ -55,7 +55,7 @@ def _refusal(snapshot: Snapshot, events: Events, kind: str, key: str) -> str:
     for owner_kind, owner_name in sorted({(kind, name), *controllers_of(snapshot, kind, key)}):
         owner_key = f"{namespace}/{owner_name}"
         owner = snapshot.get(owner_kind, owner_key) or {}
-        if failure := _condition(owner, "ReplicaFailure"):
+        if failure := condition_of(owner, "ReplicaFailure"):
             return f'"{failure.get("message")}"'
         # An event outlives its cause by an hour.
         if owner and owner_kind != "ReplicaSet" and _lacks_pods(owner_kind, owner):
@@ -80,7 +80,7 @@ def _lacks_pods(kind: str, document: Document) -> bool:
     return present < number("spec", "replicas", default=1)
 
 
-def _condition(document: Document, wanted: str) -> Document | None:
+def condition_of(document: Document, wanted: str) -> Document | None:
     conditions = dig(document, "status", "conditions")
     for each in conditions if isinstance(conditions, list) else ():
         if (dig(each, "type"), dig(each, "status")) == (wanted, "True"):

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from scheduler.analysis.explain.answers import Explanation
 from scheduler.analysis.explain.events import Events
+from scheduler.analysis.explain.federation import explain_federated
 from scheduler.analysis.explain.inquiry import Inquiry
 from scheduler.analysis.explain.overview import by_cause
 from scheduler.analysis.explain.owners import troubles
 from scheduler.analysis.explain.pods import explain_pod, require_node
 from scheduler.analysis.gaps import gaps
 from scheduler.analysis.workloads import pods_of, why_not_on, workload_in
+from scheduler.analysis.workloads.federated import is_federated
 from scheduler.analysis.world import World
 from scheduler.model.amounts import counted
 from scheduler.model.errors import BerthError
@@ -24,6 +26,10 @@ from scheduler.model.pod import Pod
 def explain_workload(world: World, kind: str, key: str, node: str | None = None) -> Explanation:
     if kind == "Pod":
         return explain_pod(world, key, node)
+    if kind == "Job" and is_federated(job := world.snapshot.get(kind, key) or {}):
+        if node is not None:
+            raise BerthError(f"the Job {key} is federated and has no pods here: leave out --node")
+        return explain_federated(world.snapshot, key, job)
     require_node(world, node)
     subject = f"{kind.lower()} {key}"
     every = chain(world.cluster.pods.by_key.values(), world.pending.values())

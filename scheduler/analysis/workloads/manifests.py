@@ -10,6 +10,7 @@ import msgspec
 from scheduler.analysis.workloads import shapes
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.controllers import Source, build, check_readable
+from scheduler.analysis.workloads.federated import is_federated
 from scheduler.analysis.workloads.fields import FieldError, blaming, checked, meant_by
 from scheduler.analysis.workloads.identity import generated, stored
 from scheduler.analysis.workloads.objects import bind_named_volume, complete, complete_claim, in_use
@@ -85,16 +86,22 @@ def _build(document: Document, origin: str, admission: Admission) -> Workload:
 
 
 def _on_ignored(manifests: list[Manifest]) -> list[str]:
+    applied = [each for each in manifests if not _is_later_hook(each.body)]
+    unknown = [m for m in applied if _kind_of(m.body) is None and _has_pod_template(m.body)]
+    federated = [m for m in applied if _kind_of(m.body) and is_federated(m.body)]
+    return [
+        *_left_out("Berth does not know what pods such a kind makes", unknown),
+        *_left_out("a federated Job's pods are made on a member cluster", federated),
+    ]
+
+
+def _left_out(why: str, manifests: list[Manifest]) -> list[str]:
     names = [
         f"the {body['kind'][:80]} {str(dig(body, 'metadata', 'name') or '')[:253]} ({origin})"
         for origin, body in manifests
-        if _kind_of(body) is None and not _is_later_hook(body) and _has_pod_template(body)
     ]
     more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-    listed = ", ".join(names[:_MAX_NAMED]) + more
-    return [f"Left out, as Berth does not know what pods such a kind makes: {listed}."] * bool(
-        names
-    )
+    return [f"Left out, as {why}: {', '.join(names[:_MAX_NAMED])}{more}."] * bool(names)
 
 
 def _has_pod_template(body: Document) -> bool:
@@ -136,6 +143,9 @@ def _read_all(
     for index, (origin, body) in enumerate(manifests):
         with blaming(origin):
             kind = _kind_of(body)
+        if kind and is_federated(body):
+            ignored[f"federated {kind}"] += 1
+            continue
         if kind is None or _is_later_hook(body):
             ignored["Helm hook" if kind else body["kind"]] += 1
             continue

@@ -18,6 +18,7 @@ from scheduler.live.federation.link import Hub
 from scheduler.live.federation.probing import identify_hub
 from scheduler.live.heap import keep_trimmed
 from scheduler.live.lifetime import first_of, stop_signals
+from scheduler.model.federation.lease import LEASE
 from scheduler.operators.federation.jobs.keeper import JobKeeper
 from scheduler.operators.federation.prerequisites import check_hub
 from scheduler.operators.federation.relay import JobRelay
@@ -26,7 +27,6 @@ from scheduler.operators.hosting import host
 
 log = logging.getLogger(__name__)
 
-LEASE = "berth-federation"
 _BEAT_SECONDS = 1.0
 
 

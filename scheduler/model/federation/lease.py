@@ -1,0 +1,3 @@
+"""The Lease that the leader of `berth federate` holds, in its own namespace."""
+
+LEASE = "berth-federation"
