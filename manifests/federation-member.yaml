@@ -32,33 +32,19 @@ rules:
 - apiGroups:
   - ''
   resources:
-  - events
   - limitranges
   - namespaces
   - nodes
   - persistentvolumeclaims
   - persistentvolumes
   - pods
-  - replicationcontrollers
   - resourcequotas
-  - services
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - apps
-  resources:
-  - daemonsets
-  - deployments
-  - replicasets
-  - statefulsets
   verbs:
   - list
   - watch
 - apiGroups:
   - batch
   resources:
-  - cronjobs
   - jobs
   verbs:
   - list
@@ -81,13 +67,6 @@ rules:
   - node.k8s.io
   resources:
   - runtimeclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - policy
-  resources:
-  - poddisruptionbudgets
   verbs:
   - list
   - watch

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from scheduler.live.federation.needs import WATCHED_KINDS
 from scheduler.model.kind import Kind
 from scheduler.model.snapshot import KINDS, Document
 
@@ -31,7 +32,7 @@ def member_manifest() -> str:
         _object("v1", "ServiceAccount", NAME, namespace=NAME),
         _object("v1", "Secret", f"{NAME}-token", namespace=NAME, **token)
         | {"type": "kubernetes.io/service-account-token"},
-        _role("view", _watching(KINDS.values())),
+        _role("view", _watching(KINDS[kind] for kind in WATCHED_KINDS)),
         _binding("ClusterRoleBinding", "view"),
         _role("jobs", jobs),
         _binding("RoleBinding", "jobs", namespace="default"),
