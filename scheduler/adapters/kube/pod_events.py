@@ -43,12 +43,28 @@ async def post_event(
     *,
     related: Pod | None = None,
 ) -> None:
-    """The name comes from the pod and the time, so a repeat is refused rather than doubled."""
-    kind, action = _TYPE_AND_ACTION[reason]
+    about, other = _reference(pod), _reference(related) if related else None
+    sort = _TYPE_AND_ACTION[reason]
+    await post_about(client, about, sort, reason, note, time_ns, controller, related=other)
+
+
+async def post_about(
+    client: ApiClient,
+    about: dict[str, str],
+    type_and_action: tuple[str, str],
+    reason: str,
+    note: str,
+    time_ns: int,
+    controller: str,
+    *,
+    related: dict[str, str] | None = None,
+) -> None:
+    """The name comes from the object and the time, so a repeat is refused rather than doubled."""
+    kind, action = type_and_action
     body = {
         "apiVersion": "events.k8s.io/v1",
         "kind": "Event",
-        "metadata": {"name": f"{pod.name[:_MAX_NAME_PREFIX].rstrip('.-')}.{time_ns:x}"},
+        "metadata": {"name": f"{about['name'][:_MAX_NAME_PREFIX].rstrip('.-')}.{time_ns:x}"},
         "eventTime": datetime.fromtimestamp(time_ns / 1e9, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         "reportingController": controller,
         "reportingInstance": f"{controller}-{_hostname()}"[:_MAX_INSTANCE],
@@ -56,10 +72,10 @@ async def post_event(
         "action": action,
         "reason": reason,
         "note": _shorten(note),
-        "regarding": _reference(pod),
-        "related": _reference(related) if related else None,
+        "regarding": about,
+        "related": related,
     }
-    path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, '')}/events"
+    path = f"/apis/events.k8s.io/v1/namespaces/{quote(about['namespace'], '')}/events"
     await client.request("POST", path, encode(body))
 
 
