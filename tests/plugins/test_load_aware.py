@@ -128,6 +128,15 @@ def test_a_pod_counts_as_its_estimate_until_a_reading_covers_it():
     assert counted == [3, 3, 3, 3, 1, 1]
 
 
+def test_a_pod_that_does_not_start_stops_counting_until_it_does():
+    rig = LoadRig(node("a"), with_status(pod("stuck", "3", nodeName="a"), since=NOW - 3600))
+    rig.measure(a=0)
+    assert rig.cores_on("a") == 0
+    rig.patch(rig.pod("stuck"), status={"phase": "Running"})
+    rig.measure(a=0)
+    assert rig.cores_on("a") == 3
+
+
 def test_a_new_replica_is_expected_to_use_what_the_others_do():
     rig = LoadRig(node("a", "16"), replica(running("web-0", "a", "100m")))
     for _ in range(7):

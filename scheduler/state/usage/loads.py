@@ -13,6 +13,7 @@ from scheduler.state.usage.estimator import Estimator
 from scheduler.state.usage.expecting import Expected, expected_of, usual_use
 
 START_SECONDS = 300.0  # after that, a pod that is still not measured no longer counts as starting
+_NOTHING = Expected(0, 0, 0)
 
 
 class Loads:
@@ -84,7 +85,8 @@ class Loads:
         if self.readings and not self._is_measured(pod, row):
             charge = self.expected(pod)
             if pod.start_time + START_SECONDS < self._now:
-                charge = charge._replace(starting_cpu=charge.cpu)
+                is_stuck = not pod.running and self._nodes.names[row] in self.readings
+                charge = _NOTHING if is_stuck else charge._replace(starting_cpu=charge.cpu)
             self._charges[pod.key] = charge
             self.columns[:, row] += charge
 
