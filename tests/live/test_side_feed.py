@@ -16,6 +16,8 @@ KIND = POD_GROUPS[VOLCANO]
 
 
 class Client:
+    logs_watches = True
+
     """Its lists fail once, and then hang until they are let through."""
 
     def __init__(self):

@@ -44,6 +44,7 @@ class ApiClient:
         self.replies: Counter[tuple[str, str]] = Counter()  # by code and method
         self.seconds = Histograms(_BUCKETS)  # by host and method
         self.leads: Callable[[], bool] = lambda: True
+        self.logs_watches = True  # when they fail, and when they work again
         self._bucket: TokenBucket | None = None
         self.limit(qps, burst)
 

@@ -19,7 +19,10 @@ PATIENCE_SECONDS = 30.0
 
 
 class Outage:
-    def __init__(self, activity: str, max_delay: float | None = None) -> None:
+    def __init__(
+        self, activity: str, max_delay: float | None = None, *, is_logged: bool = True
+    ) -> None:
+        self._is_logged = is_logged
         self._activity, self._max_delay = activity, max_delay
         self._began_at: float | None = None
         self._cause: object = None
@@ -42,7 +45,7 @@ class Outage:
         """Logs the first failure, and a later one only if it is a new refusal that needs a fix."""
         cause = (type(error), getattr(error, "code", None))
         needs_fix = isinstance(error, Refused) and error.code != 429
-        if self._began_at is None or (needs_fix and cause != self._cause):
+        if self._is_logged and (self._began_at is None or (needs_fix and cause != self._cause)):
             log.warning("cannot %s, and will keep trying: %s", self._activity, error)
         if self._began_at is None:
             self._began_at = time.monotonic()
@@ -50,7 +53,7 @@ class Outage:
 
     def end(self) -> None:
         now = time.monotonic()
-        if self._began_at is not None:
+        if self._is_logged and self._began_at is not None:
             log.info("can %s again, after %.0f s", self._activity, now - self._began_at)
         self._began_at = self._cause = None
         self._ended_at = min(self._ended_at, now)

@@ -95,7 +95,7 @@ class Follower(Generic[T]):
         self._kind = kind
         self._parse = kind.parser(annotations=annotations)
         self._sink, self._keep_json = sink, keep_json
-        self._outage = Outage(f"watch {kind.plural}")
+        self._outage = Outage(f"watch {kind.plural}", is_logged=client.logs_watches)
         self._path = path or kind.path
         self._narrowing = f"&fieldSelector={_escape(field_selector)}" if field_selector else ""
         self._narrowing += f"&labelSelector={_escape(label_selector)}" if label_selector else ""

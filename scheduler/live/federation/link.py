@@ -4,12 +4,10 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from typing import NamedTuple, NoReturn
 
 import msgspec
 
-from scheduler.adapters.kube import outage
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.errors import ApiError
 from scheduler.analysis.federation.site import Site
@@ -29,11 +27,7 @@ PROBE_SECONDS = 2.0
 RETRY_SECONDS = 1.0
 _MAX_RETRY_SECONDS = 60.0
 _TICK_SECONDS = 0.1
-_LASTING = ("InvalidKubeconfig", "KubeconfigRefused", "IsTheHub", "TooLarge")
-
-# A member that stops would get a line from each of its watches, and none would name it.
-_is_of_a_member = ContextVar("is_of_a_member", default=False)
-outage.log.addFilter(lambda _: not _is_of_a_member.get())
+_LASTING = ("KubeconfigRefused", "IsTheHub", "TooLarge")
 
 
 class Hub(NamedTuple):
@@ -89,7 +83,6 @@ class Link:
             self._listeners.room_changed()
 
     async def run(self) -> NoReturn:
-        _is_of_a_member.set(True)
         while True:
             await first_of(self._follow_secret(), self._follow_member())
 
@@ -167,11 +160,14 @@ class Link:
                 if fault.reason == "TooLarge":
                     self._start_view(self.site.member)
             # A probe is cheap to repeat. Lists that fail again and again are not.
-            is_costly = not self.view.is_outdated or self._is_hopeless()
-            if not is_costly or time.monotonic() - started > _MAX_RETRY_SECONDS:
+            if self._is_hopeless():
+                delay = _MAX_RETRY_SECONDS
+            elif time.monotonic() - started > _MAX_RETRY_SECONDS:
                 delay = RETRY_SECONDS
+            else:
+                delay = min(delay, PROBE_SECONDS if self.view.is_outdated else _MAX_RETRY_SECONDS)
             await asyncio.sleep(delay)
-            delay = min(2 * delay, _MAX_RETRY_SECONDS) if is_costly else delay
+            delay *= 2
 
     def _is_hopeless(self) -> bool:
         return self.fault is not None and self.fault.reason in _LASTING
@@ -185,6 +181,7 @@ class Link:
             if self._viewed not in ("", identity):
                 self._start_view(self.site.member)
             self.identity = self._viewed = identity
+            client.logs_watches = False  # each would tell of one outage, and none name the member
             client.leads = lambda: self.client is client and self._hub.leads()
             self.client = client
             try:
