@@ -16,9 +16,9 @@ KIND = POD_GROUPS[VOLCANO]
 
 
 class Client:
-    logs_watches = True
-
     """Its lists fail once, and then hang until they are let through."""
+
+    logs_watches = True
 
     def __init__(self):
         self.errors, self.may_list = [OutcomeUnknown("the webhook is down", 500)], asyncio.Event()
