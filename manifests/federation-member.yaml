@@ -144,6 +144,8 @@ rules:
   - ''
   resources:
   - configmaps
+  - namespaces
+  - persistentvolumeclaims
   - serviceaccounts
   verbs:
   - get

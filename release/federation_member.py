@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from scheduler.analysis.federation.needs import NEEDED_KINDS
 from scheduler.live.federation.needs import WATCHED_KINDS
 from scheduler.model.kind import Kind
 from scheduler.model.snapshot import KINDS, Document
@@ -25,7 +26,7 @@ def member_manifest() -> str:
     token = {"annotations": {"kubernetes.io/service-account.name": NAME}}
     jobs = [
         _rule("batch", ["jobs"], "get", "create", "patch", "delete"),
-        _rule("", ["configmaps", "serviceaccounts"], "get"),
+        _rule("", sorted(_plural(kind) for kind in NEEDED_KINDS if kind != "Secret"), "get"),
     ]
     objects = [
         _object("v1", "Namespace", NAME),
@@ -47,6 +48,10 @@ def _watching(kinds: Iterable[Kind[Any]]) -> list[Document]:
     for kind in kinds:
         by_group.setdefault(kind.group, set()).add(kind.plural)
     return [_rule(group, sorted(by_group[group]), "list", "watch") for group in sorted(by_group)]
+
+
+def _plural(kind: str) -> str:
+    return f"{kind.lower()}s"
 
 
 def _rule(group: str, resources: list[str], *verbs: str) -> Document:

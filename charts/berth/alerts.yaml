@@ -77,3 +77,14 @@ extender:
     for: 5m
     labels: {severity: critical}
     annotations: {summary: Over a tenth of kube-scheduler's calls to Berth fail.}
+federation:
+  - alert: BerthFederationNoLeader
+    expr: absent(leader_election_master_status{TARGET} == 1)
+    for: 3m
+    labels: {severity: critical}
+    annotations: {summary: No copy of berth federate that can be scraped holds the Lease.}
+  - alert: BerthMemberNotReady
+    expr: max by (job, namespace, member) (berth_federation_member_ready{TARGET}) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations: {summary: "The member {{ $labels.member }} gets no Jobs, and is not followed."}

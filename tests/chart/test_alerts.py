@@ -32,6 +32,8 @@ HEALTHY = {
     ("a", 'berth_kubelet_rejections_total{reason="OutOfcpu"}'): "4x99",
     ("a", "berth_api_server_newer{}"): "0x99",
     ("a", 'berth_usage_up{reader="nodes"}'): "1x83 0x4 1x10",
+    ("hub", "leader_election_master_status{}"): "1x99",
+    ("hub", 'berth_federation_member_ready{member="east"}'): "1x87 0 0 0",
     ("a", CALLS + '{code="200"}'): "0+100x99",
     ("a", CALLS + '{code="503"}'): "0+1x99",
 }
@@ -64,17 +66,21 @@ CASES = [
     ("BerthQueueStalled", {("a", ACTIVE): "9x99"}),
     ("BerthSchedulingErrors", {("a", ATTEMPTS + '{profile="berth", result="error"}'): "0+50x99"}),
     ("BerthExtenderErrors", {("a", CALLS + '{code="503"}'): "0+50x99"}),
+    ("BerthFederationNoLeader", {("hub", "leader_election_master_status{}"): "1x80 0x18"}),
+    ("BerthFederationNoLeader", {("hub", "leader_election_master_status{}"): "1x70"}),
+    ("BerthMemberNotReady", {("hub", 'berth_federation_member_ready{member="east"}'): "1x80 0x18"}),
 ]
 
 
 def rules_of(mode):
     values = {"mode": mode, "metrics": {"enabled": True, "alerts": True}}
-    return rendered(values).one("PrometheusRule")["spec"]
+    return rendered(values | {"federation": {"enabled": True}}).one("PrometheusRule")["spec"]
 
 
 def case(alert, changes):
     def selector(pod, series):
-        labels = ", ".join(f'{k}="{v}"' for k, v in (JOB | {"pod": pod, "instance": pod}).items())
+        own = {"pod": pod, "instance": pod} | ({"job": "berth-federation"} if pod == "hub" else {})
+        labels = ", ".join(f'{k}="{v}"' for k, v in (JOB | own).items())
         return series.replace("{", f"{{{labels}, ")
 
     series = [{"series": selector(*k), "values": v} for k, v in (HEALTHY | changes).items()]

@@ -16,7 +16,9 @@ rules:
   - {apiGroups: [berth.dev], resources: [memberclusters/status], verbs: [patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [batch], resources: [jobs/status], verbs: [update]}
-  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
+  # Its UID tells this hub's copies from another's.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if .Values.metrics.enabled }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
@@ -28,7 +30,7 @@ kind: Role
 metadata:
   {{- include "berth.metadata" $own | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
   # RBAC cannot limit create to a name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth-federation], verbs: [get, update]}

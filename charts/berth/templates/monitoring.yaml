@@ -59,6 +59,10 @@ spec:
         {{- $chosen := concat $rules.always (get $rules .Values.mode) }}
         {{- if include "berth.elects" . }}{{ $chosen = concat $chosen $rules.elected }}{{ end }}
         {{- toYaml $chosen | nindent 8 }}
+        {{- if include "berth.federates" . }}
+        {{- $target = printf "job=\"%s-federation\", namespace=%q" $name .Release.Namespace }}
+        {{- (.Files.Get "alerts.yaml" | replace "TARGET" $target | fromYaml).federation | toYaml | nindent 8 }}
+        {{- end }}
 {{- end }}
 {{- if $metrics.enabled }}
 ---

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scheduler.model.snapshot import Document, dig
 
 MAX_NEEDS = 500
+NEEDED_KINDS = ("Namespace", "ServiceAccount", "PersistentVolumeClaim", "ConfigMap", "Secret")
 
 
 class Need(NamedTuple):

@@ -7,7 +7,7 @@ from scheduler.adapters.kube.permissions import MissingPermissionError, Permissi
 from scheduler.model.errors import BerthError
 from scheduler.model.federation.member import MEMBER_CLUSTER
 
-_RIGHTS = (
+HUB_RIGHTS = (
     *(Permission(verb, "memberclusters", "berth.dev") for verb in ("list", "watch")),
     Permission("patch", "memberclusters/status", "berth.dev"),
     *(Permission(verb, "jobs", "batch") for verb in ("get", "list", "watch", "patch")),
@@ -24,7 +24,7 @@ async def check_hub(hub: ApiClient) -> None:
             f"this cluster does not define {MEMBER_CLUSTER.full_name}; install the chart with "
             "federation.enabled=true, or apply manifests/crds/memberclusters.yaml"
         )
-    if grants := permissions.in_words(await permissions.denied(hub, _RIGHTS)):
+    if grants := permissions.in_words(await permissions.denied(hub, HUB_RIGHTS)):
         raise MissingPermissionError(
             f"the hub would refuse Berth's requests; grant that user {grants} with a ClusterRole"
         )
