@@ -51,7 +51,7 @@ _NOTICE_SECONDS = 10.0  # a shorter silence is not worth an event
 
 
 def next_steps(seen: Situation) -> Iterator[Step]:
-    """The first is to be taken, and the next only if that changed nothing. None, if all is well."""
+    """The first is to be taken, and the next only if that one fails. None, if all is well."""
     job, problem = seen.job, ""
     record = record_in(job) or Record(VERSION, job["metadata"]["uid"])
     try:
@@ -63,8 +63,8 @@ def next_steps(seen: Situation) -> Iterator[Step]:
         return
     if is_finished(job):
         return
-    if is_newer := _newer(job):
-        yield Tell("InvalidAnnotation", f"The Job is left alone: {is_newer}")
+    if newer := _newer(job):
+        yield Tell("InvalidAnnotation", f"The Job is left alone: {newer}")
         return
     if problem:
         yield Tell("InvalidAnnotation", f"The Job is neither sent nor moved: {problem}")
@@ -123,13 +123,12 @@ def _sending(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
     if is_suspended(seen.job):
         yield Store(Record(VERSION, record.uid))
     elif not seen.is_registered or seen.barred:
-        why = seen.barred or "it is no longer a member"
-        yield Vacate(Tell("NotSent", f"Not sent to {member}: {why}"))
+        yield Vacate("NotSent", seen.barred or "it is no longer a member")
     elif _is_overdue(seen, record, wishes) and not (copy and is_recorded(copy, record)):
-        yield Vacate(Tell("NotSent", f"Not sent to {member}: no copy could be made in time"))
+        yield Vacate("NotSent", "no copy could be made there in time")
     elif seen.silent_seconds is not None:
         if _may_move(seen, wishes):
-            yield Vacate(Tell("Moved", f"Not sent to {member}: it does not answer"))
+            yield Vacate("NotSent", "it did not answer")
     elif any(copies.was_let_run(other) for _, other in seen.elsewhere):
         return  # until it is swept
     elif copy is None:
@@ -141,11 +140,11 @@ def _sending(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
 
 def _follow(seen: Situation, record: Record, wishes: Wishes, copy: Document) -> Iterator[Step]:
     job, has_run = seen.job, copies.has_run(copy) or bool(outcome_of(copy))
+    if is_leaving(copy) and outcome_of(copy) != "Complete":
+        return  # its controller takes the pods that are deleted with it for failures
     # A delete may be on its way. It names a version from before the status told of a start.
     if not record.started and (has_run or (seen.bound and not record.withdrawing)):
         yield Store(replace(record, started=True, withdrawing=""))
-    if is_leaving(copy) and outcome_of(copy) != "Complete":
-        return  # its controller takes the pods that are deleted with it for failures
     if not has_finalizer(job):
         yield Store(record)
     if (status := mirrored(job, status_of(copy), seen.now)) != status_of(job):
@@ -157,24 +156,23 @@ def _follow(seen: Situation, record: Record, wishes: Wishes, copy: Document) -> 
     is_paused = is_suspended(job) or job["spec"].get("parallelism") == 0
     if is_idle and is_paused == bool(record.since):
         yield Store(replace(record, since=0 if is_paused else seen.now))
-    if not is_finished(copy) and (spec := copies.amendment(job, copy)):
-        yield Amend(spec)
     if is_idle and not is_paused and _is_overdue(seen, record, wishes):
         timeout = wishes.start_timeout or seen.start_timeout
         yield Store(replace(record, withdrawing=f"no pod had a node after {timeout:g}s"))
+    elif not is_finished(copy) and (spec := copies.amendment(job, copy)):
+        yield Amend(spec)
 
 
 def _vanished(seen: Situation, record: Record, wishes: Wishes) -> Step:
-    member = record.member
     if record.withdrawing:
-        return Vacate(Tell("Withdrawn", f"Withdrawn from {member}: {record.withdrawing}"))
-    note = f"Its copy on {member} was deleted"
+        return Vacate("Withdrawn", record.withdrawing)
     if seen.was_idle and not record.started:
-        return Vacate(Tell("CopyDeleted", f"{note} before it started"))
+        return Vacate("CopyDeleted", "its copy was deleted before it started")
     if wishes.move_after and not outcome_of(seen.job):
-        return Vacate(Tell("CopyDeleted", f"{note}, and {MOVE_AFTER} lets it run again"))
+        return Vacate("CopyDeleted", f"its copy was deleted, and {MOVE_AFTER} lets it run again")
     ran = "had started" if record.started else "may have started"
-    return _conclude(seen, "CopyDeleted", f"{note}. It {ran}, so it is not run again")
+    note = f"Its copy on {record.member} was deleted. It {ran}, so it is not run again"
+    return _conclude(seen, "CopyDeleted", note)
 
 
 def _unheard(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
@@ -185,7 +183,7 @@ def _unheard(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
     elif outcome_of(seen.job):
         yield _conclude(seen, "MemberSilent", what)
     else:
-        yield Vacate(Tell("Moved", f"{what}. The Job leaves it, by its {MOVE_AFTER}"))
+        yield Vacate("Moved", f"it was out of reach for the Job's {MOVE_AFTER}")
 
 
 def _leave(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:

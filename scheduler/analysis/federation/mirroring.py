@@ -36,7 +36,7 @@ def mirrored(job: Document, theirs: Document, now: float) -> Document:
     if start := old.get("startTime") or theirs.get("startTime"):
         status["startTime"] = start
     conditions = _by_type(theirs)
-    if not is_suspended(job) and "Suspended" not in _by_type(old):
+    if not is_suspended(job) and "Suspended" not in _true(old):
         conditions.pop("Suspended", None)  # every copy starts out suspended
     conditions = _by_type(old) | conditions
     if end := next((name for name in _PRELUDES if name in _true(theirs)), ""):

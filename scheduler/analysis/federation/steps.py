@@ -64,7 +64,8 @@ class Store:
 class Vacate:
     """Clears the record, and shuns its member. No copy there can run, or the Job may move."""
 
-    event: Tell
+    reason: str  # of the event
+    why: str
 
 
 @dataclass(frozen=True, slots=True)

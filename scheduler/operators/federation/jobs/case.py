@@ -1,6 +1,7 @@
 """What is remembered of one Job. A new leader starts without it, and is as safe."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from scheduler.analysis.federation.site import Site
 from scheduler.analysis.federation.steps import Place, Wait
 from scheduler.model.snapshot import Document
 
+_EVENTS_REMEMBERED = 20
 _FIRST_SHUN_SECONDS = 10.0
 _LONGEST_SHUN_SECONDS = 300.0
 
@@ -32,7 +34,7 @@ class Case:
     idle_at: float = -math.inf  # when its copy was last seen not to have started
     orphaned_at: float | None = None  # when its member was first missed
     shuns: dict[str, Shun] = field(default_factory=dict)  # by member; lapsed ones stay
-    told: dict[str, str] = field(default_factory=dict)  # the last event of each reason
+    told: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_EVENTS_REMEMBERED))
 
     @property
     def uid(self) -> str:

@@ -53,9 +53,11 @@ class ReasonWriter:
         with suppress(ApiError):  # it is noted again
             await api.store(self._hub, case.job, record)
             if not (case.wait and case.wait.problem):
-                each = "; ".join(f"{name}: {why}" for name, why in record.reasons.items())
+                each = "; ".join(
+                    f"{name}: {why.rstrip('.')}" for name, why in record.reasons.items()
+                )
                 await self._worker.tell(
-                    case, Tell("Waiting", f"Not sent: {each or record.problem}")
+                    case, Tell("Waiting", f"No member can take it: {each or record.problem}")
                 )
 
 

@@ -39,7 +39,7 @@ def pending(case: Case, seen: Situation) -> list[Step]:
 
 
 def _was_told(case: Case, step: Step) -> bool:
-    return isinstance(step, Tell) and case.told.get(step.reason) == step.note
+    return isinstance(step, Tell) and (step.reason, step.note) in case.told
 
 
 class Worker:
@@ -74,9 +74,10 @@ class Worker:
         return False
 
     async def tell(self, case: Case, event: Tell | None) -> None:
-        if event is None or _was_told(case, event):
+        if event is None or (event.reason, event.note) in case.told:
             return
-        case.told[event.reason], note = event.note, one_line(event.note)
+        case.told.append((event.reason, event.note))
+        note = one_line(event.note)
         metadata, kind = case.job["metadata"], "Normal" if event.reason in _NORMAL else "Warning"
         log.info("the Job %s: %s", key_of(case.job), note)
         about = {name: metadata[name] for name in ("namespace", "name", "uid")}
@@ -98,10 +99,9 @@ class Worker:
                 await api.store(hub, job, stored)
                 if event and event.reason == "Sent":
                     self.sent[stored.member] += 1
-                    case.told.pop(event.reason, None)
                 await self.tell(case, event)
-            case steps.Vacate(event):
-                await self._vacate(case, seen, record, event)
+            case steps.Vacate():
+                await self._vacate(case, seen, record.member, step)
             case steps.Create():
                 await self._create(case, seen, record)
             case steps.Amend(spec) if seen.copy:
@@ -142,14 +142,17 @@ class Worker:
                 why = (await check(self._client(record), seen.job, hub)).refusal
             if not why or error.code in _PASSING:
                 raise
-            event = Tell("NotSent", f"Not sent to {record.member}: {why}")
-            await self._vacate(case, seen, record, event)
+            await self._vacate(case, seen, record.member, steps.Vacate("NotSent", why))
 
-    async def _vacate(self, case: Case, seen: Situation, record: Record, event: Tell) -> None:
-        case.shun(record.member, event.note, self._hub.now())
-        await api.store(self._hub, seen.job, waiting_record(case.uid, {record.member: event.note}))
-        self.withdrawn[record.member, event.reason] += 1
-        await self.tell(case, event)
+    async def _vacate(self, case: Case, seen: Situation, member: str, step: steps.Vacate) -> None:
+        case.shun(member, step.why, self._hub.now())
+        await api.store(self._hub, seen.job, waiting_record(case.uid, {member: step.why}))
+        what = "Not sent to"
+        if step.reason != "NotSent":
+            what = "Taken from"
+            self.withdrawn[member, step.reason] += 1
+            case.told.clear()  # whatever comes next is news
+        await self.tell(case, Tell(step.reason, f"{what} {member}: {step.why}"))
 
     def _client(self, record: Record) -> ApiClient:
         return client_of(self._surveyor.link_of(record), record.identity)

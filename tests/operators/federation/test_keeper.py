@@ -1,0 +1,301 @@
+"""The whole keeper, over a hub and members in memory."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import replace
+
+from scheduler.analysis.federation.choosing import Strategy
+from scheduler.analysis.federation.copies import HUB, copy_of, is_leaving
+from scheduler.analysis.federation.mirroring import outcome_of
+from scheduler.analysis.federation.standing import record_in
+from scheduler.model.federation.record import CLUSTER, RECORD, Record, annotations_of
+from scheduler.operators.federation.jobs import dispatching, keeper, lanes, reasons
+from tests.support.federation import DONE, Link, Server, job
+
+RUNNING = {"active": 1, "ready": 1, "startTime": DONE["startTime"]}
+MOVES = {"move-after": "1m"}
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    monkeypatch.setattr(keeper, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(keeper, "_TICK_SECONDS", 0.005)
+    monkeypatch.setattr(lanes, "_REST_SECONDS", 0.002)
+    monkeypatch.setattr(dispatching, "_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(dispatching, "_IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(reasons, "_FIRST_PAUSE_SECONDS", 0)
+
+
+class Clusters:
+    """Of two members with equal room, `a` is chosen."""
+
+    def __init__(self, **cpus):
+        self.hub, self.a, self.b = Server(), Server(), Server()
+        self.hub.others["kube-system"] = {"metadata": {"name": "kube-system", "uid": "hub"}}
+        self.links = {n: Link(n, getattr(self, n), cpu=cpus.get(n, "4")) for n in "ab"}
+        self.fleet = SimpleNamespace(links=self.links, is_listed=True)
+
+    @asynccontextmanager
+    async def led(self):
+        self.keeper = keeper.JobKeeper(self.hub, self.fleet, Strategy.SPREAD, 300)
+        self.hub.on_write = lambda job, is_gone: self.keeper.observe(job, is_gone=is_gone)
+        for name, link in self.links.items():
+            link.catch_up()
+            link.server.on_write = lambda *_, name=name, link=link: self._watch(name, link)
+        for each in self.hub.jobs.values():
+            self.keeper.observe(each, is_gone=False)
+        running = asyncio.create_task(self.keeper.run())
+        try:
+            yield
+        finally:
+            running.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await running
+
+    def _watch(self, name, link):
+        before = set(link.copies)
+        link.catch_up()
+        for uid in before | link.copies.keys():
+            self.fleet.copy_changed(name, uid)
+
+    def silence(self, name, seconds):
+        link = self.links[name]
+        link.server.is_silent, link.silent_seconds = bool(seconds), seconds
+        self._watch(name, link)
+        self.fleet.room_changed()
+
+    async def told(self, reason):
+        return await until(lambda: next((n for r, n in self.hub.events if r == reason), None))
+
+    async def start(self, made):
+        self.hub.put(made)
+        await runs_on(self.a)
+        self.a.edit(status=RUNNING)
+        await until(lambda: self.hub.jobs["train"].get("status") == RUNNING)
+
+
+async def until(condition):
+    async with asyncio.timeout(10):
+        while not (value := condition()):
+            await asyncio.sleep(0.002)
+    return value
+
+
+async def runs_on(server, name="train"):
+    await until(lambda: name in server.jobs and not server.jobs[name]["spec"]["suspend"])
+
+
+def remove(server, name="train"):
+    server.edit(name, metadata={"deletionTimestamp": "now", "finalizers": None})
+
+
+async def test_freed_room_goes_by_priority_then_age_and_like_jobs_cost_one_trial():
+    c = Clusters(a="1", b="0")
+    c.hub.others["priorityclasses"] = {"items": [{"metadata": {"name": "high"}, "value": 9}]}
+    c.links["a"].site.world.snapshot.missing["PriorityClass"] = "withheld"
+    for number in range(300):
+        c.hub.put(job(f"low-{number}"))
+    c.hub.put(job("urgent", pod={"priorityClassName": "high"}))
+    async with c.led():
+        await runs_on(c.a, "urgent")
+        await until(lambda: record_in(c.hub.jobs["low-0"]))
+        assert "Insufficient cpu" in record_in(c.hub.jobs["low-0"]).reasons["a"]
+        assert (c.keeper.waiting, list(c.a.jobs)) == (300, ["urgent"])
+        assert sum(c.keeper.choice_seconds[()].counts) < 10
+        c.a.edit("urgent", status=DONE)
+        await runs_on(c.a, "low-0")
+
+
+async def test_a_new_leader_counts_what_is_on_its_way():
+    c = Clusters(a="1", b="0")
+    c.hub.put(job())
+    async with c.led():
+        await runs_on(c.a)
+    c.links["a"].site.forget(c.hub.jobs["train"]["metadata"]["uid"])
+    c.hub.put(job("next"))
+    async with c.led():
+        assert "Insufficient cpu" in await c.told("Waiting")
+    assert list(c.a.jobs) == ["train"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda a: a.others.update({"secrets/key": None}), "it has no Secret key"),
+        (lambda a: a.put(job()), "the name is taken: it already has a Job default/train"),
+        (
+            lambda a: a.refusals.update({("POST", "jobs"): (403, "over quota")}),
+            "it refused the copy: over quota",
+        ),
+    ],
+)
+async def test_a_member_that_cannot_have_the_job_is_passed_over(spoil, cause):
+    c = Clusters()
+    spoil(c.a)
+    before = dict(c.a.jobs)
+    c.b.refusals["GET", "secrets/key"] = 403, "forbidden"
+    c.hub.put(job(pod={"volumes": [{"name": "v", "secret": {"secretName": "key"}}]}))
+    async with c.led():
+        await runs_on(c.b)
+    assert await c.told("NotSent") == f"Not sent to a: {cause}"
+    assert "whether b has the Secret key" in await c.told("Unchecked")
+    assert c.a.jobs == before
+
+
+async def test_a_copy_that_does_not_start_is_gone_before_the_next_is_made():
+    c = Clusters()
+    c.hub.put(job())
+    async with c.led():
+        await runs_on(c.a)
+        c.hub.time += 301
+        await until(lambda: is_leaving(c.a.jobs["train"]))
+        c.a.edit(status={"failed": 1})  # its deleted pod
+        await asyncio.sleep(0.03)
+        assert not c.b.jobs
+        remove(c.a)
+        await runs_on(c.b)
+    assert await c.told("Withdrawn") == "Taken from a: no pod had a node after 300s"
+
+
+async def test_a_pod_that_the_watch_has_not_shown_stops_a_withdrawal():
+    c = Clusters()
+    c.hub.put(job())
+    c.a.others["limit=1"] = {"items": [{}]}
+    async with c.led():
+        await runs_on(c.a)
+        c.hub.time += 301
+        await until(lambda: record_in(c.hub.jobs["train"]).withdrawing)
+        await asyncio.sleep(0.03)
+        c.a.edit(status=RUNNING)
+        await until(lambda: record_in(c.hub.jobs["train"]).started)
+    assert not is_leaving(c.a.jobs["train"])
+
+
+async def test_suspension_and_parallelism_are_passed_on_and_stop_the_timeout():
+    c = Clusters()
+    c.hub.put(job(suspend=True))
+    async with c.led():
+        await until(lambda: record_in(c.hub.jobs["train"]))
+        assert (record_in(c.hub.jobs["train"]).problem, c.a.jobs) == ("it is suspended", {})
+        c.hub.edit(spec={"suspend": False})
+        await runs_on(c.a)
+        c.hub.edit(spec={"suspend": True, "parallelism": 2})
+        await until(lambda: c.a.jobs["train"]["spec"]["suspend"])
+        c.hub.time += 301
+        c.hub.edit(spec={"suspend": False})
+        await runs_on(c.a)
+    assert c.a.jobs["train"]["spec"]["parallelism"] == 2
+    assert not record_in(c.hub.jobs["train"]).withdrawing
+
+
+async def test_a_silent_members_job_moves_if_it_opted_in_and_the_stale_copy_is_removed():
+    c = Clusters()
+    async with c.led():
+        await c.start(job(annotations=MOVES))
+        c.silence("a", 61)
+        await runs_on(c.b)
+        c.silence("a", 0)
+        await until(lambda: is_leaving(c.a.jobs["train"]))
+
+
+async def test_a_silent_member_keeps_any_other_job_and_its_deletion_has_a_way_out():
+    c = Clusters()
+    async with c.led():
+        await c.start(job())
+        c.silence("a", 1e6)
+        assert "stays there" in await c.told("MemberSilent")
+        c.hub.events.clear()
+        c.hub.edit(metadata={"deletionTimestamp": "now"})
+        assert "remove its finalizer" in await c.told("MemberSilent")
+        remove(c.hub)
+        c.silence("a", 0)
+        await until(lambda: is_leaving(c.a.jobs["train"]))
+    assert not c.b.jobs
+
+
+@pytest.mark.parametrize("change", ["removed", "replaced"])
+async def test_a_job_whose_member_is_gone_stays_and_can_be_deleted(change):
+    c = Clusters()
+    async with c.led():
+        await c.start(job())
+        if change == "removed":
+            del c.links["a"]
+        else:
+            c.links["a"] = Link("a", Server())
+            c.links["a"].identity = "another"
+        assert "no longer a member" in await c.told("MemberSilent")
+        c.hub.edit(metadata={"deletionTimestamp": "now"})
+        await until(lambda: not c.hub.jobs)
+    assert await c.told("CopyLeft") and not c.b.jobs
+
+
+@pytest.mark.parametrize("annotations", [{}, MOVES])
+async def test_a_deleted_copy_that_had_started_runs_again_only_by_choice(annotations):
+    c = Clusters()
+    async with c.led():
+        await c.start(job(annotations=annotations))
+        remove(c.a)
+        await c.told("CopyDeleted")
+        await until(lambda: c.b.jobs if annotations else outcome_of(c.hub.jobs["train"]))
+    assert outcome_of(c.hub.jobs["train"]) == ("" if annotations else "Failed")
+
+
+@pytest.mark.parametrize("text", [None, "{", '{"version": 1, "uid": "another"}'])
+async def test_a_job_that_lost_its_record_finds_its_copy(text):
+    c = Clusters()
+    async with c.led():
+        await c.start(job())
+    c.silence("a", 1)
+    c.hub.edit(metadata={"annotations": {RECORD: text, CLUSTER: None}, "finalizers": None})
+    async with c.led():
+        assert "may have a copy on a" in await c.told("RecordLost")
+        c.silence("a", 0)
+        await c.told("Adopted")
+    assert record_in(c.hub.jobs["train"]).member == "a" and not c.b.jobs
+
+
+async def test_a_forged_record_opens_no_member():
+    c = Clusters()
+    site = c.links["a"].site
+    site.member = replace(site.member, namespaces=frozenset({"other"}))
+    uid = c.hub.put(job())["metadata"]["uid"]
+    forged = Record(1, uid, "a", "id-a", "1", since=c.hub.time)
+    c.hub.edit(metadata={"annotations": annotations_of(forged)})
+    async with c.led():
+        await runs_on(c.b)
+    assert "does not admit" in await c.told("NotSent") and not c.a.jobs
+
+
+async def test_only_this_hubs_strays_are_swept():
+    c = Clusters()
+    for name, hub in (("theirs", "another"), ("ours", "hub")):
+        c.a.put(copy_of(Server().put(job(name)), hub, "1"))
+    async with c.led():
+        await until(lambda: is_leaving(c.a.jobs["ours"]))
+    assert c.a.jobs["theirs"]["metadata"]["annotations"][HUB] == "another"
+    assert not is_leaving(c.a.jobs["theirs"])
+
+
+async def test_a_malformed_annotation_holds_the_job_until_it_is_mended():
+    c = Clusters()
+    c.hub.put(job(annotations={"start-timeout": "soon"}))
+    async with c.led():
+        assert "berth.dev/start-timeout is 'soon'" in await c.told("InvalidAnnotation")
+        assert not c.a.jobs
+        c.hub.edit(metadata={"annotations": {"berth.dev/start-timeout": "1m"}})
+        await runs_on(c.a)
+
+
+async def test_a_member_that_hangs_holds_up_no_other():
+    c = Clusters(a="100")
+    c.a.request = lambda *_, **__: asyncio.Future()
+    for name, link in c.links.items():
+        link.site.member = replace(link.site.member, labels={"name": name})
+    for number in range(3 * lanes.WIDTH):
+        c.hub.put(job(f"stuck-{number}", {"cluster-selector": "name=a"}))
+    c.hub.put(job(annotations={"cluster-selector": "name=b"}))
+    async with c.led():
+        await runs_on(c.b)
