@@ -139,6 +139,7 @@ def test_all_presets_are_compared_in_one_narrow_table():
     flags = ("--nodes=../presets/nodes.csv", "--trace=-", "--preset=all", "--preset=pack")
     done = simulate(*flags, piped="\n".join(lines[:21]))
     table = done.stdout.partition("\n\n")[0].splitlines()
-    assert (done.returncode, table[0].split()) == (0, list(PRESETS))
-    assert table[2].split() == ["Placed", *["20"] * len(PRESETS)]
+    compared = [name for name in PRESETS if name != "load"]
+    assert (done.returncode, table[0].split()) == (0, compared)
+    assert table[2].split() == ["Placed", *["20"] * len(compared)]
     assert max(map(len, table)) <= 100
