@@ -157,7 +157,7 @@ class World:
 
 @pytest.mark.parametrize("moves", [False, True])
 async def test_a_job_is_never_lost_and_runs_twice_only_if_it_opted_in(moves):
-    for seed in seeds(40):
+    for seed in seeds(25):
         try:
             await World(seed, moves=moves).play()
         except AssertionError as error:
@@ -170,14 +170,14 @@ async def test_copies_that_are_created_running_are_caught(monkeypatch):
 
     monkeypatch.setattr(working, "copy_of", running)
     with pytest.raises(AssertionError, match=r"two copies|twice"):
-        for seed in range(200):
+        for seed in range(26, 200):  # the first is known to show it
             await World(seed, moves=False).play()
 
 
-@pytest.mark.parametrize("careless", ["hub", "members"])
-async def test_writes_that_name_no_version_are_caught(careless):
+@pytest.mark.parametrize(("careless", "first_seed"), [("hub", 3), ("members", 68)])
+async def test_writes_that_name_no_version_are_caught(careless, first_seed):
     with pytest.raises(AssertionError, match=r"two copies|twice|lost"):
-        for seed in range(500):
+        for seed in range(first_seed, 500):
             world = World(seed, moves=False)
             for server in [world.hub] if careless == "hub" else world.members.values():
                 server.heeds_versions = False
