@@ -190,18 +190,6 @@ rules:
   verbs:
   - patch
 - apiGroups:
-  - autoscaling
-  resources:
-  - horizontalpodautoscalers
-  verbs:
-  - list
-- apiGroups:
-  - autoscaling.k8s.io
-  resources:
-  - verticalpodautoscalers
-  verbs:
-  - list
-- apiGroups:
   - metrics.k8s.io
   resources:
   - pods

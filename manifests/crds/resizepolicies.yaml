@@ -156,10 +156,12 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
-                    >= duration('1s') && duration(self) <= duration('336h')
-                  message: must be a duration from 1s to 336h, such as 90s, 10m or
-                    48h
+                - rule: 'self.matches(''^([0-9]{1,2}d)?([0-9]{1,6}[hms]){0,3}$'')
+                    && self.matches(''[1-9]'') && (self.contains(''d'') ? int(self.split(''d'')[0])
+                    * 86400 : 0) + duration(''0s'' + self.substring(self.indexOf(''d'')
+                    + 1)).getSeconds() <= 14 * 86400'
+                  message: must be a duration from 1s to 14d, such as 90s, 10m or
+                    7d
               percentile:
                 type: number
                 description: The percentile of use that a request covers.
@@ -178,10 +180,12 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
-                    >= duration('1s') && duration(self) <= duration('336h')
-                  message: must be a duration from 1s to 336h, such as 90s, 10m or
-                    48h
+                - rule: 'self.matches(''^([0-9]{1,2}d)?([0-9]{1,6}[hms]){0,3}$'')
+                    && self.matches(''[1-9]'') && (self.contains(''d'') ? int(self.split(''d'')[0])
+                    * 86400 : 0) + duration(''0s'' + self.substring(self.indexOf(''d'')
+                    + 1)).getSeconds() <= 14 * 86400'
+                  message: must be a duration from 1s to 14d, such as 90s, 10m or
+                    7d
           status:
             type: object
             properties:
@@ -196,7 +200,7 @@ spec:
                 description: Those whose original values are on record.
               recommendations:
                 type: array
-                description: The first 100, before bounds and steps.
+                description: The first 100, before min, max and steps.
                 items:
                   type: object
                   properties:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from scheduler.model.duration import parse_duration
+from scheduler.model.duration import seconds_with_days
 from scheduler.model.kind import Json, Kind
 from scheduler.model.labels import NOTHING, LabelSelector, Selector, compile_selector
 from scheduler.model.requests import Quantities
@@ -95,7 +95,7 @@ def parse_resize_policy(json: Json) -> ResizePolicy:
 
 
 def _seconds(name: str, text: str) -> float:
-    if (seconds := parse_duration(text)) is None or seconds < 1:
+    if (seconds := seconds_with_days(text)) is None or seconds < 1:
         raise ValueError(f"{name} is {text[:40]!r}, not a duration of at least 1s")
     return seconds
 

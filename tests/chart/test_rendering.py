@@ -250,7 +250,8 @@ def test_resizing_gets_what_recommending_needs_and_the_right_to_resize_only_when
     off, default, applying = (
         rendered({"resizing": each}).grants for each in ({"enabled": False}, {}, {"apply": True})
     )
-    lists = "resizepolicies", "horizontalpodautoscalers", "verticalpodautoscalers", "limitranges"
+    lists = "resizepolicies", "limitranges"
     others = {("watch", "resizepolicies"), ("patch", "resizepolicies/status")}
     assert default - off == {("list", each) for each in lists} | others
-    assert applying - default == {("patch", "pods/resize")}
+    scalers = {("list", f"{each}podautoscalers") for each in ("horizontal", "vertical")}
+    assert applying - default == {("patch", "pods/resize"), *scalers}

@@ -39,13 +39,13 @@ rules:
   {{- if include "berth.resizes" . }}
   - {apiGroups: [berth.dev], resources: [resizepolicies], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [resizepolicies/status], verbs: [patch]}
-  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
-  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
   {{- if not (include "berth.prometheus" .) }}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
   {{- end }}
   - {apiGroups: [""], resources: [limitranges], verbs: [list]}
   {{- if dig "apply" false (.Values.resizing | default dict) }}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   {{- end }}
   {{- end }}
