@@ -58,11 +58,11 @@ def answer(snapshot, node=None):
         (job(), "blocked", "no member has been tried"),
         (job(member="east", meta={"uid": "a clone's"}), "blocked", "no member has been tried"),
         (job(problem="there is no member"), "blocked", "there is no member"),
-        (job(member="east"), "placed", "sent to the member east, and has not started"),
-        (job(member="east", started=True), "placed", "runs on the member east"),
-        (job(member="east", withdrawing="too slow"), "blocked", "from the member east: too slow"),
-        (job(member="east", ended="Complete"), "absent", "completed on the member east"),
-        (job(member="east", ended="Failed"), "absent", 'failed on the member east: "no"'),
+        (job(member="east"), "placed", "sent to the cluster east, and has not started"),
+        (job(member="east", started=True), "placed", "runs on the cluster east"),
+        (job(member="east", withdrawing="too slow"), "blocked", "from the cluster east: too slow"),
+        (job(member="east", ended="Complete"), "absent", "completed on the cluster east"),
+        (job(member="east", ended="Failed"), "absent", 'failed on the cluster east: "no"'),
         (job(reasons=REASONS, spec={"suspend": True}), "absent", "sent nowhere"),
         (job(member="east", meta={"deletionTimestamp": timestamp(NOW)}), "absent", "deleted"),
         (job(meta={"annotations": {RECORD: "{"}}), "unknown", f"{RECORD} cannot be read"),
@@ -72,7 +72,7 @@ def test_each_stage_of_a_job(given, state, said):
     found = answer(hub(given))
     assert (found.state, found.refusals, found.caveats) == (state, [], [])
     assert said in " ".join(found.verdict)
-    assert found.member == ("east" if "member east" in " ".join(found.verdict) else None)
+    assert found.member == ("east" if "cluster east" in " ".join(found.verdict) else None)
 
 
 def test_a_waiting_job_has_each_members_reason(capsys):

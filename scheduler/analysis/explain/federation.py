@@ -17,7 +17,7 @@ def explain_federated(snapshot: Snapshot, key: str, job: Document) -> Explanatio
     except ValueError as error:
         return Explanation(subject, "unknown", [f"It is federated, and {error}."])
     member = record.member or None if record else None
-    if ending := _ending(job, f" on the member {member}" if member else ""):
+    if ending := _ending(job, f" on the cluster {member}" if member else ""):
         return Explanation(subject, "absent", [ending], member=member)
     state, verdict = _progress(job, record)
     absence, doubt = _on_the_leader(snapshot)
@@ -66,21 +66,21 @@ def _progress(job: Document, record: Record | None) -> tuple[State, list[str]]:
     member = record.member if record else ""
     problem = [f"It is held up: {record.problem}."] if record and record.problem else []
     if dig(job, "metadata", "deletionTimestamp"):
-        where = f"the member {member}" if member else "any member"
+        where = f"the cluster {member}" if member else "any member"
         return "absent", [f"It is being deleted, and goes once {where} has no copy.", *problem]
     if dig(job, "spec", "suspend"):
-        effect = f"its copy on the member {member} has no pods" if member else "it is sent nowhere"
+        effect = f"its copy on the cluster {member} has no pods" if member else "it is sent nowhere"
         return "absent", [f"It is suspended, so {effect}.", *problem]
     if record is None:
         return "blocked", ["It is federated, and no member has been tried for it yet."]
     if not member:
         return "blocked", ["It waits for a member cluster.", *problem]
     if record.withdrawing:
-        leaving = f"It is being taken back from the member {member}: {record.withdrawing}."
+        leaving = f"It is being taken back from the cluster {member}: {record.withdrawing}."
         return "blocked", [leaving, *problem]
     if record.started:
-        return "placed", [f"It runs on the member {member}.", *problem]
-    return "placed", [f"It is sent to the member {member}, and has not started there.", *problem]
+        return "placed", [f"It runs on the cluster {member}.", *problem]
+    return "placed", [f"It is sent to the cluster {member}, and has not started there.", *problem]
 
 
 def _on_the_leader(snapshot: Snapshot) -> tuple[str, str]:
