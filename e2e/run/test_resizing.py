@@ -17,7 +17,7 @@ from e2e.support.pod_groups import DEFINITIONS
 from e2e.support.prometheus import container_series, run_prometheus
 from e2e.support.usage import USE, measured_cluster, set_use
 from release.helm import ROOT
-from scheduler.operators.resizing.record import ANNOTATION
+from scheduler.model.resize_record import ANNOTATION
 from tests.builders import pod
 
 POLICIES = "/apis/berth.dev/v1alpha1/namespaces/default/resizepolicies"
@@ -222,14 +222,14 @@ def test_from_the_metrics_api_it_samples_and_keeps_to_its_guards(api):
         apply = partial(create, api, mode="Apply", minHistory="1s", maxStepPercent=100)
         start(api, "vertical")
         start(api, "shared")
-        start(api, "whole", sized("1", "1Gi"))
+        start(api, "whole", sized("1500m", "1Gi"))
         start(api, "killed", sized("100m", "200Mi"), "memory=250Mi")
         start(api, "huge", {"requests": {"memory": "1Gi"}})
         create(api, "rival", {"app": "shared"})
         create(api, "crossed", min={"memory": "3Gi"})
         for name in ("vertical", "shared", "whole"):
             apply(name)
-        apply("killed", minHistory="24h", stepInterval="1h")
+        apply("killed", minHistory="7d", stepInterval="1h")
         wait_until(lambda: api.get("pods", "huge")["status"]["phase"] == "Running")
         # No node has a petabyte, and a kill is the quickest way to ask for it.
         kill = {"main": {"at": int(time.time()), "memory": 2**50}}
@@ -268,6 +268,7 @@ def test_from_the_metrics_api_it_samples_and_keeps_to_its_guards(api):
             ({"mode": "Apply", "max": {"cpu": 1}}, "Apply needs max.cpu and max.memory"),
             ({"stepInterval": "1 day"}, "must be a duration"),
             ({"minHistory": "0s"}, "must be a duration"),
+            ({"minHistory": "14d1s"}, "must be a duration"),
             ({"max": {"memory": "512m"}}, "max.memory"),
         ]:
             with pytest.raises(RequestError, match=message):

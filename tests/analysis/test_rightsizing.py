@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import msgspec
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scheduler.analysis.rightsizing.report import Saving
 from scheduler.analysis.rightsizing.saving import saving_of
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
+from scheduler.model.resize_record import ANNOTATION, Kill, Record
 from scheduler.model.snapshot import Snapshot
 from scheduler.model.workload import WorkloadKey
 from scheduler.state.usage.estimator import Profiles
@@ -91,10 +94,33 @@ def test_a_change_of_class_is_flagged():
     assert warning == "its QoS class would change from BestEffort to Burstable"
 
 
-@pytest.mark.parametrize(("limit", "after"), [("4Gi", 5 * GI), (None, None)])
+@pytest.mark.parametrize(("limit", "after"), [("4Gi", (2 * GI, 6 * GI)), (None, (3 * GI, None))])
 def test_memory_is_not_lowered_after_a_kill(limit, after):
     owner = web(memory=("2Gi", limit))
-    assert sizes(advise(owner, killed(owner)))[1] == (2 * GI, after)
+    assert sizes(advise(owner, killed(owner)))[1] == after
+
+
+@pytest.mark.parametrize(
+    ("killed_at", "named", "after"), [("00:00", "4Gi", 6), ("00:01", "6Gi", 9)]
+)
+def test_a_kill_that_was_rescued_is_not_added_to_again(killed_at, named, after):
+    pod = killed(web(memory=("2Gi", "6Gi")))
+    end = pod["status"]["containerStatuses"][0]["lastState"]["terminated"]
+    end["finishedAt"] = f"1970-01-02T00:{killed_at}Z"
+    record = msgspec.json.encode(Record("u", {}, oom_kills={"main": Kill(DAY, 4 * GI)})).decode()
+    pod["metadata"] |= {"uid": "u", "annotations": {ANNOTATION: record}}
+    advice = advise(web(), pod)
+    assert sizes(advice)[1] == (2 * GI, after * GI)
+    assert f"at a limit of {named}" in advice.warnings[0]
+
+
+def test_history_from_before_a_workload_was_created_is_flagged():
+    old, young = web(), web()
+    for each, days in ((old, 8), (young, 1)):
+        created = datetime.fromtimestamp(NOW - days * DAY, UTC)
+        each["metadata"]["creationTimestamp"] = created.isoformat()
+    assert advise(old).warnings == []
+    assert "an earlier workload of that name" in advise(young).warnings[0]
 
 
 def test_the_limit_that_killed_is_not_recommended_even_if_no_higher_is_allowed():
@@ -142,8 +168,9 @@ def test_what_gets_a_recommendation_but_no_patch(objects, why):
 
 def test_old_history_counts_only_for_a_workload_without_pods():
     assert all(sizes(advise(web(), end=NOW - 3 * DAY)))
-    advice = advise(web(), replica(web(), "bbbbb"), end=NOW - 3 * DAY)
-    assert advice.containers[0].cpu.why_none == "it has pods, but the last sample is 3 d old"
+    advice = advise(web(), replica(web(), "bbbbb"), end=NOW - 3600)
+    assert advice.patch is None
+    assert advice.containers[0].cpu.why_none == "it has pods, but the last sample is 60 min old"
 
 
 def test_a_cron_job_needs_no_history_between_its_runs():
@@ -161,6 +188,12 @@ def test_a_gone_pod_is_known_by_a_name_that_was_cut(kind, middle, length):
     assert (
         Attribution({}, [key, *others]).of("default", f"{key.name}{middle}"[:58] + "xxxxx") == key
     )
+
+
+def test_a_word_in_a_gone_pods_name_is_not_taken_for_a_hash():
+    key = WorkloadKey("default", "Deployment", "web")
+    names = "web-https-bbbbb", "web-7d9fb5c8b6-bbbbb"
+    assert [Attribution({}, [key]).of("default", each) for each in names] == [None, key]
 
 
 def saving(cpu):

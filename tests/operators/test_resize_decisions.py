@@ -1,67 +1,29 @@
-import json
 import random
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import msgspec
 import pytest
 
-from scheduler.model.resize_policy import Mode, ResizePolicy
+from scheduler.model.resize_record import Kill, Record
 from scheduler.model.sizes import Size, as_resources
-from scheduler.model.usage import Reading
-from scheduler.operators.resizing.deciding import Cause, Facts, Resize, decide
-from scheduler.operators.resizing.record import ANNOTATION, Kill, Record
+from scheduler.operators.resizing.deciding import Cause, Resize, decide
 from scheduler.operators.resizing.skips import exclusion
-from scheduler.operators.resizing.subject import parse_subject
-
-NOW, MI, DAY = 1_800_000_000, 2**20, 86_400
-MEMORY = ("main", "memory")
-BOUNDS = {"least": {}, "most": {"cpu": 8000, "memory": 8000 * MI}}
-APPLY = ResizePolicy("a/p", "", "", 1, {}, mode=Mode.APPLY, step_percent=25, **BOUNDS)
-RESTORE = replace(APPLY, mode=Mode.RESTORE)
-
-
-def mebi(request, limit):
-    return Size(request * MI, limit * MI)
-
-
-def stamp(at):
-    return datetime.fromtimestamp(at, UTC).isoformat()
-
-
-def subject(memory, cpu=(0, 0), *, actual=None, killed=0, restarts=(), record=None, **more):
-    resources = as_resources({"cpu": Size(*cpu), "memory": memory})
-    rules = [{"resourceName": each, "restartPolicy": "RestartContainer"} for each in restarts]
-    end = {"terminated": {"reason": "OOMKilled", "finishedAt": stamp(killed)}}
-    status = {
-        "name": "main",
-        "state": {"running": {"startedAt": stamp(NOW - 100)}},
-        "lastState": end if killed else {},
-        "resources": as_resources({"cpu": Size(*cpu), "memory": actual or memory}),
-    }
-    text = record if isinstance(record, str) else msgspec.json.encode(record).decode()
-    conditions = [each | {"status": "True"} for each in more.pop("conditions", ())]
-    body = {
-        "metadata": {"name": "p", "uid": "u", "annotations": {ANNOTATION: text} if record else {}},
-        "spec": {"containers": [{"name": "main", "resources": resources, "resizePolicy": rules}]}
-        | more,
-        "status": {"phase": "Running", "containerStatuses": [status], "conditions": conditions},
-    }
-    return parse_subject(json.dumps(body).encode())
-
-
-def facts(wanted=None, use=10, now=NOW, read_at=None, **more):
-    readings = {} if use is None else {"main": Reading(read_at or now, 15, use, use * MI)}
-    return Facts(now, {MEMORY: wanted} if wanted else {}, readings, **more)
-
-
-def recorded(original, **fields):
-    return Record("u", {"main": as_resources({"memory": original})}, **fields)
-
-
-def limit_range(**item):
-    return [{"metadata": {"name": "r"}, "spec": {"limits": [{"type": "Container"} | item]}}]
+from tests.support.pods_to_resize import (
+    APPLY,
+    DAY,
+    DEFERRED,
+    FAILED,
+    MEMORY,
+    MI,
+    NOW,
+    RESTORE,
+    facts,
+    limit_range,
+    mebi,
+    recorded,
+    subject,
+)
 
 
 def test_no_decision_breaks_a_promise():
@@ -122,7 +84,9 @@ def check_a_random_decision(seed):
                 assert not (killed and resource == "memory")
             if outcome.cause is Cause.USE:
                 assert after >= min(before, least * unit)
-                assert abs(after - before) <= max(unit, before * percent / 100)
+                is_guaranteed = all(r == top for r, top in old.values())
+                least_step = 1000 if is_guaranteed and resource == "cpu" else unit
+                assert abs(after - before) <= max(least_step, before * percent / 100)
     return outcome.cause
 
 
@@ -154,8 +118,7 @@ def test_steps_wait_for_the_interval_and_for_the_node():
     assert decide(subject(old, record=recorded(old, resized_at=NOW - 59)), APPLY, shrink) is None
     assert decide(subject(old, record=recorded(old, resized_at=NOW - 61)), APPLY, shrink).changes
     assert decide(subject(old, actual=mebi(400, 900)), APPLY, shrink).reason == "ResizeInProgress"
-    deferred = [{"type": "PodResizePending", "reason": "Deferred"}]
-    assert decide(subject(old, conditions=deferred), APPLY, shrink).reason == "ResizePending"
+    assert decide(subject(old, conditions=DEFERRED), APPLY, shrink).reason == "ResizePending"
 
 
 def test_an_oom_kill_raises_once_and_is_remembered():
@@ -171,8 +134,46 @@ def test_an_oom_kill_raises_once_and_is_remembered():
     after = subject(raised, killed=NOW - 5, record=first.record)
     for policy in (APPLY, RESTORE):
         assert not isinstance(decide(after, policy, facts(low, now=NOW + 3600)), Resize)
-    assert decide(after, APPLY, facts(low, now=NOW + 2 * DAY)).changes[MEMORY] == mebi(75, 300)
+    assert not isinstance(decide(after, APPLY, facts(low, now=NOW + 14 * DAY)), Resize)
     assert decide(after, APPLY, facts(low, now=NOW + 16 * DAY)).changes[MEMORY] == mebi(75, 225)
+
+
+def test_no_bound_or_restore_lowers_a_memory_limit_below_the_peak():
+    policy = replace(APPLY, most={"cpu": 1000, "memory": 2000 * MI}, step_percent=100)
+    known = facts(mebi(500, 3600), peaks={"main": 3000 * MI})
+    limit = decide(subject(mebi(500, 4000)), policy, known).changes[MEMORY].limit
+    assert limit == pytest.approx(3300 * MI, abs=MI)
+    skip = decide(subject(Size(500 * MI, limit)), policy, known)
+    assert skip.reason == "PeakAboveMax"
+    assert "peaks at 2.92Gi" in skip.message
+    raised = subject(mebi(500, 4000), record=recorded(mebi(500, 1000)))
+    assert decide(raised, RESTORE, known).changes[MEMORY] == mebi(500, 3000)
+
+
+@pytest.mark.parametrize("policy", [APPLY, RESTORE])
+def test_a_failed_shrink_is_taken_back_and_not_tried_again_for_an_hour(policy):
+    old, shrink = mebi(400, 800), mebi(100, 200)
+    stuck = subject(mebi(300, 600), actual=old, record=recorded(old), conditions=FAILED)
+    back = decide(stuck, policy, facts(shrink))
+    assert back.changes == {MEMORY: old}
+    after = subject(old, record=back.record)
+    assert not isinstance(decide(after, APPLY, facts(shrink, now=NOW + 3000)), Resize)
+    assert decide(after, APPLY, facts(shrink, now=NOW + 4000)).changes
+
+
+def test_a_rescue_replaces_a_deferred_raise():
+    old = mebi(100, 200)
+    waiting = {"actual": old, "killed": NOW - 5, "conditions": DEFERRED}
+    rescue = decide(subject(mebi(125, 250), record=recorded(old), **waiting), APPLY, facts())
+    assert (rescue.cause, rescue.changes) == (Cause.OOM, {MEMORY: mebi(100, 300)})
+    again = decide(subject(mebi(100, 300), record=rescue.record, **waiting), APPLY, facts())
+    assert again.reason == "ResizePending"
+
+
+def test_whole_cores_move_by_whole_cores():
+    wanted = replace(facts(), wanted={("main", "cpu"): Size(1000, 1000)})
+    outcome = decide(subject(mebi(100, 100), (3000, 3000)), APPLY, wanted)
+    assert outcome.changes == {("main", "cpu"): Size(2000, 2000)}
 
 
 def test_a_forged_record_lifts_no_bound():

@@ -7,11 +7,12 @@ from dataclasses import replace
 from scheduler.analysis.explain.wording import some, span
 from scheduler.analysis.rightsizing.adjusting import (
     adjusted,
+    is_enough,
     qos_class,
     set_size,
     size_of,
-    within_ranges,
 )
+from scheduler.analysis.rightsizing.bounds import Bounds
 from scheduler.analysis.rightsizing.inventory import Subject, lasting
 from scheduler.analysis.rightsizing.patching import Changes, patch_of, why_no_patch
 from scheduler.analysis.rightsizing.recommending import Lack, Rule, lack_of, recommend
@@ -53,6 +54,8 @@ class Adviser:
         if subject.injected:
             names = some(sorted(subject.injected))
             self._warnings.append(f"only its pods have {names}, so that is not sized")
+        if any(each.memory.first_at < subject.created for each in self._profiles.values()):
+            self._warnings.append("some of its history is of an earlier workload of that name")
         why = why_no_patch(subject, after, autoscaler, unknown)
         if not self._changes and not autoscaler:
             why = "nothing is to change"
@@ -70,16 +73,18 @@ class Adviser:
         profile = self._profiles[name].of(resource) if name in self._profiles else Profile()
         killed_at = self._subject.killed_at.get(name) if resource == MEMORY else None
         if killed_at is not None:
-            how = f"at a limit of {rounded(MEMORY, killed_at)}" if killed_at else "with no limit"
+            how = (
+                f"at a limit of {rounded(MEMORY, killed_at)}" if present.limit else "with no limit"
+            )
             self._warnings.append(f"{name} was OOM-killed {how}, so its memory is not lowered")
         rule, now = self._terms(profile)
         found = recommend(resource, profile, rule, now)
         if found is None:
             return ResourceAdvice(_amounts(present), why_none=_why_none(profile, rule, now))
         wanted = adjusted(resource, present, found, self._qos, killed_at)
-        size = within_ranges(resource, wanted, self._subject.limit_ranges)
+        size = Bounds().narrowed(resource, self._subject.limit_ranges).nearest(resource, wanted)
         evidence = Use(*found.evidence)
-        if resource == MEMORY and 0 < size.limit <= max(killed_at or 0, evidence.peak - 1):
+        if not is_enough(resource, size, found, killed_at):
             why = "a LimitRange allows no limit that would be enough"
             return ResourceAdvice(_amounts(present), evidence=evidence, why_none=why)
         if size != wanted:

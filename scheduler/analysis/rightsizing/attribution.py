@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from scheduler.model.workload import WorkloadKey
 
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # what the API server and the controllers draw from
+# A template's hash is a number, with one of these for each digit. So "https" is none.
+_HASH = "[4-9bcdf]"
 _ENDINGS = {
-    "Deployment": rf"-{_RANDOM}{{5,10}}-{_RANDOM}{{5}}",
+    "Deployment": rf"-{_HASH}{{5,10}}-{_RANDOM}{{5}}",
     "StatefulSet": "-[0-9]+",
     "CronJob": rf"-[0-9]{{8}}(?:-[0-9]+)?-{_RANDOM}{{5}}",
     "Job": rf"(?:-[0-9]+)?-{_RANDOM}{{5}}",
@@ -16,13 +18,16 @@ _ENDINGS = {
 _PATTERNS = {kind: re.compile(f"(.+?){ending}") for kind, ending in _ENDINGS.items()}
 # A generated name is cut to this before its five random characters are added.
 _LONGEST_STEM = 58
-_CUT_ENDINGS = {"Deployment": re.compile(f"{_RANDOM}{{0,10}}"), "CronJob": re.compile("[0-9]{0,8}")}
+_CUT_ENDINGS = {"Deployment": re.compile(f"{_HASH}{{0,10}}"), "CronJob": re.compile("[0-9]{0,8}")}
 _LONGEST_ENDING = 11
 
 
 class Attribution:
     def __init__(self, pods: Mapping[str, WorkloadKey], others: Iterable[WorkloadKey] = ()) -> None:
-        """`pods` are those that exist, by key. `others` are workloads that have none now."""
+        """`pods` are all that exist, by key, or one may be taken for another's.
+
+        `others` are workloads that have none now.
+        """
         self._pods, self._workloads = pods, {*pods.values(), *others}
         self._long = [w for w in self._workloads if len(w.name) + _LONGEST_ENDING >= _LONGEST_STEM]
 

@@ -1,14 +1,17 @@
 """The workloads that could be sized, with the requests and limits that their pods get."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from scheduler.analysis.workloads.defaults import set_defaults
 from scheduler.analysis.workloads.identity import controller_of
 from scheduler.analysis.workloads.limit_ranges import set_limit_defaults
 from scheduler.model.pod import Pod, parse_pod
-from scheduler.model.quantity import parse_bytes
 from scheduler.model.requests import MEMORY
+from scheduler.model.resize_record import ANNOTATION, Kill, latest_kill, read_record
+from scheduler.model.sizes import sizes_of
 from scheduler.model.snapshot import Document, Snapshot, decode, dig
 from scheduler.model.workload import WorkloadKey, workload_of
 
@@ -28,9 +31,10 @@ class Subject:
     spec: Document  # of its pods, with defaults filled in and little but `resources` left
     limit_ranges: list[Document]
     has_template: bool = False
+    created: float = 0  # known only with a template
     controller: tuple[str, str] | None = None  # of the workload itself
     pods: list[str] = field(default_factory=list)  # the keys of those that have not finished
-    killed_at: dict[str, int] = field(default_factory=dict)  # by container; 0 if it had no limit
+    killed_at: dict[str, int] = field(default_factory=dict)  # memory, by container
     injected: set[str] = field(default_factory=set)  # containers that only its pods have
 
 
@@ -60,6 +64,7 @@ class Inventory:
         key = WorkloadKey(document["metadata"]["namespace"], kind, document["metadata"]["name"])
         subject = self._new(key, dig(document, *POD_SPEC_PATHS[kind]))
         subject.has_template, subject.controller = True, controller_of(document)
+        subject.created = _seconds(document["metadata"].get("creationTimestamp"))
         set_defaults(subject.spec)
         for limit_range in subject.limit_ranges:
             set_limit_defaults(subject.spec, limit_range)
@@ -68,7 +73,7 @@ class Inventory:
         """The newest comes first, and stands for a workload that has no template."""
         key = self.workloads[pod.key] = workload_of(pod)
         subject = self.subjects.get(key) or self._new(key, document["spec"])
-        for container, limit in _oom_kills(document):
+        for container, limit in _oom_kills(pod, document):
             subject.killed_at[container] = max(limit, subject.killed_at.get(container, 0))
         if not pod.finished:
             subject.pods.append(pod.key)
@@ -96,13 +101,20 @@ def statuses_of(pod: Document) -> list[Document]:
     return [each for group in _STATUSES for each in dig(pod, "status", group) or ()]
 
 
-def _oom_kills(pod: Document) -> Iterator[tuple[str, int]]:
-    containers = lasting(pod["spec"])
-    for status in statuses_of(pod):
-        if any(
-            dig(status, s, "terminated", "reason") == "OOMKilled" for s in ("state", "lastState")
-        ):
-            # The two differ during a resize, and either may have been the one.
-            both = status, containers.get(status["name"])
-            limits = (dig(each, "resources", "limits", MEMORY) or 0 for each in both)
-            yield status["name"], max(map(parse_bytes, limits))
+def _oom_kills(pod: Pod, document: Document) -> Iterator[tuple[str, int]]:
+    record, statuses = None, {each["name"]: each for each in statuses_of(document)}
+    with suppress(ValueError, RecursionError):
+        record = read_record(pod.annotations.get(ANNOTATION), pod.uid)
+    for name, container in lasting(document["spec"]).items():
+        status = statuses.get(name, {})
+        ends = (dig(status, each, "terminated") or {} for each in ("state", "lastState"))
+        times = [
+            _seconds(end.get("finishedAt")) for end in ends if end.get("reason") == "OOMKilled"
+        ]
+        memory = max(sizes_of(status.get("resources") or container.get("resources", {}))[MEMORY])
+        if kill := latest_kill(record, name, Kill(max(times), memory) if times else None):
+            yield name, kill.memory
+
+
+def _seconds(timestamp: str | None) -> int:
+    return int(datetime.fromisoformat(timestamp).timestamp()) if timestamp else 0

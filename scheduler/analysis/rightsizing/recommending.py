@@ -13,7 +13,7 @@ from scheduler.state.usage.profile import DAY, Profile
 UNITS = {CPU: 1, MEMORY: 2**20}
 _FLOORS = {CPU: 10, MEMORY: 32 * 2**20}
 _FEWEST_SAMPLES = 3
-_OUTDATED_SECONDS = DAY
+_OUTDATED_SECONDS = 900  # three steps of history; what it has used since then is unknown
 _WEEK_DAYS = 7
 _MOST_WIDENING = 3
 _FEWEST_RISES = 2

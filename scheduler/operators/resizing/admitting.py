@@ -2,37 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from fractions import Fraction
-from typing import NamedTuple
 
 from scheduler.analysis.rightsizing import adjusting
 from scheduler.analysis.workloads.fields import FieldError
 from scheduler.analysis.workloads.limit_ranges import check_limits
-from scheduler.model.quantity import MAX_AMOUNT, NANOS, parse_nanos
-from scheduler.model.sizes import Size, amounts_of
+from scheduler.model.sizes import Size
 from scheduler.model.snapshot import Document
 from scheduler.operators.resizing.subject import Subject
 
 Changes = Mapping[tuple[str, str], Size]  # by container and resource
-
-
-class Bounds(NamedTuple):
-    least: int = 1
-    most: int = MAX_AMOUNT
-    ratio: Fraction | None = None  # of the limit to the request
-
-
-def narrowed(bounds: Bounds, resource: str, limit_ranges: Sequence[Document]) -> Bounds:
-    least, most, ratio = bounds
-    for limit_range in limit_ranges:
-        for item in limit_range.get("spec", {}).get("limits") or ():
-            if item["type"] == "Container":
-                least = max(least, amounts_of(item.get("min")).get(resource, least))
-                most = min(most, amounts_of(item.get("max")).get(resource, most))
-                if text := item.get("maxLimitRequestRatio", {}).get(resource):
-                    own = Fraction(parse_nanos(text), NANOS)
-                    ratio = min(ratio or own, own)
-    return Bounds(min(least, most), most, ratio)
 
 
 def qos_class(subject: Subject, changes: Changes) -> str:

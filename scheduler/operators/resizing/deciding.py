@@ -6,19 +6,23 @@ from enum import Enum
 
 from msgspec.structs import replace
 
+from scheduler.analysis.rightsizing.adjusting import GUARANTEED, has_whole_cores
+from scheduler.analysis.rightsizing.bounds import Bounds
 from scheduler.model.quantity import MAX_AMOUNT
 from scheduler.model.requests import MEMORY
 from scheduler.model.resize_policy import Mode, ResizePolicy
+from scheduler.model.resize_record import Kill, Record
 from scheduler.model.sizes import Size, as_resources, sizes_of
 from scheduler.model.snapshot import Document
 from scheduler.model.usage import MEASURED, Reading
 from scheduler.operators.resizing import skips
-from scheduler.operators.resizing.admitting import Bounds, Changes, breach, narrowed, qos_class
-from scheduler.operators.resizing.record import Kill, Record
+from scheduler.operators.resizing.admitting import Changes, breach, qos_class
+from scheduler.operators.resizing.kills import KILL_SECONDS, Kills, kills_of
 from scheduler.operators.resizing.sizing import Sizing
 from scheduler.operators.resizing.skips import Skip
 from scheduler.operators.resizing.subject import Container, Subject
-from scheduler.state.usage.profile import DAY, DAYS_KEPT
+from scheduler.operators.resizing.withdrawing import withdrawal, withdrawn
+from scheduler.state.usage.profile import DAY
 
 OOM_HOLD_SECONDS = DAY
 INFEASIBLE_HOLD_SECONDS = 3600
@@ -27,6 +31,7 @@ INFEASIBLE_HOLD_SECONDS = 3600
 class Cause(Enum):
     USE = "use"
     OOM = "oom"
+    SIBLING_OOM = "sibling oom"
     INFEASIBLE = "infeasible"
     RESTORE = "restore"
 
@@ -38,6 +43,8 @@ class Facts:
     readings: Mapping[str, Reading] = field(default_factory=dict)  # by container
     limit_ranges: Sequence[Document] = ()
     may_lower_memory_limit: bool = True
+    peaks: Mapping[str, float] = field(default_factory=dict)  # of memory, by container
+    kills: Kills = field(default_factory=dict)  # of its workload
 
 
 @dataclass(frozen=True)
@@ -51,8 +58,11 @@ def decide(subject: Subject, policy: ResizePolicy, facts: Facts) -> Resize | Ski
     """For Apply and Restore, and a pod that `skips.exclusion` lets by. None if all is well."""
     if policy.mode is Mode.RESTORE and subject.record is None:
         return None
-    if subject.pending == "Infeasible" and (undoing := _back_out(subject, facts.now)):
+    if undoing := _back_out(subject, int(facts.now)):
         return undoing
+    is_deferred = subject.pending == "Deferred" and policy.mode is Mode.APPLY
+    if is_deferred and (instead := _rescue_instead(subject, policy, facts)):
+        return instead
     if skip := skips.delay(subject):
         return skip
     plan = _Plan(subject, policy, facts)
@@ -71,25 +81,33 @@ def is_restored(subject: Subject) -> bool:
     )
 
 
-def _back_out(subject: Subject, now: float) -> Resize | None:
-    """To what the containers really have, so that nothing changes for them."""
-    changes = {}
-    for container in subject.lasting:
-        for resource, actual in (container.actual or {}).items():
-            if actual != (asked := container.sizes[resource]):
-                if resource in container.restarts_for or list(map(bool, actual)) != list(
-                    map(bool, asked)
-                ):
-                    return None  # someone else's
-                changes[container.name, resource] = actual
-    if (
-        subject.record is None
-        or not changes
-        or qos_class(subject, changes) != qos_class(subject, {})
-    ):
+def _back_out(subject: Subject, now: int) -> Resize | None:
+    """A failed shrink cannot be left to wait: the container's next start would apply it."""
+    if subject.record and subject.pending == "Infeasible":
+        record = replace(subject.record, infeasible_at=now, resized_at=now)
+    elif subject.record and subject.has_failed:
+        record = replace(subject.record, failed_at=now, resized_at=now)
+    else:
         return None
-    record = replace(subject.record, infeasible_at=int(now), resized_at=int(now))
-    return Resize(Cause.INFEASIBLE, changes, record)
+    return Resize(Cause.INFEASIBLE, changes, record) if (changes := withdrawal(subject)) else None
+
+
+def _rescue_instead(subject: Subject, policy: ResizePolicy, facts: Facts) -> Resize | None:
+    """A node takes a pod's resize whole or not at all, so the one that waits has to go."""
+    if not (undoing := withdrawal(subject)):
+        return None
+    rescue = _Plan(withdrawn(subject), policy, facts).rescue()
+    if not isinstance(rescue, Resize):
+        return None
+    asked, changes = {each.name: each.sizes for each in subject.lasting}, {}
+    is_guaranteed = qos_class(subject, {}) == GUARANTEED
+    for (name, resource), size in {**undoing, **rescue.changes}.items():
+        old = asked[name][resource]
+        keeps_limit = resource == MEMORY and not facts.may_lower_memory_limit
+        kept = old if is_guaranteed else Size(size.request, old.limit)
+        if (new := kept if keeps_limit and size.limit < old.limit else size) != old:
+            changes[name, resource] = new
+    return Resize(rescue.cause, changes, rescue.record) if changes else None
 
 
 class _Plan:
@@ -98,12 +116,7 @@ class _Plan:
         self._qos = qos_class(subject, {})
         original = {each.name: as_resources(each.sizes) for each in subject.lasting}
         record = subject.record or Record(subject.pod.uid, original)  # type: ignore[arg-type]
-        kills = dict(record.oom_kills)
-        for each in subject.lasting:
-            is_new = each.name not in kills or kills[each.name].at != each.oom_killed_at
-            if is_new and facts.now - each.oom_killed_at < OOM_HOLD_SECONDS:
-                kills[each.name] = Kill(each.oom_killed_at, max(each.sizes[MEMORY]))
-        self._record = replace(record, oom_kills=kills)
+        self._record = replace(record, oom_kills=dict(kills_of([subject], facts.now, facts.kills)))
         self._changes: dict[tuple[str, str], Size] = {}
         self._skip: Skip | None = None
 
@@ -115,9 +128,14 @@ class _Plan:
                 self._offer(container, MEMORY, new)
                 if max(new) <= kill.memory:
                     self._hold(skips.cannot_raise(container.name))
-        return self._outcome(Cause.OOM)
+        last = max(each.oom_killed_at for each in self._subject.lasting)
+        is_own = self._facts.now - last < OOM_HOLD_SECONDS
+        return self._outcome(Cause.OOM if is_own else Cause.SIBLING_OOM)
 
     def step(self) -> Resize | Skip | None:
+        for container in self._subject.lasting:
+            if (sizing := self._sizing(container, MEMORY)).is_cramped:
+                self._hold(skips.peak_above_max(container.name, sizing.peak))
         if self._facts.now - self._record.resized_at < self._policy.step_seconds:
             return self._skip
         for container in self._subject.lasting:
@@ -126,11 +144,6 @@ class _Plan:
                     self._hold(skips.TOO_LITTLE_HISTORY)
                     continue
                 sizing = self._sizing(container, resource)
-                # Samples miss the peak that killed it, so it counts for as long as a peak does.
-                if resource == MEMORY and (kill := self._kill(container, DAYS_KEPT * DAY)):
-                    floor = sizing.clear_of(kill.memory)
-                    request = wanted.request if sizing.old.limit else max(wanted.request, floor)
-                    wanted = Size(request, max(wanted.limit, floor))
                 self._offer(container, resource, sizing.step(wanted, self._policy.step_percent))
                 if self._use(container, resource) is None:
                     self._hold(skips.NO_FRESH_READING)
@@ -147,15 +160,20 @@ class _Plan:
     def _sizing(self, container: Container, resource: str) -> Sizing:
         policy, facts, is_memory = self._policy, self._facts, resource == MEMORY
         own = Bounds(max(1, policy.least.get(resource, 1)), policy.most.get(resource, MAX_AMOUNT))
-        is_held = is_memory and self._kill(container, OOM_HOLD_SECONDS)
+        hold = OOM_HOLD_SECONDS if policy.mode is Mode.RESTORE else KILL_SECONDS
+        has_failed = facts.now - self._record.failed_at < INFEASIBLE_HOLD_SECONDS
+        is_held = has_failed or (is_memory and self._kill(container, hold))
+        basis = self._subject.basis(container, resource)
         return Sizing(
             resource,
             container.sizes[resource],
-            narrowed(own, resource, facts.limit_ranges),
-            is_guaranteed=self._qos == "Guaranteed",
+            own.narrowed(resource, facts.limit_ranges),
+            is_guaranteed=self._qos == GUARANTEED,
             use=None if is_held else self._use(container, resource),
             keeps_limit=is_memory and not facts.may_lower_memory_limit,
             keeps_request=facts.now - self._record.infeasible_at < INFEASIBLE_HOLD_SECONDS,
+            has_whole_cores=has_whole_cores(resource, basis, self._qos),
+            peak=facts.peaks.get(container.name, 0) if is_memory else 0,
         )
 
     def _use(self, container: Container, resource: str) -> float | None:

@@ -3,17 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from scheduler.analysis.rightsizing.recommending import Recommendation
 from scheduler.model.resize_policy import ResizePolicy
-from scheduler.model.sizes import Size, as_resources
+from scheduler.model.sizes import as_resources
 from scheduler.model.workload import WorkloadKey
 from scheduler.operators.conditions import State, Status, conditions_of
+from scheduler.operators.resizing.aiming import Aim
 from scheduler.operators.resizing.skips import Skip
 
 MAX_RECOMMENDATIONS = 100
 _MAX_MESSAGE = 1000
 
-Recommended = dict[str, dict[str, Recommendation]]  # by container, then by resource
+Recommended = dict[str, dict[str, Aim]]  # by container, then by resource
 
 
 @dataclass
@@ -46,8 +46,8 @@ class Report:
             {
                 "workload": f"{workload.kind}/{workload.name}",
                 "container": container,
-                **as_resources({r: Size(each.request, each.limit) for r, each in found.items()}),
-                "confidence": min(found.values(), key=_history).confidence.value,
+                **as_resources({r: each.size for r, each in found.items()}),
+                "confidence": min(found.values(), key=_history).basis.confidence.value,
             }
             for workload, containers in sorted(self.recommended.items())
             for container, found in sorted(containers.items())
@@ -69,5 +69,5 @@ class Report:
         ]
 
 
-def _history(recommendation: Recommendation) -> float:
-    return recommendation.evidence.covered_seconds
+def _history(aim: Aim) -> float:
+    return aim.basis.evidence.covered_seconds

@@ -1,10 +1,13 @@
 """Why a pod is left as it is."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from scheduler.model.amounts import rounded
+from scheduler.model.requests import MEMORY
+from scheduler.model.resize_record import ANNOTATION
 from scheduler.operators.resizing.admitting import qos_class
-from scheduler.operators.resizing.record import ANNOTATION
 from scheduler.operators.resizing.subject import Subject
 
 
@@ -13,7 +16,9 @@ class Skip(NamedTuple):
     message: str
 
 
-TOO_LITTLE_HISTORY = Skip("TooLittleHistory", "a container has less history than minHistory")
+TOO_LITTLE_HISTORY = Skip(
+    "TooLittleHistory", "a container has less history than minHistory, or none that is recent"
+)
 NO_FRESH_READING = Skip(
     "NoFreshReading", "a container's present use is unknown, so it is not shrunk"
 )
@@ -22,8 +27,8 @@ AWAITS_TURN = Skip("AwaitsTurn", "only a few pods are resized at once")
 CHANGED = Skip("Changed", "it changed while it was being resized, and is looked at again")
 NOT_RESTORED = Skip(
     "NotRestored",
-    "an original value is above max, below present or unknown use, or held off by a recent OOM "
-    "kill or infeasible resize",
+    "an original value is above max, below present or unknown use or the peak of memory, or held "
+    "off by a recent OOM kill or a resize that was taken back",
 )
 
 
@@ -33,15 +38,24 @@ def would_restart(container: str, resource: str) -> Skip:
     )
 
 
+def peak_above_max(container: str, peak: float) -> Skip:
+    return Skip(
+        "PeakAboveMax",
+        f"the memory of {container} peaks at {rounded(MEMORY, math.ceil(peak))}, for which max or "
+        "a LimitRange leaves too little room; its limit is not lowered to that bound",
+    )
+
+
 def cannot_raise(container: str) -> Skip:
     return Skip(
         "CannotRaise",
-        f"{container} was OOM-killed, but sets no memory, or a bound or its node allows no more",
+        f"{container} was OOM-killed in its workload, but sets no memory, or a bound or its node "
+        "allows no more",
     )
 
 
 def exclusion(subject: Subject, manager: str | None, rivals: Sequence[str]) -> Skip | None:
-    """What keeps every mode off it. `rivals` are the other policies that select it."""
+    """What keeps the policy off it. `rivals` are the other policies that select it."""
     owner = subject.pod.owner
     if rivals:
         return Skip("TwoPolicies", f"the policy {rivals[0]} selects it too")

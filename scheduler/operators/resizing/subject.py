@@ -10,9 +10,10 @@ import msgspec
 from scheduler.model.kind import Json
 from scheduler.model.pod import Pod, parse_pod
 from scheduler.model.pod_wire import Condition
-from scheduler.model.sizes import Sizes, sizes_of
+from scheduler.model.requests import CPU
+from scheduler.model.resize_record import ANNOTATION, Record, read_record
+from scheduler.model.sizes import Size, Sizes, sizes_of
 from scheduler.model.wire import Wire
-from scheduler.operators.resizing.record import ANNOTATION, Record, read_record
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Subject:
     has_pod_resources: bool
     pending: str  # Deferred, Infeasible or nothing
     is_in_progress: bool
+    has_failed: bool  # its node took its resize on, but cannot carry it out
     record: Record | None
     has_garbled_record: bool
 
@@ -43,9 +45,22 @@ class Subject:
         return [each for each in self.containers if each.is_lasting]
 
     @property
+    def has_ended(self) -> bool:
+        return self.pod.finished or self.pod.terminating
+
+    @property
     def is_being_resized(self) -> bool:
         """The conditions come only once its node has seen the change."""
         return self.is_in_progress or any(c.actual not in (None, c.sizes) for c in self.lasting)
+
+    def basis(self, container: Container, resource: str) -> Size:
+        """Its size. A step may land on whole cores by chance, so then the original one counts."""
+        size = container.sizes[resource]
+        if resource == CPU and self.record and size.request == size.limit:
+            original = sizes_of(self.record.original.get(container.name, {}))[resource]
+            if original.limit and original.request == original.limit:
+                return original
+        return size
 
 
 class _ResizeRule(Wire, frozen=True):
@@ -111,8 +126,16 @@ def parse_subject(json: Json) -> Subject:
     except (ValueError, RecursionError):
         record, is_garbled = None, True
     pending, is_in_progress = holding.get("PodResizePending", ""), "PodResizeInProgress" in holding
+    has_failed = holding.get("PodResizeInProgress") == "Error"
     return Subject(
-        pod, containers, bool(spec.resources), pending, is_in_progress, record, is_garbled
+        pod,
+        containers,
+        bool(spec.resources),
+        pending,
+        is_in_progress,
+        has_failed,
+        record,
+        is_garbled,
     )
 
 

@@ -1,7 +1,7 @@
 """One namespace's policies. Every round reads afresh all that it acts on, the policies too."""
 
 import asyncio
-from collections import ChainMap
+from collections import ChainMap, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from http import HTTPStatus
@@ -24,6 +24,7 @@ from scheduler.model.selector_text import format_selector
 from scheduler.model.snapshot import KINDS
 from scheduler.model.workload import WorkloadKey, workload_of
 from scheduler.operators.resizing import writing
+from scheduler.operators.resizing.kills import kills_of
 from scheduler.operators.resizing.learning import Learner, SharedSource
 from scheduler.operators.resizing.report import Report
 from scheduler.operators.resizing.reviewing import Reviewer, Surroundings
@@ -44,7 +45,7 @@ class Tender:
     ) -> None:
         self._namespace, self._client, self._version = namespace, client, version
         self.wake = asyncio.Event()
-        self._learner = Learner(namespace, shared, self.wake.set)
+        self._learner = Learner(namespace, shared, self._all_pods, self.wake.set)
         self._reviewer = Reviewer(client, self._learner)
         self._running: dict[str, dict[str, WorkloadKey]] = {}  # by the policy's uid
         self._outage = Outage(f"follow the resize policies of the namespace {namespace}")
@@ -84,7 +85,9 @@ class Tender:
             try:
                 subjects = [] if policy.problem else await self._subjects(policy)
                 self._running[policy.uid] = {
-                    s.pod.key: workload_of(s.pod) for s in subjects if s.pod.running
+                    s.pod.key: workload_of(s.pod)
+                    for s in subjects
+                    if s.pod.running and not s.has_ended
                 }
                 report = await self._review(policy, subjects, around)
             except BerthError as error:
@@ -100,23 +103,32 @@ class Tender:
         client, namespace = self._client, self._namespace
         if len(policies) > MAX_POLICIES:
             raise BerthError(f"the namespace has more than {MAX_POLICIES} policies")
-        autoscalers = Autoscalers(*await list_autoscalers(client, namespace))
-        ranges, obstacle = [], None
-        if any(each.mode is not Mode.RECOMMEND for each in policies):
-            found = listed(client, KINDS["LimitRange"], msgspec.json.decode, namespace)
-            ranges = [each async for each in found]
+        modes, autoscalers, obstacle = {each.mode for each in policies}, Autoscalers(), None
+        found = listed(client, KINDS["LimitRange"], msgspec.json.decode, namespace)
+        ranges = [each async for each in found]
+        if modes != {Mode.RECOMMEND}:
             obstacle = await writing.obstacle(client, namespace)
+        if Mode.APPLY in modes and not obstacle:
+            autoscalers = Autoscalers(*await list_autoscalers(client, namespace))
         may_lower = (self._version() or (0, 0)) >= _LOWERS_MEMORY_LIMITS
         return Surroundings(policies, autoscalers, ranges, obstacle, may_lower)
 
     async def _subjects(self, policy: ResizePolicy) -> list[Subject]:
-        subjects, selector = [], format_selector(policy.selector)
+        subjects: list[Subject] = []
+        killed: deque[Subject] = deque(maxlen=MAX_PODS)
+        selector = format_selector(policy.selector)
         async for each in listed(self._client, POD, parse_subject, self._namespace, selector):
-            if not (each.pod.finished or each.pod.terminating):
+            if not each.has_ended:
                 subjects.append(each)
+            elif kills_of([each], self._client.now()):
+                killed.append(each)
             if len(subjects) > MAX_PODS:
                 raise BerthError(f"{policy.name} selects more than {MAX_PODS:,} pods; split it")
-        return subjects
+        return [*subjects, *killed]
+
+    async def _all_pods(self) -> dict[str, WorkloadKey]:
+        pods = listed(self._client, POD, POD.parse, self._namespace)
+        return {each.key: workload_of(each) async for each in pods}
 
     async def _review(
         self, policy: ResizePolicy, subjects: list[Subject], around: Surroundings

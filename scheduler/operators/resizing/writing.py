@@ -13,10 +13,10 @@ from scheduler.adapters.kube.discovery import lists_resource
 from scheduler.adapters.kube.errors import ApiError
 from scheduler.model.amounts import quantity
 from scheduler.model.kinds import POD
+from scheduler.model.resize_record import ANNOTATION
 from scheduler.model.sizes import as_resources
 from scheduler.operators.conditions import State
 from scheduler.operators.resizing.deciding import Cause, Resize
-from scheduler.operators.resizing.record import ANNOTATION
 from scheduler.operators.resizing.subject import Subject
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ _RESIZE = permissions.Permission("patch", "pods/resize")
 _PURPOSES = {
     Cause.USE: "to follow its use",
     Cause.OOM: "after an OOM kill",
+    Cause.SIBLING_OOM: "after an OOM kill in its workload",
     Cause.INFEASIBLE: "to back out of a size that its node cannot give",
     Cause.RESTORE: "to restore it",
 }

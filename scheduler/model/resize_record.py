@@ -27,6 +27,7 @@ class Record(Wire, frozen=True, omit_defaults=True):
     original: dict[str, dict[str, Quantities]]  # each container's `resources`
     resized_at: _Amount = 0
     infeasible_at: _Amount = 0
+    failed_at: _Amount = 0
     oom_kills: dict[str, Kill] = {}  # noqa: RUF012 (msgspec copies it)
 
 
@@ -38,3 +39,9 @@ def read_record(text: str | None, uid: str) -> Record | None:
     for resources in record.original.values():
         sizes_of(resources)
     return record if record.uid == uid else None
+
+
+def latest_kill(record: Record | None, container: str, seen: Kill | None) -> Kill | None:
+    """`seen` is from the pod's status, so its memory is today's, which a rescue may have raised."""
+    recorded = record.oom_kills.get(container) if record else None
+    return recorded if recorded and (seen is None or seen.at <= recorded.at) else seen
