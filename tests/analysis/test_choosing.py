@@ -4,11 +4,12 @@ import copy
 
 import pytest
 
-from scheduler.analysis.federation.choosing import Strategy, choose
+from scheduler.analysis.federation.choosing import Strategy, choose, choose_in_steps
 from scheduler.analysis.federation.site import Site
 from scheduler.model.federation.member import Member
 from scheduler.model.federation.wishes import ORIGIN, parse_wishes
 from tests.builders import anti_affinity, node, pod
+from tests.claim_builders import claim_template, device, device_class, request, resource_slice
 from tests.generate.dice import Dice
 from tests.properties.seeds import seeds
 from tests.support.explaining import world_of
@@ -79,6 +80,31 @@ def test_jobs_just_sent_count_until_their_pods_do():
     member.forget("next")
     member.forget("train")
     assert member.totals("cpu") == (1000, 4000)
+
+
+def test_jobs_just_sent_count_against_a_quota():
+    metadata = {"name": "x", "namespace": "default"}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata}
+    near = site("near", 9, others=[quota | {"spec": {"hard": {"pods": "3"}}}], labels={"a": "b"})
+    sites = near, site("far", 9)
+    taken = [chosen(job(2, 1, name), *sites, preference="a") for name in ("first", "second")]
+    assert taken == ["near", "far"]
+
+
+def test_jobs_just_sent_hold_their_devices():
+    gpu = device_class(), resource_slice("s", "n0", [device("gpu")]), claim_template("t", request())
+    sites = site("a", 9, others=gpu, weight=9), site("b", 9, others=gpu)
+    claims = [{"name": "gpu", "resourceClaimTemplateName": "t"}]
+    jobs = [job(1, 1, f"j{n}", resourceClaims=claims) for n in range(3)]
+    assert [chosen(each, *sites) for each in jobs[:2]] == ["a", "b"]
+    assert chosen(jobs[2], *sites).keys() == {"a", "b"}
+    sites[1].forget("j1")
+    assert chosen(jobs[2], *sites) == "b"
+
+
+def test_a_choice_pauses_after_each_member_that_refuses():
+    sites = [site(name, 1) for name in "abc"]
+    assert len(list(choose_in_steps(job(1, 2), parse_wishes({}), sites, Strategy.SPREAD))) == 3
 
 
 def test_spreading_goes_by_weight_and_packing_fills_one_member():

@@ -1,15 +1,15 @@
 """Members are ranked by their totals, which is cheap, and tried node by node in that order."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from msgspec.json import encode
 
+from scheduler.analysis.federation.rehearsal import StandIn
 from scheduler.analysis.federation.site import Site
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.existing import workload_of_stored
-from scheduler.framework.gangs.party import Seat
 from scheduler.model.errors import BerthError
 from scheduler.model.federation.wishes import SELECTOR, Wishes
 from scheduler.model.kinds import NAMESPACE
@@ -28,7 +28,7 @@ class Strategy(Enum):
 
 class Choice(NamedTuple):
     site: Site | None
-    seats: Sequence[Seat]  # for `Site.expect`
+    seats: Sequence[StandIn]  # for `Site.expect`
     refusals: dict[str, str]  # by member; of all, if none was chosen
 
 
@@ -40,6 +40,22 @@ def choose(
     shunned: Mapping[str, str] | None = None,
 ) -> Choice:
     """Changes nothing. `shunned` has the members that are out for this Job, and why."""
+    steps = choose_in_steps(job, wishes, sites, strategy, shunned)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(Choice, end.value)
+
+
+def choose_in_steps(
+    job: Document,
+    wishes: Wishes,
+    sites: Iterable[Site],
+    strategy: Strategy,
+    shunned: Mapping[str, str] | None = None,
+) -> Generator[None, None, Choice]:
+    """It pauses after each trial that fails, since one of thousands of pods may take a second."""
     namespace, refusals, eligible = job["metadata"]["namespace"], {}, []
     for site in sites:
         name = site.member.key
@@ -49,10 +65,12 @@ def choose(
             eligible.append(site)
     asked = _asked_by(job) if len(eligible) > 1 else {}
     for site in sorted(eligible, key=lambda each: _rank(each, asked, wishes, strategy)):
-        seats, refusal = site.rehearse(job)
+        why = ineligibility(site, namespace, wishes)  # again, as time has passed
+        seats, refusal = ((), why) if why else site.rehearse(job)
         if not refusal:
             return Choice(site, seats, refusals)
         refusals[site.member.key] = refusal
+        yield
     return Choice(None, (), refusals)
 
 

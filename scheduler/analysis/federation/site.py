@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from scheduler.analysis.federation.rehearsal import Rehearsal, rehearse
+from scheduler.analysis.federation.rehearsal import Rehearsal, StandIn, rehearse
 from scheduler.analysis.workloads import Quotas, Workload
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.existing import workload_of_stored
 from scheduler.analysis.world import World
 from scheduler.framework.decider import describe_failure
-from scheduler.framework.gangs.party import Seat
 from scheduler.framework.plugin import PodError
 from scheduler.model.errors import BerthError
 from scheduler.model.federation.member import Member
 from scheduler.model.federation.wishes import ORIGIN
+from scheduler.model.kinds import RESOURCE_CLAIM
 from scheduler.model.pod import Pod
 from scheduler.model.snapshot import Document, Snapshot
 
@@ -47,7 +47,7 @@ class Site:
         self.obstacle = ""  # why it gets no new work; whoever feeds the world keeps this up
         self._admission = Admission(Snapshot(0.0))
         # By the Job's UID: how many pods it starts with, and stand-ins for those without a node.
-        self._expected: dict[str, tuple[int, list[str]]] = {}
+        self._expected: dict[str, tuple[int, list[StandIn]]] = {}
 
     def rehearse(self, job: Document) -> Rehearsal:
         """`job` is the hub's."""
@@ -64,12 +64,14 @@ class Site:
         except PodError as error:
             return Rehearsal(refusal=describe_failure(error))
 
-    def expect(self, uid: str, seats: Sequence[Seat]) -> None:
+    def expect(self, uid: str, seats: Sequence[StandIn]) -> None:
         """The Job takes that room, less a seat for each pod that is bound, until `forget`."""
         self.forget(uid)
         for seat in seats:
-            self.world.cluster.place(*seat)
-        self._expected[uid] = len(seats), [seat.pod.key for seat in seats]
+            self.world.cluster.place(seat.pod, seat.row)
+            for claim in seat.devices:
+                self.world.cluster.set_object(RESOURCE_CLAIM, claim.key, claim)
+        self._expected[uid] = len(seats), list(seats)
 
     def forget(self, uid: str) -> None:
         self._trim(self._expected.pop(uid, (0, []))[1], 0)
@@ -92,10 +94,13 @@ class Site:
         )
         return int(requested), cluster.shares.total(resource)
 
-    def _trim(self, stand_ins: list[str], left: int) -> None:
+    def _trim(self, stand_ins: list[StandIn], left: int) -> None:
         cluster = self.world.cluster
         while len(stand_ins) > left:
-            cluster.tidy(cluster.remove(stand_ins.pop())[1])
+            gone = stand_ins.pop()
+            for claim in gone.devices:
+                cluster.set_object(RESOURCE_CLAIM, claim.key, None)
+            cluster.tidy(cluster.remove(gone.pod.key)[1])
 
     def _current_admission(self) -> Admission:
         """It is kept while what it has read stays the same."""
@@ -110,6 +115,12 @@ class Site:
             return f"{workload.count:,} parallel pods are over the limit of {MAX_PARALLEL_PODS:,}"
         snapshot, scope = self.world.snapshot, workload.key.partition("/")[0] + "/"
         own = {k: each for k, each in snapshot.of("ResourceQuota").items() if k.startswith(scope)}
+        if not own:
+            return ""
         quotas = Quotas(Snapshot(snapshot.taken_at, {"ResourceQuota": own}))
-        allowance = quotas.allowance(workload.replica(0).pod) if own else None
+        created = Counter(pod.labels.get(ORIGIN) for pod in self.world.pending.values())
+        for uid, (_, stand_ins) in self._expected.items():
+            if (to_come := len(stand_ins) - created[uid]) > 0:
+                quotas.foresee(stand_ins[0].document, to_come)
+        allowance = quotas.allowance(workload.replica(0).pod)
         return allowance.why if allowance and allowance.pods < workload.count else ""

@@ -78,6 +78,10 @@ class Quotas:
         self._count(pod["metadata"]["namespace"], usage_of(pod), +1)
         return ""
 
+    def foresee(self, pod: Document, count: int) -> None:
+        """So many like it are counted from now on, allowed or not."""
+        self._count(pod["metadata"]["namespace"], usage_of(pod), count)
+
     def release(self, key: str) -> None:
         """A pod of the snapshot has gone."""
         namespace = key.partition("/")[0]

@@ -51,13 +51,14 @@ class Dispatcher:
 
     async def _go_through(self, cases: list[Case]) -> None:
         began = time.monotonic()
-        for case, reasons in self._line.go_through(cases, self._hub.now()):
-            if reasons is None:
-                self._chosen(case)
-            else:
-                self._reasons.note(case, reasons)
+        for outcome in self._line.go_through(cases, self._hub.now()):
+            match outcome:
+                case (case, None):
+                    self._chosen(case)
+                case (case, dict() as reasons):
+                    self._reasons.note(case, reasons)
             if (spent := time.monotonic() - began) > _SLICE_SECONDS:
-                await asyncio.sleep(spent)
+                await asyncio.sleep(min(spent, _PAUSE_SECONDS * 5))
                 began = time.monotonic()
 
     async def _refresh(self, classes: set[str]) -> None:
