@@ -22,6 +22,8 @@ from e2e.federation.witness import Witness
 from e2e.support.api import RequestError, wait_until
 from scheduler.model.federation.wishes import ORIGIN, START_TIMEOUT
 
+pytestmark = pytest.mark.newest  # an older hub drops `managedBy`
+
 STUCK_ON_EAST = {"schedulerName": "only-west"}
 SENDING = ("claim", "create", "sent", "unsuspend")
 STORIES = {
