@@ -118,7 +118,8 @@ class Link(SimpleNamespace):
         self.is_current = not self.server.is_silent
         self.site.obstacle = "" if self.is_current else "it is not ready"
         if self.is_current:
-            labelled = [each for each in self.server.jobs.values() if "labels" in each["metadata"]]
+            jobs = self.server.jobs.values()
+            labelled = [each for each in jobs if ORIGIN in each["metadata"].get("labels", ())]
             self.copies = {each["metadata"]["labels"][ORIGIN]: deepcopy(each) for each in labelled}
         elif not hasattr(self, "copies"):
             self.copies = {}

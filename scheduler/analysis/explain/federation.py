@@ -2,6 +2,7 @@
 
 from scheduler.analysis.explain.answers import Explanation, Refusal, State
 from scheduler.analysis.explain.owners import condition_of
+from scheduler.analysis.federation.copies import why_paused
 from scheduler.analysis.leases import read_at, read_lease
 from scheduler.analysis.workloads.federated import is_federated
 from scheduler.model.federation.lease import LEASE
@@ -68,9 +69,9 @@ def _progress(job: Document, record: Record | None) -> tuple[State, list[str]]:
     if dig(job, "metadata", "deletionTimestamp"):
         where = f"the cluster {member}" if member else "any member"
         return "absent", [f"It is being deleted, and goes once {where} has no copy.", *problem]
-    if dig(job, "spec", "suspend"):
+    if why := why_paused(job):
         effect = f"its copy on the cluster {member} has no pods" if member else "it is sent nowhere"
-        return "absent", [f"It is suspended, so {effect}.", *problem]
+        return "absent", [f"{why.capitalize()}, so {effect}."]
     if record is None:
         return "blocked", ["It is federated, and no member has been tried for it yet."]
     if not member:
@@ -78,8 +79,10 @@ def _progress(job: Document, record: Record | None) -> tuple[State, list[str]]:
     if record.withdrawing:
         leaving = f"It is being taken back from the cluster {member}: {record.withdrawing}."
         return "blocked", [leaving, *problem]
-    if record.started:
+    if dig(job, "status", "ready"):
         return "placed", [f"It runs on the cluster {member}.", *problem]
+    if record.started:
+        return "placed", [f"It is on the cluster {member}, and has no ready pod there.", *problem]
     return "placed", [f"It is sent to the cluster {member}, and has not started there.", *problem]
 
 

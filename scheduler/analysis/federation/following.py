@@ -4,7 +4,7 @@
 2. The copy is created suspended, so a create that lands late starts nothing.
 3. The copy's UID is recorded.
 4. Only that copy is unsuspended.
-5. The record is cleared only once that copy is gone, unless the Job opted in to moves.
+5. The record is cleared only once that copy and its pods are gone, unless the Job may move.
 
 Every write but the create names the version that it was decided from, so a late one is refused.
 """
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler.analysis.federation import copies
-from scheduler.analysis.federation.copies import ATTEMPT, annotations_in, is_leaving, is_suspended
+from scheduler.analysis.federation.copies import ATTEMPT, annotations_in, is_leaving, why_paused
 from scheduler.analysis.federation.mirroring import (
     concluded,
     is_finished,
@@ -35,6 +35,7 @@ from scheduler.analysis.federation.steps import (
     Create,
     Delete,
     LetGo,
+    Mark,
     Mirror,
     Situation,
     Step,
@@ -108,8 +109,8 @@ def _unsent(seen: Situation, record: Record, problem: str) -> Iterator[Step]:
         return
     if (status := without_copy(job, seen.now)) != status_of(job):
         yield Mirror(status)
-    if problem or is_suspended(job):
-        yield Wait(problem or "it is suspended")
+    if why := problem or why_paused(job):
+        yield Wait(why)
     elif seen.choice:
         attempt = job["metadata"]["resourceVersion"]  # only one write can replace this version
         yield Claim(Record(VERSION, record.uid, *seen.choice, attempt, since=seen.now))
@@ -120,7 +121,7 @@ def _unsent(seen: Situation, record: Record, problem: str) -> Iterator[Step]:
 def _sending(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
     """No copy has been unsuspended for this choice, so it can be given up at any time."""
     member, copy = record.member, seen.copy
-    if is_suspended(seen.job):
+    if why_paused(seen.job):
         yield Store(Record(VERSION, record.uid))
     elif not seen.is_registered or seen.barred:
         yield Vacate("NotSent", seen.barred or "it is no longer a member")
@@ -129,6 +130,8 @@ def _sending(seen: Situation, record: Record, wishes: Wishes) -> Iterator[Step]:
     elif seen.silent_seconds is not None:
         if _may_move(seen, wishes):
             yield Vacate("NotSent", "it did not answer")
+    elif not (seen.is_claimed or (copy and is_recorded(copy, record))):
+        yield Store(Record(VERSION, record.uid))  # back in line: anyone may have written it
     elif any(copies.was_let_run(other) for _, other in seen.elsewhere):
         return  # until it is swept
     elif copy is None:
@@ -142,6 +145,8 @@ def _follow(seen: Situation, record: Record, wishes: Wishes, copy: Document) -> 
     job, has_run = seen.job, copies.has_run(copy) or bool(outcome_of(copy))
     if is_leaving(copy) and outcome_of(copy) != "Complete":
         return  # its controller takes the pods that are deleted with it for failures
+    if not copies.has_marks(copy, marks := copies.marks_of(record.uid, seen.hub, record.attempt)):
+        yield Mark(marks)
     # A delete may be on its way. It names a version from before the status told of a start.
     if not record.started and (has_run or (seen.bound and not record.withdrawing)):
         yield Store(replace(record, started=True, withdrawing=""))
@@ -153,17 +158,36 @@ def _follow(seen: Situation, record: Record, wishes: Wishes, copy: Document) -> 
     if record.withdrawing and is_idle:
         yield Delete(only_if_idle=True)
         return
-    is_paused = is_suspended(job) or job["spec"].get("parallelism") == 0
+    is_paused = bool(why_paused(job))
     if is_idle and is_paused == bool(record.since):
         yield Store(replace(record, since=0 if is_paused else seen.now))
     if is_idle and not is_paused and _is_overdue(seen, record, wishes):
         timeout = wishes.start_timeout or seen.start_timeout
         yield Store(replace(record, withdrawing=f"no pod had a node after {timeout:g}s"))
-    elif not is_finished(copy) and (spec := copies.amendment(job, copy)):
+    elif not is_finished(copy):
+        yield from _amend(seen, record, copy)
+
+
+def _amend(seen: Situation, record: Record, copy: Document) -> Iterator[Step]:
+    wanted = copies.amendment(seen.job, copy)
+    if spec := wanted if seen.admits else copies.without_growth(wanted, copy):
         yield Amend(spec)
+    if spec != wanted:
+        why = f"{record.member} no longer admits the namespace {seen.job['metadata']['namespace']}"
+        yield Tell("NotAdmitted", f"Its copy is neither resumed nor enlarged, since {why}")
 
 
 def _vanished(seen: Situation, record: Record, wishes: Wishes) -> Step:
+    if seen.bound and not record.started:
+        return Store(replace(record, started=True, withdrawing=""))
+    step = _after_loss(seen, record, wishes)
+    if seen.has_orphans and isinstance(step, Vacate):
+        left = f"Its copy on {record.member} is gone, but pods of it are left there"
+        return Tell("PodsLeft", f"{left}. It is not sent elsewhere while they may run")
+    return step
+
+
+def _after_loss(seen: Situation, record: Record, wishes: Wishes) -> Step:
     if record.withdrawing:
         return Vacate("Withdrawn", record.withdrawing)
     if seen.was_idle and not record.started:

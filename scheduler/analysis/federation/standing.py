@@ -1,6 +1,6 @@
 """How a hub's Job and a copy stand to each other, by the Job's record."""
 
-from scheduler.analysis.federation.copies import ATTEMPT, annotations_in, was_let_run
+from scheduler.analysis.federation.copies import ATTEMPT, annotations_in, makes_pods_of, was_let_run
 from scheduler.analysis.federation.mirroring import is_finished, status_of
 from scheduler.model.federation.record import FINALIZER, RECORD, Record, read_record
 from scheduler.model.snapshot import Document
@@ -34,6 +34,22 @@ def is_recorded(copy: Document, record: Record) -> bool:
     if record.copy_uid:
         return bool(copy["metadata"]["uid"] == record.copy_uid)
     return annotations_in(copy).get(ATTEMPT) == record.attempt
+
+
+def is_named(found: Document, job: Document) -> bool:
+    """It is the Job's copy, whatever has become of its marks.
+
+    The template is asked too, lest an edited record lay claim to a stranger's Job.
+    """
+    record = record_in(job)
+    if record is None or record.copy_uid != found["metadata"]["uid"]:
+        return False
+    return makes_pods_of(found, record.uid)
+
+
+def is_lost(copy: Document | None, record: Record) -> bool:
+    """The recorded copy is gone, if that is what the member has."""
+    return bool(record.copy_uid) and not (copy and is_recorded(copy, record))
 
 
 def is_stray(copy: Document, identity: str, job: Document | None) -> bool:

@@ -20,12 +20,16 @@ class Situation:
     start_timeout: float  # unless the Job names its own
     choice: Place | None = None  # made, and not yet recorded
     was_sent: bool = False  # as far as this process remembers
+    is_claimed: bool = False  # this process chose the member in the record
+    hub: str = ""  # its identity
     # Of the member in the record:
     silent_seconds: float | None = None  # None while it answers
     is_registered: bool = True
     barred: str = ""  # why it may not have the Job
+    admits: bool = True  # the Job's namespace
     copy: Document | None = None
     bound: int = 0  # the copy's pods that have a node
+    has_orphans: bool = False  # the copy is gone, and has left pods that are not finished
     was_idle: bool = False  # the copy was seen a moment ago, and had not started
     # Of the others:
     elsewhere: Sequence[tuple[Place, Document]] = ()
@@ -79,6 +83,13 @@ class Amend:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    """Restores the copy's labels and annotations."""
+
+    metadata: Document
+
+
+@dataclass(frozen=True, slots=True)
 class Delete:
     only_if_idle: bool
 
@@ -96,4 +107,4 @@ class LetGo:
     event: Tell | None = None
 
 
-Step = Tell | Wait | Claim | Store | Vacate | Create | Amend | Delete | Mirror | LetGo
+Step = Tell | Wait | Claim | Store | Vacate | Create | Amend | Mark | Delete | Mirror | LetGo

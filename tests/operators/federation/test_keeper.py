@@ -8,10 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from scheduler.analysis.federation.choosing import Strategy
-from scheduler.analysis.federation.copies import HUB, copy_of, is_leaving
+from scheduler.analysis.federation.copies import ATTEMPT, HUB, copy_of, is_leaving
 from scheduler.analysis.federation.mirroring import outcome_of
 from scheduler.analysis.federation.standing import record_in
 from scheduler.model.federation.record import CLUSTER, RECORD, Record, annotations_of
+from scheduler.model.federation.wishes import ORIGIN
 from scheduler.operators.federation.jobs import dispatching, keeper, lanes, reasons
 from tests.support.federation import DONE, Link, Server, job
 
@@ -299,3 +300,106 @@ async def test_a_member_that_hangs_holds_up_no_other():
     c.hub.put(job(annotations={"cluster-selector": "name=b"}))
     async with c.led():
         await runs_on(c.b)
+
+
+UNFINISHED, BOUND = "Failed&limit=1", "nodeName%21%3D&limit=1"  # how the queries for pods end
+A_POD = {"items": [{}]}
+
+
+@pytest.mark.parametrize("withdrawn", [False, True])
+@pytest.mark.parametrize("runs", [False, True])
+async def test_a_pod_that_outlives_its_copy_keeps_the_job_from_other_members(withdrawn, runs):
+    c = Clusters()
+    c.hub.put(job())
+    c.a.others[UNFINISHED] = A_POD
+    async with c.led():
+        await runs_on(c.a)
+        if withdrawn:
+            c.hub.time += 301
+            await until(lambda: is_leaving(c.a.jobs["train"]))
+        remove(c.a)
+        await c.told("PodsLeft")
+        assert record_in(c.hub.jobs["train"]).member == "a"
+        c.a.others = {BOUND: A_POD} if runs else {}
+        await until(lambda: c.b.jobs or outcome_of(c.hub.jobs["train"]))
+    assert (outcome_of(c.hub.jobs["train"]), bool(c.b.jobs)) == ("Failed" * runs, not runs)
+
+
+@pytest.mark.parametrize("value", [None, "another"])
+@pytest.mark.parametrize(
+    ("part", "name"), [("labels", ORIGIN), ("annotations", HUB), ("annotations", ATTEMPT)]
+)
+async def test_a_copy_that_loses_a_mark_gets_it_back(part, name, value):
+    c = Clusters()
+    async with c.led():
+        await c.start(job())
+        before = c.a.jobs["train"]["metadata"][part]
+        c.a.edit(metadata={part: {name: value}})
+        await until(lambda: c.a.jobs["train"]["metadata"][part] == before)
+    assert not (outcome_of(c.hub.jobs["train"]) or is_leaving(c.a.jobs["train"]) or c.b.jobs)
+
+
+async def test_a_record_cannot_lay_claim_to_a_strangers_job():
+    c = Clusters()
+    stranger, uid = c.a.put(job()), c.hub.put(job())["metadata"]["uid"]
+    forged = Record(1, uid, "a", "id-a", "1", stranger["metadata"]["uid"])
+    c.hub.edit(metadata={"annotations": annotations_of(forged)})
+    async with c.led():
+        await c.told("CopyDeleted")
+    assert c.a.jobs["train"] == stranger
+
+
+async def test_the_room_that_is_kept_follows_parallelism():
+    c = Clusters(b="0")
+    c.hub.put(job(parallelism=4))
+    site = c.links["a"].site
+    async with c.led():
+        await runs_on(c.a)
+        one = site.totals("cpu")[1] // 4
+        for count in (4, 1, 3, 0):
+            c.hub.edit(spec={"parallelism": count})
+            await until(lambda count=count: site.totals("cpu")[0] == count * one)
+
+
+async def test_a_job_without_parallelism_waits_for_a_trial_of_its_real_size():
+    c = Clusters(b="8")
+    c.hub.put(job(parallelism=0))
+    async with c.led():
+        record = await until(lambda: record_in(c.hub.jobs["train"]))
+        assert (record.problem, c.a.jobs, c.b.jobs) == ("its parallelism is 0", {}, {})
+        c.hub.edit(spec={"parallelism": 6})
+        await runs_on(c.b)
+
+
+@pytest.mark.parametrize(
+    ("less", "more"),
+    [({"suspend": True}, {"suspend": False}), ({"parallelism": 0}, {"parallelism": 3})],
+)
+async def test_a_copy_only_shrinks_while_its_namespace_is_not_admitted(less, more):
+    c = Clusters()
+    site = c.links["a"].site
+
+    def has(spec):
+        return spec.items() <= c.a.jobs["train"]["spec"].items()
+
+    async with c.led():
+        await c.start(job())
+        site.member = replace(site.member, namespaces=frozenset())
+        c.hub.edit(spec=less)
+        await until(lambda: has(less))
+        c.hub.edit(spec=more)
+        assert "a no longer admits the namespace default" in await c.told("NotAdmitted")
+        assert has(less)
+        site.member = replace(site.member, namespaces=frozenset({"default"}))
+        await until(lambda: has(more))
+
+
+async def test_an_edited_record_does_not_jump_the_line():
+    c = Clusters()
+    uid = c.hub.put(job(cpu="5"))["metadata"]["uid"]
+    async with c.led():
+        await c.told("Waiting")
+        forged = Record(1, uid, "a", "id-a", "1", since=c.hub.time)
+        c.hub.edit(metadata={"annotations": annotations_of(forged)})
+        await until(lambda: c.a.jobs or not record_in(c.hub.jobs["train"]).member)
+    assert not c.a.jobs

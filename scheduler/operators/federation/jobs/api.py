@@ -16,6 +16,8 @@ from scheduler.model.federation.record import FINALIZER, Record, annotations_of
 from scheduler.model.federation.wishes import ORIGIN
 from scheduler.model.snapshot import Document
 
+BOUND = "spec.nodeName!="
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _PATIENCE_SECONDS = 15.0
 _decode = msgspec.json.Decoder(Document).decode
 
@@ -47,13 +49,10 @@ async def priority_classes(hub: ApiClient) -> list[Document]:
     return (await _ask(hub, "GET", "/apis/scheduling.k8s.io/v1/priorityclasses"))["items"] or []
 
 
-async def has_bound_pod(client: ApiClient, copy: Document) -> bool:
-    metadata = copy["metadata"]
-    query = {
-        "labelSelector": f"{ORIGIN}={metadata['labels'][ORIGIN]}",
-        "fieldSelector": "spec.nodeName!=",
-        "limit": 1,
-    }
+async def has_pod(client: ApiClient, job: Document, which: str) -> bool:
+    """`job` is the hub's, and `which` a field selector."""
+    metadata = job["metadata"]
+    query = {"labelSelector": f"{ORIGIN}={metadata['uid']}", "fieldSelector": which, "limit": 1}
     path = f"/api/v1/namespaces/{quote(metadata['namespace'], '')}/pods?{urlencode(query)}"
     return bool((await _ask(client, "GET", path)).get("items"))
 
@@ -64,6 +63,10 @@ async def create(client: ApiClient, copy: Document) -> Document:
 
 async def amend(client: ApiClient, copy: Document, spec: Document) -> Document:
     return await _patch(client, copy, {}, spec=spec)
+
+
+async def mark(client: ApiClient, copy: Document, metadata: Document) -> Document:
+    return await _patch(client, copy, metadata)
 
 
 async def delete(client: ApiClient, copy: Document, *, only_as_seen: bool) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scheduler.analysis.federation.copies import is_leaving
 from scheduler.analysis.federation.site import Site
 from scheduler.analysis.federation.steps import Place, Wait
+from scheduler.model.federation.record import Record
 from scheduler.model.snapshot import Document
 
 _EVENTS_REMEMBERED = 20
@@ -26,7 +27,9 @@ class Case:
     job: Document
     wait: Wait | None = None  # set while it is in line
     choice: Place | None = None
+    claim: Record | None = None  # the choice as it was recorded, until the next record
     room: Site | None = None  # where it is expected
+    size: int | None = None  # how many pods that room was found for
     was_sent: bool = False
     is_gone: bool = False
     is_steady: bool = False  # time alone brings it no step

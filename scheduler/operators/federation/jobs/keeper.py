@@ -122,7 +122,10 @@ class JobKeeper:
         health = None
         while True:
             links = self._fleet.links
-            before, health = health, [(n, k.identity, k.is_current) for n, k in links.items()]
+            before = health
+            health = [
+                (n, k.identity, k.is_current, k.site.member.namespaces) for n, k in links.items()
+            ]
             due = time.monotonic() - _REREAD_SECONDS
             for number, case in enumerate(list(self._cases.values()), 1):
                 if health != before or not case.is_steady or case.read_at < due:

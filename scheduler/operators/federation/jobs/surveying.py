@@ -7,7 +7,7 @@ from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.errors import Unreachable
 from scheduler.analysis.federation.choosing import ineligibility
 from scheduler.analysis.federation.copies import has_run, is_copy_of
-from scheduler.analysis.federation.standing import is_stripped, record_in
+from scheduler.analysis.federation.standing import is_lost, is_named, is_stripped, record_in
 from scheduler.analysis.federation.steps import Place, Situation
 from scheduler.live.federation.fleet import Fleet
 from scheduler.live.federation.link import Link
@@ -53,6 +53,8 @@ class Surveyor:
             self.start_timeout,
             case.choice,
             case.was_sent,
+            is_claimed=record is not None and record == case.claim,
+            hub=self.hub_identity,
             elsewhere=[(place, copy) for place, copy in found if copy],
             unheard=[name for name, link in self._fleet.links.items() if not link.is_current],
         )
@@ -64,6 +66,11 @@ class Surveyor:
         if record and record.member and seen.silent_seconds is None:
             client = client_of(self.link_of(record), record.identity)
             seen = replace(seen, copy=self._own(await api.read(client, seen.job), case))
+            if is_lost(seen.copy, record):
+                # In this order, a pod that runs between the two is not missed.
+                has_orphans = await api.has_pod(client, seen.job, api.UNFINISHED)
+                bound = int(await api.has_pod(client, seen.job, api.BOUND))
+                seen = replace(seen, has_orphans=has_orphans, bound=bound)
         if record and record.copy_uid:
             return seen
         suspects = [place for place, _ in seen.elsewhere]
@@ -92,7 +99,10 @@ class Surveyor:
         was_idle = copy is None and seen.now - case.idle_at < _MOMENT_SECONDS
         namespace = seen.job["metadata"]["namespace"]
         barred = "" if record.copy_uid else ineligibility(link.site, namespace, Wishes())
-        return replace(seen, copy=copy, bound=bound, was_idle=was_idle, barred=barred)
+        admits = link.site.member.admits(namespace)
+        return replace(
+            seen, copy=copy, bound=bound, was_idle=was_idle, barred=barred, admits=admits
+        )
 
     def _others(self, record: Record | None) -> list[tuple[Place, Link]]:
         own = record.identity if record and record.member else None
@@ -100,4 +110,6 @@ class Surveyor:
         return [(Place(n, k.identity), k) for n, k in links if k.is_current and k.identity != own]
 
     def _own(self, found: Document | None, case: Case) -> Document | None:
-        return found if found and is_copy_of(found, case.uid, self.hub_identity) else None
+        if found and is_copy_of(found, case.uid, self.hub_identity):
+            return found
+        return found if found and is_named(found, case.job) else None

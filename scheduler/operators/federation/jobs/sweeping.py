@@ -4,7 +4,7 @@ import logging
 
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.analysis.federation.copies import is_copy_of, is_leaving
-from scheduler.analysis.federation.standing import is_stray
+from scheduler.analysis.federation.standing import is_named, is_stray
 from scheduler.live.federation.link import Link
 from scheduler.model.snapshot import Document, key_of
 from scheduler.operators.federation.jobs import api
@@ -24,7 +24,12 @@ def suspect(link: Link, uid: str, job: Document | None, hub_identity: str) -> Do
 async def sweep(hub: ApiClient, link: Link, uid: str, copy: Document) -> bool:
     """The hub is asked after the copy was seen, and the copy is deleted only as it was seen."""
     identity = link.identity
-    if not is_stray(copy, identity, await api.read_own(hub, copy, uid)):
+    job = await api.read(hub, copy)
+    if job and job["metadata"]["uid"] != uid:
+        if is_named(copy, job):  # its label was changed
+            return False
+        job = None
+    if not is_stray(copy, identity, job):
         return False
     await api.delete(client_of(link, identity), copy, only_as_seen=True)
     log.info("removed a stale copy of the Job %s from %s", key_of(copy), link.site.member.key)

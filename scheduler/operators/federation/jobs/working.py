@@ -62,7 +62,7 @@ class Worker:
             seen = await self._surveyor.read(case)
             left = pending(case, seen)
             if (step := next((each for each in left if each not in tried), None)) is None:
-                return not left
+                return not left and not seen.has_orphans  # they are asked for at a slowing pace
             try:
                 await self._take(step, case, seen)
             except Refused as error:
@@ -96,6 +96,7 @@ class Worker:
             case steps.Claim(claimed):
                 await self._claim(case, seen, claimed)
             case steps.Store(stored, event):
+                case.claim = None
                 await api.store(hub, job, stored)
                 if event and event.reason == "Sent":
                     self.sent[stored.member] += 1
@@ -106,8 +107,10 @@ class Worker:
                 await self._create(case, seen, record)
             case steps.Amend(spec) if seen.copy:
                 await api.amend(self._client(record), seen.copy, spec)
+            case steps.Mark(metadata) if seen.copy:
+                await api.mark(self._client(record), seen.copy, metadata)
             case steps.Delete(if_idle) if seen.copy:
-                if not (if_idle and await api.has_bound_pod(self._client(record), seen.copy)):
+                if not (if_idle and await api.has_pod(self._client(record), job, api.BOUND)):
                     await api.delete(self._client(record), seen.copy, only_as_seen=if_idle)
             case steps.Mirror(status, event):
                 await api.put_status(hub, job, status)
@@ -127,6 +130,7 @@ class Worker:
             case.shun(record.member, refusal, self._hub.now())
             await self.tell(case, Tell("NotSent", f"Not sent to {record.member}: {refusal}"))
             return
+        case.claim = record
         await api.store(self._hub, seen.job, record)
         if unchecked:
             note = f"Berth may not ask whether {record.member} has the {', '.join(unchecked)}"
@@ -145,6 +149,7 @@ class Worker:
             await self._vacate(case, seen, record.member, steps.Vacate("NotSent", why))
 
     async def _vacate(self, case: Case, seen: Situation, member: str, step: steps.Vacate) -> None:
+        case.claim = None
         case.shun(member, step.why, self._hub.now())
         await api.store(self._hub, seen.job, waiting_record(case.uid, {member: step.why}))
         what = "Not sent to"
