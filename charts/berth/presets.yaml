@@ -29,7 +29,7 @@ load:
   disabled: []
   enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
     LoadAware, LimitRatio]
-  unscored: [NodeResourcesBalancedAllocation]
+  unscored: [NodeResourcesFit, NodeResourcesBalancedAllocation]
 nova:
   args: {}
   disabled: []

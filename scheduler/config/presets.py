@@ -96,7 +96,7 @@ PRESETS: Mapping[str, Preset] = {
     "load": Preset(
         "Places by measured use, and keeps the sum of limits within a ratio.",
         enabled={**_EVERY, "LoadAware": 5, "LimitRatio": 20},
-        unscored=(_BALANCE,),
+        unscored=(_FIT, _BALANCE),  # LoadAware itself goes by requests when it has no readings
     ),
     "spread": Preset(
         "Takes the emptiest node, then the one with the fewest pods.",
