@@ -1,6 +1,5 @@
 """Measured use, for an engine in memory."""
 
-
 from scheduler.config.load import load_config
 from scheduler.engine.events import NodesMeasured, PodsMeasured
 from scheduler.model.usage import Reading

@@ -41,7 +41,9 @@ def _figures(link: Link) -> Status:
     link.site.settle()
     cluster = link.site.world.cluster
     nodes = cluster.nodes
-    offered = {name for node in nodes.at if node for name, amount in node.allocatable.items() if amount}
+    offered = {
+        name for node in nodes.at if node for name, amount in node.allocatable.items() if amount
+    }
     resources = [*_USUAL, *sorted(offered.difference(_USUAL))][:MAX_RESOURCES]
     open_rows = [row for row, node in enumerate(nodes.at) if node and not node.unschedulable]
 
