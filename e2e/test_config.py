@@ -24,7 +24,7 @@ from tests.support.rendering import rendered
 pytestmark = pytest.mark.newest
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples" / "config").glob("*.yaml"))
-ON_IN_BERTH_ALONE = ("Gangs", "Reservations")
+ON_IN_BERTH_ALONE = ("Gangs", "Reservations", "Queues", "Locality")
 
 
 def strategy(text):

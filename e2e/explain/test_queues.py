@@ -4,15 +4,12 @@ import json
 import subprocess
 
 import pytest
-import yaml
 from playwright.sync_api import expect
 
 from e2e.explain.asking import berth
 from e2e.page.test_live import add_node, grant, kubeconfig_of
-from e2e.support.api import wait_until
 from e2e.support.containers import BERTH
-from e2e.support.pod_groups import DEFINITIONS
-from release.helm import ROOT
+from e2e.support.queues import define_queues, undefine_queues
 from scheduler.model.kinds import QUEUE
 from tests.queue_builders import queued, real_queue
 from tests.support.browser import page as page
@@ -21,29 +18,17 @@ from tests.support.ui import serve as serve
 NAME, QUEUES = "queues.berth.dev", f"{QUEUE.root}/queues"
 
 
-def is_served(cluster):
-    return any(each["name"] == QUEUE.group for each in cluster.request("GET", "/apis")["groups"])
-
-
-def undefine(cluster):
-    if cluster.find("customresourcedefinitions", NAME):
-        cluster.request("DELETE", f"{DEFINITIONS}/{NAME}")
-    wait_until(lambda: not (cluster.find("customresourcedefinitions", NAME) or is_served(cluster)))
-
-
 @pytest.fixture
 def bare(cluster):
     """An installed chart leaves the definition behind."""
-    undefine(cluster)
+    undefine_queues(cluster)
     yield cluster
-    undefine(cluster)
+    undefine_queues(cluster)
 
 
 def test_from_no_definition_to_a_fix_that_is_applied(bare, page, serve, tmp_path):
     assert f"does not have the resource {NAME}" in berth(bare, "queues")
-    definition = yaml.safe_load((ROOT / "manifests/crds/queues.yaml").read_text())
-    bare.request("POST", DEFINITIONS, definition)
-    wait_until(lambda: is_served(bare))
+    define_queues(bare)
     page.goto(serve("--kubeconfig", bare.kubeconfig).url)
     expect(page.locator("#freshness")).to_have_text("Live")
 

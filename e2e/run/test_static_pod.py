@@ -9,6 +9,7 @@ from e2e.support.api import wait_until
 from e2e.support.berth import running
 from e2e.support.containers import BERTH
 from e2e.support.pods import wait_for_event, wait_for_node
+from e2e.support.queues import undefine_queues
 from release.helm import ROOT
 from scheduler.sandbox.binaries import find_binary
 from tests.builders import node, pod, priority_class
@@ -37,6 +38,7 @@ def test_the_api_server_takes_the_manifest(cluster):
 
 
 def test_kube_schedulers_user_can_bind_and_preempt(cluster, tmp_path):
+    undefine_queues(cluster)  # which that user may not read
     for each in (priority_class("high", 9), node("a", "1"), pod("low", **DEFAULT)):
         cluster.create(each)
     with running(commands(cluster, tmp_path)[1], "Scheduling for") as berth:

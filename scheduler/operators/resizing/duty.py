@@ -37,7 +37,7 @@ async def _until(client: ApiClient, *, has_policies: bool) -> None:
 async def _has_policies(client: ApiClient) -> bool | None:
     """None during an outage, which the watches report, and which must not cost the history."""
     try:
-        reply = await client.request("GET", f"{RESIZE_POLICY.path}?limit=1", throttled=False)
+        reply = await client.request("GET", f"{RESIZE_POLICY.path}?limit=1")
         return bool(read_page(reply).items)
     except BerthError as error:
         return False if isinstance(error, Refused) and error.code in _ABSENT else None
