@@ -1,6 +1,7 @@
 """The whole keeper, over a hub and members in memory."""
 
 import asyncio
+import math
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -314,6 +315,8 @@ async def test_a_pod_that_outlives_its_copy_keeps_the_job_from_other_members(wit
     c.a.others[UNFINISHED] = A_POD
     async with c.led():
         await runs_on(c.a)
+        # A copy that goes before it was seen idle may have started, and fails the Job.
+        await until(lambda: all(case.idle_at > -math.inf for case in c.keeper._cases.values()))
         if withdrawn:
             c.hub.time += 301
             await until(lambda: is_leaving(c.a.jobs["train"]))
@@ -403,3 +406,18 @@ async def test_an_edited_record_does_not_jump_the_line():
         c.hub.edit(metadata={"annotations": annotations_of(forged)})
         await until(lambda: c.a.jobs or not record_in(c.hub.jobs["train"]).member)
     assert not c.a.jobs
+
+
+async def test_an_idle_copy_that_goes_before_the_watch_shows_it_does_not_fail_the_job():
+    c = Clusters()
+    c.hub.put(job())
+    async with c.led():
+        await runs_on(c.a)
+        await until(lambda: all(case.idle_at > -math.inf for case in c.keeper._cases.values()))
+        watch, c.a.on_write = c.a.on_write, lambda *_, **__: None
+        remove(c.a)
+        c.hub.edit(metadata={"finalizers": None})  # gives the keeper cause to read the copy
+        await until(lambda: c.hub.jobs["train"]["metadata"].get("finalizers"))
+        watch()
+        await until(lambda: c.b.jobs or outcome_of(c.hub.jobs["train"]))
+    assert (outcome_of(c.hub.jobs["train"]), bool(c.b.jobs)) == ("", True)

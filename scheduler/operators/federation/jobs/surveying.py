@@ -65,7 +65,9 @@ class Surveyor:
         seen, record = self.recall(case), record_in(case.job)
         if record and record.member and seen.silent_seconds is None:
             client = client_of(self.link_of(record), record.identity)
-            seen = replace(seen, copy=self._own(await api.read(client, seen.job), case))
+            copy = self._own(await api.read(client, seen.job), case)
+            # Whether a lost copy had started is known only once the watch has shown its end.
+            seen = replace(seen, copy=copy or (seen.copy if record.copy_uid else None))
             if is_lost(seen.copy, record):
                 # In this order, a pod that runs between the two is not missed.
                 has_orphans = await api.has_pod(client, seen.job, api.UNFINISHED)
