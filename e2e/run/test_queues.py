@@ -16,7 +16,8 @@ from tests.builders import configuration, node, pod
 from tests.queue_builders import LABEL, into, queued, real_queue
 
 BACKLOG, SPARE, LATECOMERS, NEXT_BINDS = 5000, 600, 10, 100
-THROTTLED = configuration(clientConnection={"qps": 200, "burst": 64})
+# Binds that are under way when the pods arrive count too, and on a busy machine they are many.
+THROTTLED = configuration(clientConnection={"qps": 25, "burst": 25})
 
 
 @pytest.fixture
