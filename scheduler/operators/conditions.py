@@ -1,8 +1,9 @@
 """The conditions in the status of Berth's own resources."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
+
+from scheduler.model.timestamps import timestamp
 
 Status = Mapping[str, Any]
 State = tuple[str, str, str]  # a condition's status, reason and message
@@ -22,7 +23,6 @@ def conditions_of(
             "reason": reason,
             "message": message,
             "observedGeneration": generation,
-            "lastTransitionTime": since
-            or datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "lastTransitionTime": since or timestamp(now),
         }
     return list(conditions.values())

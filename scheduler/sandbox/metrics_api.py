@@ -10,9 +10,9 @@ from aiohttp import web
 
 from scheduler.model.labels import Labels
 from scheduler.model.selector_text import parse_selector
+from scheduler.model.timestamps import timestamp
 from scheduler.model.usage import NodeReadings, PodReadings, Reading
 from scheduler.sandbox.client import Json
-from scheduler.sandbox.simulation.nodes import timestamp
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 API_VERSION = f"{GROUP}/{VERSION}"

@@ -16,7 +16,7 @@ from scheduler.model.errors import BerthError
 from scheduler.model.federation.lease import LEASE
 from scheduler.model.federation.record import RECORD, VERSION, Record, annotations_of
 from scheduler.model.snapshot import Manifest, Snapshot
-from scheduler.sandbox.simulation.nodes import timestamp
+from scheduler.model.timestamps import timestamp
 
 EXAMPLE = (Path(__file__).parents[2] / "examples/federation/pi.yaml").read_text()
 NOW = 1_800_000_000

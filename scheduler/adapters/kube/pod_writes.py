@@ -1,7 +1,7 @@
 """The requests that a scheduler makes about pods. Each raises an ApiError if it fails."""
 
+import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
@@ -12,6 +12,7 @@ from scheduler.adapters.kube.object_writes import ONLY_METADATA, path_of, send_p
 from scheduler.model.annotations import FENCE_ANNOTATION
 from scheduler.model.kinds import POD
 from scheduler.model.pod import PREEMPTION_REASON, Pod
+from scheduler.model.timestamps import timestamp
 
 _PREEMPTING = "preempting to accommodate a higher priority pod"
 _PATCH = "application/strategic-merge-patch+json"
@@ -86,7 +87,7 @@ def _condition(pod: Pod, kind: str, status: str, reason: str, message: str) -> d
         "reason": reason,
         "message": message,
         "observedGeneration": pod.generation,
-        "lastTransitionTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "lastTransitionTime": timestamp(time.time()),
     }
 
 

@@ -1,9 +1,8 @@
 """The status of a hub's Job. The API server holds it to the rules of the Job controller's own."""
 
-from datetime import UTC, datetime
-
 from scheduler.analysis.federation.copies import is_suspended
 from scheduler.model.snapshot import Document
+from scheduler.model.timestamps import timestamp
 
 _PRELUDES = {"Complete": "SuccessCriteriaMet", "Failed": "FailureTarget"}
 _COUNTS = ("active", "ready", "terminating", "succeeded", "failed")
@@ -40,7 +39,7 @@ def mirrored(job: Document, theirs: Document, now: float) -> Document:
         conditions.pop("Suspended", None)  # every copy starts out suspended
     conditions = _by_type(old) | conditions
     if end := next((name for name in _PRELUDES if name in _true(theirs)), ""):
-        return _ended(status, conditions, end, theirs.get("completionTime") or _stamp(now))
+        return _ended(status, conditions, end, theirs.get("completionTime") or timestamp(now))
     return status | ({"conditions": list(conditions.values())} if conditions else {})
 
 
@@ -62,7 +61,7 @@ def concluded(job: Document, reason: str, message: str, now: float) -> Document:
     conditions = _by_type(old)
     cause = _true(old).get(_PRELUDES[end]) or _condition(end, reason, message, now)
     conditions[end] = cause | {"type": end}
-    return _ended(old, conditions, end, _stamp(now))
+    return _ended(old, conditions, end, timestamp(now))
 
 
 def _ended(status: Document, conditions: dict[str, Document], end: str, at: str) -> Document:
@@ -87,9 +86,5 @@ def _true(status: Document) -> dict[str, Document]:
 
 
 def _condition(name: str, reason: str, message: str, now: float) -> Document:
-    times = dict.fromkeys(("lastProbeTime", "lastTransitionTime"), _stamp(now))
+    times = dict.fromkeys(("lastProbeTime", "lastTransitionTime"), timestamp(now))
     return {"type": name, "status": "True", "reason": reason, "message": message, **times}
-
-
-def _stamp(now: float) -> str:
-    return datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

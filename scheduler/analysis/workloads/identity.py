@@ -1,11 +1,11 @@
 """Names, UIDs and hashes, the same at every run."""
 
-from datetime import UTC, datetime
 from hashlib import blake2b
 
 import msgspec
 
 from scheduler.model.snapshot import KINDS, Document, Snapshot, dig, key_of
+from scheduler.model.timestamps import timestamp
 
 _NO_WORDS = "bcdfghjklmnpqrstvwxz2456789"
 
@@ -29,10 +29,6 @@ def generated(prefix: str, index: int) -> str:
 def prefix_of(kind: str, name: str) -> str:
     """For its pods' names. Workloads of different kinds may have the same name."""
     return f"{name}-{hash_of({kind: name})[:5]}-"
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def stored(kind: str, metadata: Document, snapshot: Snapshot) -> Document:

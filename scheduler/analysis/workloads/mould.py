@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from scheduler.analysis.workloads.admission import Admission
 from scheduler.analysis.workloads.defaults import label_keys_of, merge_label_keys
-from scheduler.analysis.workloads.identity import reference_to, timestamp, uid_of
+from scheduler.analysis.workloads.identity import reference_to, uid_of
 from scheduler.model.snapshot import KINDS, Document
+from scheduler.model.timestamps import timestamp
 
 _VOLUME_CLAIM, _DEVICE_CLAIM = "PersistentVolumeClaim", "ResourceClaim"
 

@@ -1,7 +1,6 @@
 """What a PodGroup's status should say, going by its members as the watch shows them."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
@@ -13,6 +12,7 @@ from scheduler.model.gangs.membership import Api
 from scheduler.model.gangs.pod_group import PodGroup
 from scheduler.model.pod import Pod
 from scheduler.model.pod_wire import Condition
+from scheduler.model.timestamps import timestamp
 from scheduler.state.cluster import Cluster
 from scheduler.state.gangs import Roster
 
@@ -69,7 +69,7 @@ def status_for(
         succeeded=len(roster.succeeded),
         failed=len(roster.failed),
     )
-    time = datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    time = timestamp(now)
     if roster.key.api == Api.VOLCANO.value:
         return _with_condition(status, _condition(group, stage, refusal), time)
     owners = (f"{pod.namespace}/{pod.owner.name}" for pod in members_of(roster) if pod.owner)

@@ -1,7 +1,6 @@
 """The Node objects of simulated nodes."""
 
-import datetime
-
+from scheduler.model.timestamps import timestamp
 from scheduler.sandbox.client import Json
 
 SIMULATED_LABEL = "berth.dev/simulated"
@@ -9,10 +8,6 @@ HOSTNAME_LABEL = "kubernetes.io/hostname"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 ZONES = ("zone-a", "zone-b", "zone-c")
 SIZE = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"}
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def simulated_node(number: int) -> Json:

@@ -1,9 +1,9 @@
 """The status that a kubelet would report at each point of a pod's life."""
 
+from scheduler.model.timestamps import timestamp
 from scheduler.sandbox.client import Json
 from scheduler.sandbox.simulation.containers import Containers, Kill
 from scheduler.sandbox.simulation.lifecycle import OOM_KILLED, Lifecycle
-from scheduler.sandbox.simulation.nodes import timestamp
 
 _RESIZE_PENDING, _RESIZE_IN_PROGRESS = "PodResizePending", "PodResizeInProgress"
 

@@ -8,10 +8,10 @@ from scheduler.analysis.explain import explain_pod, overview
 from scheduler.analysis.explain.gangs.reservations import RECONSTRUCTED
 from scheduler.analysis.explain.manifests import explain_manifests
 from scheduler.analysis.explain.workloads import explain_workload
-from scheduler.analysis.workloads.identity import timestamp
 from scheduler.analysis.world import World
 from scheduler.config.load import load_config
 from scheduler.model.set_aside import SET_ASIDE
+from scheduler.model.timestamps import timestamp
 from tests.analysis.workloads.live import live
 from tests.analysis.workloads.manifests import admitted, controller, snapshot_of
 from tests.analysis.workloads.quota_cases import quota
