@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scheduler.cli.logs import LogFormat
-from scheduler.cli.options import Context, Kubeconfig, Logs, TlsCertificate, TlsKey
+from scheduler.cli.options import (
+    Context,
+    Kubeconfig,
+    Logs,
+    MonitoringAddress,
+    TlsCertificate,
+    TlsKey,
+)
 from scheduler.cli.serving import prepare_process
 from scheduler.cli.words import UsageError
 from scheduler.model.duration import typed_seconds
@@ -50,10 +57,7 @@ def federate(
             help="Let members' kubeconfigs run commands and read files on this machine.",
         ),
     ] = False,
-    listen: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics."),
-    ] = None,
+    listen: MonitoringAddress = None,
     tls_cert_file: TlsCertificate = None,
     tls_private_key_file: TlsKey = None,
     log_format: Logs = LogFormat.TEXT,

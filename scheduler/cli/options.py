@@ -27,6 +27,9 @@ Kubeconfig = Annotated[
 ]
 Context = Annotated[str | None, typer.Option(help="The kubeconfig context to use.")]
 Logs = Annotated[LogFormat, typer.Option(help="How the log on standard error is written.")]
+MonitoringAddress = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Where to serve the probes and /metrics.")
+]
 TlsCertificate = Annotated[Path | None, typer.Option(help="The serving certificate.")]
 TlsKey = Annotated[Path | None, typer.Option(help="Its key.")]
 PluginSources = Annotated[
