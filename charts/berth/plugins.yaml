@@ -244,7 +244,7 @@ MaxPerNode:
   upstream: false
   watches: {}
   worksAsExtender: true
-NamespacePools:
+NamespaceFairShare:
   leftToUpstream: false
   needs: []
   patches: {}

@@ -54,7 +54,7 @@ spark:
   args: {}
   disabled: []
   enabled: [Gangs, Reservations, Queues, Locality, FewestVictims, MaxPerNode, ImageAffinity,
-    TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, NamespacePools,
+    TaintToleration, NodeAffinity, PodTopologySpread, InterPodAffinity, NamespaceFairShare,
     JobSpread]
   unscored: []
 spread:

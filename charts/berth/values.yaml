@@ -5,7 +5,8 @@ mode: scheduler
 # Runs stock kube-scheduler in Berth's place, under the same names and Lease.
 rollback: false
 
-# The plugins that every profile starts from: default, pack, borg, spark, nova, spread, binpack or random.
+# The plugins that every profile starts from:
+# default, pack, borg, spark, nova, load, spread, binpack or random.
 preset: default
 
 # The fields of a KubeSchedulerConfiguration. Each profile must have a schedulerName.

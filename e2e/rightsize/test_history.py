@@ -156,5 +156,5 @@ def test_with_rights_in_one_namespace_and_none_on_autoscalers(rightsize, cluster
     assert web["containers"][0]["cpu"]["recommended"] == {"request": 250, "limit": None}
     assert web["whyNoPatch"] == "you may not list horizontalpodautoscalers"
     assert report["saving"] is None
-    assert "it needs all nodes, and you may not list them" in report["notes"][0]
+    assert "it needs all nodes, and you may not list them" in report["caveats"][0]
     assert "pods are missing" in rightsize("-A", kubeconfig=kubeconfig, code=1)

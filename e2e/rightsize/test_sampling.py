@@ -21,4 +21,4 @@ def test_sampling_gives_a_recommendation_of_low_confidence(capsys):
     assert main["cpu"]["recommended"] == {"request": 300, "limit": None}
     assert main["memory"]["recommended"] == {"request": 200 * MI, "limit": 320 * MI}
     assert main["memory"]["confidence"] == "low"
-    assert "Sampling misses daily and weekly peaks" in report["notes"][-1]
+    assert "Sampling misses daily and weekly peaks" in report["caveats"][-1]

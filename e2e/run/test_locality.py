@@ -12,7 +12,7 @@ from tests.support.locality import WAITING, ZONE, near
 
 
 def level_of(cluster, name):
-    return cluster.get("pods", name)["metadata"]["annotations"]["berth.dev/locality"]
+    return cluster.get("pods", name)["metadata"]["annotations"]["berth.dev/locality-level"]
 
 
 def test_a_pod_widens_records_its_level_and_keeps_its_wait_over_a_restart(cluster):

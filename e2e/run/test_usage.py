@@ -56,7 +56,7 @@ def scheduling(target, **values):
 
 
 def failures(endpoint, cause):
-    return endpoint.value(f'berth_usage_failures_total{{cause="{cause}",reader="nodes"}}')
+    return endpoint.value(f'berth_usage_failures_total{{reader="nodes",reason="{cause}"}}')
 
 
 def test_the_metrics_api_steers_whenever_it_works(uneven):

@@ -16,7 +16,7 @@ from scheduler.cli.options import (
 )
 from scheduler.cli.progress import progress
 from scheduler.cli.sources import Filenames, From, Namespace, read_cluster, read_manifests
-from scheduler.model.errors import BerthError
+from scheduler.cli.words import UsageError
 
 MAX_COPIES = 1_000_000  # as in the analysis, which is slow to import
 MAX_TRIALS = 1000
@@ -60,9 +60,9 @@ def capacity(
     """Count how many more of a pod fit. With none, find how few nodes would hold today's pods."""
     has_pod = bool(target or filename)
     if has_pod and trials:
-        raise BerthError("--trials is for shrinking the cluster, so leave out the pod")
+        raise UsageError("--trials is for shrinking the cluster, so leave out the pod")
     if not has_pod and (most or namespace):
-        raise BerthError(f"{'--max' if most else '-n'} needs a pod's name or -f")
+        raise UsageError(f"{'--max' if most else '-n'} needs a pod's name or -f")
     gc.disable()  # it would walk all pods many times over
 
     from scheduler.analysis.capacity import compact, headroom

@@ -15,8 +15,10 @@ _MAX_ROWS = 10
 
 
 def print_headroom(room: Headroom, caveats: list[str], output: Output) -> None:
+    warning, others = split_warning(caveats)
+    caveats = [*warning, *room.caveats, *others]
     if output is Output.JSON:
-        print_json(msgspec.to_builtins(room) | {"caveats": caveats})
+        print_json(msgspec.structs.replace(room, caveats=caveats))
         return
     caveats = _print_warning(caveats)
     subject = f"like {room.name}" if room.kind == "Pod" else f"of the {room.kind} {room.name}"
@@ -36,7 +38,7 @@ def print_headroom(room: Headroom, caveats: list[str], output: Output) -> None:
         zones = [(zone or "<none>", f"{copies:,}") for zone, copies in room.by_zone.items()]
         _print_rows(("ZONE", "COPIES"), zones)
     _print_rows(("NODE", "COPIES"), [(node, f"{n:,}") for node, n in room.by_node.items()])
-    _print_paragraph([*room.notes, *caveats])
+    _print_paragraph(caveats)
 
 
 def print_compaction(found: Compaction, caveats: list[str], output: Output) -> None:

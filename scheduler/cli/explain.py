@@ -26,7 +26,7 @@ from scheduler.cli.sources import (
     refuse_use_with_files,
 )
 from scheduler.cli.tables import print_json
-from scheduler.model.errors import BerthError
+from scheduler.cli.words import UsageError
 
 
 def explain(
@@ -57,11 +57,11 @@ def explain(
 ) -> None:
     """Say why a pod is pending, and what would make it fit. Works with any scheduler."""
     if target and filename:
-        raise BerthError("give a pod's name or -f, not both")
+        raise UsageError("give a pod's name or -f, not both")
     if node is not None and not (target or filename):
-        raise BerthError("--node needs a pod's name or -f")
+        raise UsageError("--node needs a pod's name or -f")
     if all_namespaces and (target or filename):
-        raise BerthError("-A lists pending pods; for one pod, give its namespace with -n")
+        raise UsageError("-A lists pending pods; for one pod, give its namespace with -n")
     refuse_use_with_files(files, prometheus, prometheus_config)
     gc.disable()  # it would walk 150,000 pods many times over, in a process that ends soon
 

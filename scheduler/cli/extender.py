@@ -21,7 +21,7 @@ from scheduler.cli.options import (
     read_config,
 )
 from scheduler.cli.serving import connect, prepare_process
-from scheduler.model.errors import BerthError
+from scheduler.cli.words import UsageError
 from scheduler.server.exposure import DEFAULT_ADDRESS, Exposure, resolve_exposure
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def extender(
     settings = extender_settings(loaded)
     if print_config is not None:
         if context is not None:
-            raise BerthError(
+            raise UsageError(
                 "kube-scheduler cannot be given a context; for --print-config, "
                 "name a kubeconfig whose current context is the right one"
             )
@@ -111,7 +111,7 @@ def _upstream_yaml(
     from scheduler.config.extending import upstream_configuration
 
     if not exposure.port:
-        raise BerthError("--print-config needs the port that Berth will have, not 0")
+        raise UsageError("--print-config needs the port that Berth will have, not 0")
     connection: dict[str, Any] = {"urlPrefix": exposure.url}
     comments = ["For kube-scheduler --config."]
     if exposure.host.is_unspecified:

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -29,6 +30,7 @@ from scheduler.cli import (
 from scheduler.cli.logs import report_error
 from scheduler.cli.words import UsageError, read_line, refuse_kubectls_flags
 from scheduler.model.errors import BerthError
+from scheduler.server.exposure import ExposureError
 
 app = typer.Typer(
     name="berth",
@@ -56,6 +58,23 @@ app.command()(completion.completion)
 app.command(hidden=True)(webhook.webhook)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"berth {version('berth-scheduler')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _take_own_flags(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main(name: str = "berth") -> None:
     root, words = typer.main.get_command(app), sys.argv[1:]
     if words[:1] == [completion.REQUEST]:
@@ -73,7 +92,7 @@ def main(name: str = "berth") -> None:
             _flush()
     except BerthError as error:
         report_error(error)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(2 if isinstance(error, UsageError | ExposureError) else 1)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from scheduler.cli.options import Format, Output, PluginSources
-from scheduler.cli.tables import print_table
+from scheduler.cli.tables import print_json, print_table
 
 _WIDTH = 100
 _INDENT = "    "
@@ -18,7 +18,7 @@ def plugins(plugin: PluginSources = None, output: Format = Output.TABLE) -> None
 
     listing = list_plugins(find_plugins(plugin or ()))
     if output is Output.JSON:
-        print(json.dumps(listing, indent=2))
+        print_json({"plugins": listing})
         return
     for entry in listing:
         _print_plugin(entry)
@@ -42,5 +42,5 @@ def _describe(arg: dict[str, Any]) -> str:
     if arg["default"] in (None, [], {}):
         return str(arg["type"])
     if arg["type"] == "duration":
-        return f"duration; default {arg['default']:g}s"
+        return f"duration; default {arg['default']}"
     return f"{arg['type']}; default {json.dumps(arg['default'])}"

@@ -25,14 +25,14 @@ def print_report(report: Report, *, has_namespaces: bool) -> None:
             shown = ""
         remarks += (f"{name}: {text}." for text in _remarks(workload))
     print_table(rows)
-    for lines in (remarks, [*_saved(report.saving), *report.notes]):
+    for lines in (remarks, [*_saved(report.saving), *report.caveats]):
         for line in ("", *lines) if lines else ():
             print_line(line)
 
 
 def print_patches(report: Report, kubectl_flags: list[str]) -> None:
     """A shell script. All but its commands are comments, in which a line break is spelled out."""
-    for text in report.notes:
+    for text in report.caveats:
         print_line(f"# {text}")
     for workload in report.workloads:
         for text in _remarks(workload):

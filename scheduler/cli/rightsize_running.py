@@ -68,16 +68,18 @@ async def answer(
         ).advise(autoscalers.manager_of(key), unknown)
         for key in chosen
     ]
-    saving, notes = _count_nodes(question, snapshot, inventory, advice)
+    saving, caveats = _count_nodes(question, snapshot, inventory, advice)
     if question.sample:
-        notes.append(
+        caveats.append(
             "Sampling misses daily and weekly peaks: check the limits before you apply them."
         )
     if measuring.has_strays and not named:
-        notes.append("Some history is left out, since its pods' names fit no one present workload.")
+        caveats.append(
+            "Some history is left out, since its pods' names fit no one present workload."
+        )
     if unread:
-        notes.append(f"You may not list {some((KINDS[kind].plural for kind in unread), 5)}.")
-    return Report(source.name, question.rule.percentile, advice, saving, notes)
+        caveats.append(f"You may not list {some((KINDS[kind].plural for kind in unread), 5)}.")
+    return Report(source.name, question.rule.percentile, advice, saving, caveats)
 
 
 def _lacks(snapshot: Snapshot, kind: str, namespace: str | None) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scheduler.model.errors import BerthError
+from scheduler.cli.words import UsageError
 from scheduler.model.text import printable
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def read_cluster(
 
 def refuse_use_with_files(files: list[Path] | None, url: str | None, config: Path | None) -> None:
     if files and (url or config):
-        raise BerthError("--from shows no use, since the files are of another time than Prometheus")
+        raise UsageError("--from shows no use, since the files are of another time than Prometheus")
 
 
 def _read_files(files: list[Path], namespace: str) -> "Snapshot":

@@ -7,7 +7,7 @@ import typer
 from scheduler.cli.logs import LogFormat
 from scheduler.cli.options import Logs, TlsCertificate, TlsKey
 from scheduler.cli.serving import prepare_process
-from scheduler.model.errors import BerthError
+from scheduler.cli.words import UsageError
 from scheduler.server.exposure import resolve_monitoring
 
 
@@ -24,7 +24,7 @@ def webhook(
     prepare_process(log_format)
     exposure = resolve_monitoring(listen, tls_cert_file, tls_private_key_file)
     if exposure is None or exposure.tls is None:
-        raise BerthError("a webhook needs --tls-cert-file and --tls-private-key-file")
+        raise UsageError("a webhook needs --tls-cert-file and --tls-private-key-file")
 
     import uvloop
 

@@ -58,6 +58,12 @@ class Field(NamedTuple):
     type: Any
     required: bool
 
+    def write(self, value: Any) -> object:
+        """As a file would give it."""
+        if value is not None and Duration in (self.type, unless_none(self.type)):
+            return f"{value:.9f}".rstrip("0").rstrip(".") + "s"
+        return to_document(value)
+
 
 @functools.cache
 def fields_of(record: type) -> dict[str, Field]:
@@ -91,11 +97,11 @@ def to_document(value: object) -> object:
     """The reverse of `from_document`, without the fields that are null."""
     if isinstance(value, msgspec.Struct) or dataclasses.is_dataclass(value):
         record: type = type(value)
-        given = {name: getattr(value, field.attribute) for name, field in fields_of(record).items()}
-        for name, field in fields_of(record).items():
-            if field.type is Duration:
-                given[name] = f"{given[name]:.9f}".rstrip("0").rstrip(".") + "s"
-        return {name: to_document(item) for name, item in given.items() if item is not None}
+        given = {
+            name: field.write(getattr(value, field.attribute))
+            for name, field in fields_of(record).items()
+        }
+        return {name: item for name, item in given.items() if item is not None}
     if isinstance(value, Mapping):
         return {key: to_document(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -5,7 +5,7 @@ import inspect
 from typing import Any
 
 from scheduler.config.catalogue import Catalogue
-from scheduler.config.convert import describe_type, fields_of, to_document
+from scheduler.config.convert import describe_type, fields_of
 from scheduler.config.presets import PRESETS, Preset
 from scheduler.config.registry import DEFAULTS, OPTIONAL, Registration
 from scheduler.model.errors import BerthError
@@ -30,7 +30,7 @@ def _describe(name: str, entry: Registration) -> dict[str, Any]:
         "name": name,
         "source": entry.origin or "built in",
         "points": list(entry.runs_at),
-        "enabledByDefault": name in DEFAULTS,
+        "enabledByDefault": name in DEFAULTS or name in PRESETS["default"].enabled,
         "presets": [key for key, preset in PRESETS.items() if _adds(preset, name)],
         "summary": _summary(plugin_type) if plugin_type else "Binds through the API server.",
         "args": _args(plugin_type) if plugin_type else [],
@@ -54,7 +54,7 @@ def _args(plugin_type: type) -> list[dict[str, Any]]:
             "name": name,
             "type": describe_type(field.type),
             "required": field.required,
-            "default": to_document(_default(declared[field.attribute])),
+            "default": field.write(_default(declared[field.attribute])),
         }
         for name, field in fields_of(plugin_type).items()
     ]

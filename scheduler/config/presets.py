@@ -76,7 +76,7 @@ PRESETS: Mapping[str, Preset] = {
     ),
     "spark": Preset(
         "Gives each namespace a fair share, and deals a job's pods round the nodes.",
-        enabled={**_PACKING, "NamespacePools": 1, "JobSpread": 10},
+        enabled={**_PACKING, "NamespaceFairShare": 1, "JobSpread": 10},
     ),
     "nova": Preset(
         "Confines tenants to pools, caps nodes and prefers the most free room.",

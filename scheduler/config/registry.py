@@ -44,7 +44,7 @@ from scheduler.plugins.scheduling_gates import SchedulingGates
 from scheduler.plugins.start_failures import StartFailures
 from scheduler.plugins.stranded_resources import StrandedResources
 from scheduler.plugins.taint_toleration import TaintToleration
-from scheduler.plugins.tenant_orders import NamespacePools, TurnTaking
+from scheduler.plugins.tenant_orders import NamespaceFairShare, TurnTaking
 from scheduler.plugins.volumes import (
     NodeVolumeLimits,
     VolumeBinding,
@@ -170,7 +170,7 @@ OPTIONAL: Registry = {
     "Locality": Registration(Locality, _SCORE),
     "JobSpread": Registration(JobSpread, _SCORE),
     "TurnTaking": Registration(TurnTaking, _SORT, replaces="PrioritySort"),
-    "NamespacePools": Registration(NamespacePools, _SORT, replaces="PrioritySort"),
+    "NamespaceFairShare": Registration(NamespaceFairShare, _SORT, replaces="PrioritySort"),
     "Reservations": Registration(Reservations, _POST_FILTER),
     "Fragmentation": Registration(Fragmentation, _SCORE),
     "FewestVictims": Registration(FewestVictims, _POST_FILTER, refines="DefaultPreemption"),

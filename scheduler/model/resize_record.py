@@ -12,7 +12,7 @@ from scheduler.model.requests import Quantities
 from scheduler.model.sizes import sizes_of
 from scheduler.model.wire import Wire
 
-ANNOTATION = "berth.dev/resize"
+ANNOTATION = "berth.dev/resize-record"
 
 _Amount = Annotated[int, msgspec.Meta(ge=0, le=MAX_AMOUNT)]  # also holds seconds since 1970
 

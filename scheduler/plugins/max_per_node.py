@@ -13,7 +13,7 @@ from scheduler.state.cluster import Cluster
 from scheduler.state.podset import PodSet
 from scheduler.state.rows import Rows
 
-LIMIT_ANNOTATION, GROUP_LABEL = "berth.dev/max-per-node", "berth.dev/group"
+LIMIT_ANNOTATION, GROUP_LABEL = "berth.dev/max-per-node", "berth.dev/max-per-node-group"
 MAX_LIMIT = 1000
 NO_LIMIT = 2**31
 

@@ -36,7 +36,7 @@ class TurnTaking(TenantOrder):
 
 
 @dataclass(frozen=True)
-class NamespacePools(TenantOrder):
+class NamespaceFairShare(TenantOrder):
     """Higher priority first, then the namespace that uses least, then its oldest job."""
 
     is_by_use = True

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import (
-    Metric,
-)
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from scheduler.adapters.kube.lease import Lease
@@ -187,7 +185,7 @@ def _of_usage(driver: Driver) -> Iterator[Metric]:
         "Failed reads of use.",
         dict(health.failures),
         "reader",
-        "cause",
+        "reason",
     )
     if driver.poller is not None:
         yield gauge(

@@ -10,6 +10,10 @@ DEFAULT_ADDRESS = "127.0.0.1:10264"
 PAGE_ADDRESS = "127.0.0.1:10267"
 
 
+class ExposureError(BerthError):
+    """A wrong use of the flags that say where and how to listen."""
+
+
 @dataclass(frozen=True)
 class TlsFiles:
     certificate: Path
@@ -46,13 +50,15 @@ def resolve_exposure(
     host, port = _parse_address(listen)
     if certificate and key and client_authority:
         if allow_unauthenticated:
-            raise BerthError("--allow-unauthenticated contradicts --client-ca-file; give only one")
+            raise ExposureError(
+                "--allow-unauthenticated contradicts --client-ca-file; give only one"
+            )
         return Exposure(host, port, TlsFiles(certificate, key, client_authority))
     flags = "--tls-cert-file, --tls-private-key-file and --client-ca-file"
     if certificate or key or client_authority:
-        raise BerthError(f"TLS needs all of {flags}")
+        raise ExposureError(f"TLS needs all of {flags}")
     if not host.is_loopback and not allow_unauthenticated:
-        raise BerthError(
+        raise ExposureError(
             f"{host} is not loopback, so whoever reaches it could bind pods. Give {flags}, "
             "or --allow-unauthenticated if something else guards the port"
         )
@@ -64,7 +70,7 @@ def resolve_monitoring(
 ) -> Exposure | None:
     """For the probes and /metrics alone."""
     if bool(certificate) != bool(key) or (certificate and listen is None):
-        raise BerthError("TLS needs all of --listen, --tls-cert-file and --tls-private-key-file")
+        raise ExposureError("TLS needs all of --listen, --tls-cert-file and --tls-private-key-file")
     tls = TlsFiles(certificate, key, None) if certificate and key else None
     return None if listen is None else Exposure(*_parse_address(listen), tls)
 
@@ -73,7 +79,7 @@ def resolve_loopback(listen: str) -> Exposure:
     """For the page."""
     host, port = _parse_address(listen)
     if not host.is_loopback:
-        raise BerthError(
+        raise ExposureError(
             f"{host} is not loopback, and the page has no login. Listen on {PAGE_ADDRESS}, "
             "and reach it from elsewhere through a tunnel such as ssh -L"
         )
@@ -93,7 +99,7 @@ def _parse_address(listen: str) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6A
             return address, int(port)
     except ValueError:
         pass
-    raise BerthError(
+    raise ExposureError(
         f"--listen must be an IP address and a port, such as {DEFAULT_ADDRESS} or [::1]:10264, "
         f"not {listen[:80]!r}"
     )

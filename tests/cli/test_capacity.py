@@ -49,7 +49,7 @@ def test_copies_of_a_manifest_as_json(capacity):
     assert (found["copies"], found["isCutShort"], found["limits"]) == (5, True, [])
     assert list(found) == [
         *("kind", "name", "schedulerName", "copies", "isCutShort", "byZone", "byNode", "limits"),
-        *("notes", "caveats"),
+        "caveats",
     ]
 
 
@@ -78,7 +78,7 @@ def test_compaction_as_json(capacity):
 )
 def test_a_flag_of_the_other_form_is_refused(capacity, arguments, words):
     result = capacity(*arguments)
-    assert (result.returncode, words in result.stderr) == (1, True)
+    assert (result.returncode, words in result.stderr) == (2, True)
 
 
 def test_max_goes_as_far_as_the_count_can():

@@ -100,13 +100,13 @@ def test_a_terminal_that_takes_only_ascii(saved, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "message", "code"),
     [
-        (["chekout"], "did you mean pod/checkout?"),
-        (["checkout", "-f", "examples/web.yaml"], "not both"),
-        (["--node", "n1"], "--node needs"),
-        (["-f", "examples/config/bin-packing.yaml"], "no pod or workload"),
+        (["chekout"], "did you mean pod/checkout?", 1),
+        (["checkout", "-f", "examples/web.yaml"], "not both", 2),
+        (["--node", "n1"], "--node needs", 2),
+        (["-f", "examples/config/bin-packing.yaml"], "no pod or workload", 1),
     ],
 )
-def test_mistakes(arguments, message):
-    assert message in berth_explain(*arguments, "--from", "examples/cluster.yaml", code=1)
+def test_mistakes(arguments, message, code):
+    assert message in berth_explain(*arguments, "--from", "examples/cluster.yaml", code=code)

@@ -29,7 +29,8 @@ def berth(*arguments, piped=None):
 
 
 def test_every_plugin_is_listed_with_its_args():
-    listing = {each["name"]: each for each in json.loads(berth("plugins", *ALL, "-ojson").stdout)}
+    printed = json.loads(berth("plugins", *ALL, "-ojson").stdout)
+    listing = {each["name"]: each for each in printed["plugins"]}
     assert list(listing) == [
         *DEFAULTS,
         *OPTIONAL,
@@ -41,6 +42,9 @@ def test_every_plugin_is_listed_with_its_args():
     assert all(each["summary"] for each in listing.values())
     assert listing["PodCountTieBreak"]["presets"] == ["spread", "binpack"]
     assert "default" in listing["Gangs"]["presets"]
+    on = [name for name, each in listing.items() if each["enabledByDefault"]]
+    assert on == [*DEFAULTS, "Gangs", "Queues", "Locality", "Reservations"]
+    assert listing["Gangs"]["args"][0]["default"] == "600s"
     assert listing["NodeAffinity"]["presets"] == listing["MarginalCost"]["presets"] == []
     assert listing["Cheapest"]["args"] == [
         {"name": "prices", "type": "path", "required": True, "default": None},

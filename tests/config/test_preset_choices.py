@@ -93,7 +93,10 @@ def test_nova_draws_among_three_unequal_nodes_unless_one_fails_its_pods():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_all_but_the_default_keep_the_rules_in_annotations(preset):
-    pair = [annotated(pod(n, labels={"berth.dev/group": "g"}), "max-per-node", "1") for n in "xy"]
+    pair = [
+        annotated(pod(n, labels={"berth.dev/max-per-node-group": "g"}), "max-per-node", "1")
+        for n in "xy"
+    ]
     rig = rig_of(preset, node("a"), *pair, annotated(pod("z"), "required-images", "model:1"))
     assert [n for n in "xyz" if rig.node_of(n)] == list("xyz" if preset == "default" else "x")
 

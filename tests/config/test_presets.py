@@ -140,7 +140,7 @@ def test_the_example_swaps_borgs_scores():
     assert not scores & {"StrandedResources", "NodeResourcesFit"}
 
 
-@pytest.mark.parametrize("order", ["TurnTaking", "NamespacePools"])
+@pytest.mark.parametrize("order", ["TurnTaking", "NamespaceFairShare"])
 def test_an_order_of_tenants_that_a_file_names_is_refused_under_an_extender(order):
     profile = {
         "plugins": {"queueSort": {"enabled": [{"name": order}], "disabled": [{"name": "*"}]}}

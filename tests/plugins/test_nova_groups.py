@@ -11,7 +11,7 @@ from tests.support.rig import Rig
 from tests.support.simulation import of
 
 CONFIG = using("MaxPerNode")
-GROUP = {"berth.dev/group": "db"}
+GROUP = {"berth.dev/max-per-node-group": "db"}
 
 
 def member(name, limit, owner="web-1", **fields):
@@ -69,7 +69,7 @@ def test_a_malformed_limit_holds_only_its_own_pod_until_it_is_mended(text):
 
 def test_a_limit_needs_a_group():
     rig = Rig(node("a"), annotated(pod("p"), "max-per-node", "2"), config=CONFIG)
-    assert "needs a controller, or the label berth.dev/group" in rig.message_of("p")
+    assert "needs a controller, or the label berth.dev/max-per-node-group" in rig.message_of("p")
 
 
 def test_the_extender_counts_the_pods_that_it_binds():

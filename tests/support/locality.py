@@ -30,4 +30,4 @@ def created(obj, at):
 
 
 def level_of(rig, name="p"):
-    return rig.pod(name)["metadata"].get("annotations", {}).get("berth.dev/locality")
+    return rig.pod(name)["metadata"].get("annotations", {}).get("berth.dev/locality-level")

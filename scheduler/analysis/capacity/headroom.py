@@ -40,7 +40,7 @@ class Headroom(msgspec.Struct, frozen=True, rename="camel"):
     by_zone: dict[str, int]  # "" for nodes without one
     by_node: dict[str, int]
     limits: list[Limit]  # the first is what runs out most
-    notes: list[str]
+    caveats: list[str]
 
 
 def headroom(

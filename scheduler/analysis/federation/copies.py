@@ -9,7 +9,7 @@ from scheduler.model.federation.wishes import ORIGIN
 from scheduler.model.snapshot import Document, dig
 
 HUB = "berth.dev/hub-uid"  # an annotation of the copy: the UID of the hub's kube-system
-ATTEMPT = "berth.dev/attempt"  # another: the choice that it was made for
+ATTEMPT = "berth.dev/federation-attempt"  # another: the choice that it was made for
 
 _GENERATED = ("job-name", "controller-uid")
 _GENERATED_LABELS = (*_GENERATED, *(f"batch.kubernetes.io/{name}" for name in _GENERATED))

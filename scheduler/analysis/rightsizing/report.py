@@ -61,4 +61,4 @@ class Report(_Part, frozen=True):
     percentile: float
     workloads: list[WorkloadAdvice]
     saving: Saving | None
-    notes: list[str]
+    caveats: list[str]

@@ -12,7 +12,7 @@ from scheduler.model.pod import Pod
 from scheduler.model.selector_text import parse_selector
 
 NEAR_PODS, NEAR_NODES = "berth.dev/near-pods", "berth.dev/near-nodes"
-WAIT, REACHED = "berth.dev/locality-wait", "berth.dev/locality"
+WAIT, REACHED = "berth.dev/locality-wait", "berth.dev/locality-level"
 LEVELS = ("pods", "nodes", "rack", "anywhere")
 PODS, NODES, RACK, ANYWHERE = range(len(LEVELS))
 

@@ -60,7 +60,7 @@ def test_what_runs_out_comes_before_what_never_fitted():
     assert (room.copies, room.is_cut_short) == (5, False)
     assert (room.by_node, room.by_zone) == ({"a": 3, "b": 2}, {"east": 3, "west": 2})
     assert limits(room) == [("Insufficient cpu", 2, 2), ("node(s) were unschedulable", 3, 0)]
-    assert room.notes == ["No room is set aside for the 1 pod pending now."]
+    assert room.caveats == ["No room is set aside for the 1 pod pending now."]
 
 
 def test_the_room_of_a_nominated_pod_is_not_counted():
@@ -90,7 +90,7 @@ def test_volumes_run_out(waits):
     room = room_for(controller("StatefulSet", volumeClaimTemplates=[DATA]), local, *disks)
     assert room.by_node == {"a": 2, "b": 2}
     assert ("node(s) didn't find available persistent volumes to bind", 1, 1) in limits(room)
-    assert len(room.notes) == (not waits)
+    assert len(room.caveats) == (not waits)
 
 
 def test_attachments_run_out():
@@ -100,7 +100,7 @@ def test_attachments_run_out():
 
 def test_a_claim_that_only_one_node_can_mount_is_pointed_out():
     room = room_for(controller(pods={"volumes": mounting("data")}), *bound_pair("data"))
-    assert (room.copies, "ReadWriteOnce" in room.notes[0]) == (6, True)
+    assert (room.copies, "ReadWriteOnce" in room.caveats[0]) == (6, True)
 
 
 def test_devices_run_out_unless_they_are_shared():
@@ -169,4 +169,4 @@ def test_copies_of_a_member_count_as_single_pods_in_any_domain():
     annotated(web["spec"]["template"], gang_size=4, required_topology=ZONE)
     room = room_for(web)
     assert room.by_zone == {"east": 4, "west": 2}
-    assert "counted as single pods" in room.notes[0]
+    assert "counted as single pods" in room.caveats[0]
