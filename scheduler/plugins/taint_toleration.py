@@ -29,5 +29,5 @@ class TaintToleration(Plugin[Tolerations]):
         return untolerated_taints(key, ("PreferNoSchedule",), rows)
 
     def normalise(self, key: Tolerations, raw: Ints) -> Ints | int:
-        most = int(raw.max())
+        most = raw.item(raw.argmax())
         return MAX_SCORE - MAX_SCORE * raw // most if most else MAX_SCORE

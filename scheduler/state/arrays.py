@@ -7,5 +7,10 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
+def extremes(values: Ints) -> tuple[int, int]:
+    """The least and the most, in half the time that `min` and `max` take."""
+    return values.item(values.argmin()), values.item(values.argmax())
+
+
 def as_bits(mask: Mask) -> int:
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")

@@ -28,9 +28,21 @@ class Column:
         self.read = read
         self.values: list[Any] = [None]
         self.code_of: dict[Hashable, int] = {None: 0}
-        self.codes: Ints = np.fromiter(map(self.encode, nodes), np.int64, len(nodes))
+        self.codes: Ints = np.fromiter(map(self._encode, nodes), np.int64, len(nodes))
+        self._sizes: list[int] = np.bincount(self.codes, minlength=1).tolist()  # rows per code
+        self.distinct_values = len(self.values) - 1  # that some row has now
 
-    def encode(self, node: Node | None) -> int:
+    def set(self, row: int, node: Node | None) -> None:
+        old, new, sizes = int(self.codes[row]), self._encode(node), self._sizes
+        if old != new:
+            if new == len(sizes):
+                sizes.append(0)
+            self.codes[row] = new
+            sizes[old] -= 1
+            sizes[new] += 1
+            self.distinct_values += (new > 0 and sizes[new] == 1) - (old > 0 and sizes[old] == 0)
+
+    def _encode(self, node: Node | None) -> int:
         value = None if node is None else self.read(node)
         code = self.code_of.setdefault(value, len(self.values))
         if code == len(self.values):
@@ -100,7 +112,7 @@ class NodeTable:
         if node is not None:
             self._count(row, node, +1)
         for attribute, column in list(self._columns.items()):
-            column.codes[row] = column.encode(node)
+            column.set(row, node)
             if len(column.values) > 2 * self.capacity:  # mostly values of nodes long gone
                 del self._columns[attribute]
         self._derived.clear()

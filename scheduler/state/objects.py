@@ -40,6 +40,8 @@ class Objects(Generic[T]):
 
     def selecting(self, pod: Pod) -> list[T]:
         """The objects in the pod's namespace whose selectors match it."""
+        if not self.by_key:
+            return []
         if self._index is None:
             self._index = SelectorIndex()
             for each in self.by_key.values():

@@ -1,10 +1,12 @@
 """The terms of pods that are already placed, which apply to incoming pods too."""
 
-from collections.abc import Iterator
 from enum import IntEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
-from scheduler.model.affinity import PodTerm
+import msgspec
+
+from scheduler.model.affinity import Affinity, PodTerm
 from scheduler.model.pod import Pod
 from scheduler.state.matching import PodMatcher
 from scheduler.state.podset import PodSet
@@ -17,10 +19,20 @@ class Force(IntEnum):
     PREFERS = auto()
 
 
-class PlacedTerm(NamedTuple):
+class PlacedTerm(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     term: PodTerm
     force: Force
     weight: int = 1
+
+
+class Selecting(NamedTuple):
+    """The terms that select a pod."""
+
+    repelling: frozenset[PlacedTerm]
+    others: frozenset[PlacedTerm]
+
+
+NO_TERMS = Selecting(frozenset(), frozenset())
 
 
 class PlacedTerms:
@@ -31,36 +43,37 @@ class PlacedTerms:
         self._index: SelectorIndex[PlacedTerm] = SelectorIndex()
 
     def add(self, pod: Pod, row: int) -> None:
-        for placed in _terms_of(pod):
-            if placed not in self.carriers:
-                self.carriers[placed] = PodSet()
+        for placed in _terms_of(pod.affinity):
+            if (pods := self.carriers.get(placed)) is None:
+                pods = self.carriers[placed] = PodSet()
                 query = placed.term.query
                 self._index.add(placed, query.selector, query.only_namespaces())
-            self.carriers[placed].add(pod.key, row)
+            pods.add(pod.key, row)
 
     def remove(self, pod: Pod, row: int) -> None:
-        for placed in _terms_of(pod):
+        for placed in _terms_of(pod.affinity):
             self.carriers[placed].discard(pod.key)
             if not self.carriers[placed]:
                 del self.carriers[placed]
                 self._index.remove(placed)
 
-    def selecting(self, pod: Pod, matcher: PodMatcher) -> list[PlacedTerm]:
+    def selecting(self, pod: Pod, matcher: PodMatcher) -> Selecting:
         if not self.carriers:
-            return []
-        candidates = self._index.candidates(pod.namespace, pod.labels)
-        return [placed for placed in candidates if matcher.matches(placed.term.query, pod)]
+            return NO_TERMS
+        repelling: list[PlacedTerm] = []
+        others: list[PlacedTerm] = []
+        for placed in self._index.candidates(pod.namespace, pod.labels):
+            if matcher.matches(placed.term.query, pod):
+                (repelling if placed.force is Force.REPELS else others).append(placed)
+        return Selecting(frozenset(repelling), frozenset(others))
 
 
-def _terms_of(pod: Pod) -> Iterator[PlacedTerm]:
+@lru_cache(maxsize=1024)
+def _terms_of(affinity: Affinity) -> list[PlacedTerm]:
     """A term that a pod repeats comes once, with the sum of its weights."""
-    affinity = pod.affinity
-    if not (affinity.repelled or affinity.attracted or affinity.preferred):
-        return
     weights: dict[tuple[PodTerm, Force], int] = {(t, Force.REPELS): 1 for t in affinity.repelled}
     for term in affinity.attracted:
         weights[term, Force.ATTRACTS] = weights.get((term, Force.ATTRACTS), 0) + 1
     for term, weight in affinity.preferred:
         weights[term, Force.PREFERS] = weights.get((term, Force.PREFERS), 0) + weight
-    for (term, force), weight in weights.items():
-        yield PlacedTerm(term, force, weight)
+    return [PlacedTerm(term, force, weight) for (term, force), weight in weights.items()]

@@ -1,6 +1,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import ArgumentError, Plugin, Reason, Shortfall
@@ -8,10 +11,16 @@ from scheduler.model.affinity import PodQuery, PodTerm
 from scheduler.model.kinds import NAMESPACE
 from scheduler.model.labels import all_of
 from scheduler.model.pod import Pod
-from scheduler.plugins.inter_pod_affinity.placed_terms import Force, PlacedTerm, PlacedTerms
-from scheduler.state.arrays import Ints, Mask
+from scheduler.plugins.inter_pod_affinity.placed_terms import (
+    NO_TERMS,
+    Force,
+    PlacedTerm,
+    PlacedTerms,
+)
+from scheduler.state.arrays import Ints, Mask, extremes
 from scheduler.state.cluster import Cluster
-from scheduler.state.podset import PodSet
+from scheduler.state.domains import any_in_domain, count_in_domain
+from scheduler.state.podset import Crowd, PodSet
 from scheduler.state.rows import Rows
 
 _CLEARED = Changed.ANYTHING & ~Changed.POD_CAME
@@ -19,8 +28,7 @@ NO_COMPANY = Reason("node(s) didn't match pod affinity rules")
 REPELLED = Reason("node(s) didn't match pod anti-affinity rules", True, _CLEARED)
 UNWELCOME = Reason("node(s) didn't satisfy existing pods anti-affinity rules", True, _CLEARED)
 
-# Pods, each of which keeps the incoming pod out of its domain of this topology key.
-_Obstacle = tuple[PodSet, str]
+_MAX_TABLE = 1024
 
 
 class Company(NamedTuple):
@@ -54,57 +62,70 @@ class InterPodAffinity(Plugin[Key]):
 
     def key(self, pod: Pod, cluster: Cluster, now: float) -> Key | None:
         own = pod.affinity
-        placed = cluster.pods.tally(PlacedTerms).selecting(pod, cluster.matcher)
-        expected = cluster.holds.tally(PlacedTerms).selecting(pod, cluster.matcher)
-        if not (own.attracted or own.repelled or own.preferred or placed or expected):
+        unwelcome, courted = cluster.pods.tally(PlacedTerms).selecting(pod, cluster.matcher)
+        if cluster.holds.by_key:
+            expected = cluster.holds.tally(PlacedTerms).selecting(pod, cluster.matcher)
+        else:
+            expected = NO_TERMS
+        is_selected = unwelcome or courted or expected != NO_TERMS
+        if not (own.attracted or own.repelled or own.preferred or is_selected):
             return None
         if self.ignore_preferred_terms_of_existing_pods and not own.preferred:
-            courted: frozenset[PlacedTerm] = frozenset()
-        else:
-            courted = frozenset([each for each in placed if each.force is not Force.REPELS])
-        unwelcome = frozenset([each for each in placed + expected if each.force is Force.REPELS])
-        return Key(_company(pod, cluster), own.repelled, own.preferred, unwelcome, courted)
+            courted = frozenset()
+        if expected.repelling:
+            unwelcome |= expected.repelling
+        company = _company(pod, cluster) if own.attracted else None
+        return Key(company, own.repelled, own.preferred, unwelcome, courted)
 
     def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
-        refused = rows.filled(False)  # only the first rule to fail is reported
+        refused = None  # only the first rule to fail is reported
         if key.company is not None:
             refused = ~_has_company(key.company, rows)
             yield NO_COMPANY, refused
-        for reason, (pods, topology_key) in _obstacles(key, rows.cluster):
-            topology = rows.cluster.nodes.column(topology_key)
-            blocked = (pods.count_by_domain(topology) > 0)[rows.take(topology.codes)] & ~refused
-            yield reason, blocked
-            refused = refused | blocked
+        nodes = rows.cluster.nodes
+        for reason, topology_key, sets in _obstacles(key, rows.cluster):
+            for pods in Crowd.merged(sets, nodes.capacity):
+                blocked = any_in_domain(pods, nodes.column(topology_key), rows)
+                yield reason, blocked if refused is None else blocked > refused
+                refused = blocked if refused is None else refused | blocked
 
     def score(self, key: Key, rows: Rows) -> Ints | None:
-        cluster = rows.cluster
-        carriers = cluster.pods.tally(PlacedTerms).carriers
-        credits = [(cluster.matcher.matching(t.query), t, weight) for t, weight in key.preferred]
-        for placed in key.courted:
-            if placed not in carriers:  # a trial has removed the last
-                continue
-            scale = self.hard_pod_affinity_weight if placed.force is Force.ATTRACTS else 1
-            credits.append((carriers[placed], placed.term, placed.weight * scale))
-        by_topology: dict[str, Ints] = {}
-        for pods, term, weight in credits:
-            if pods and weight:
-                credit = pods.count_by_domain(cluster.nodes.column(term.topology_key)) * weight
-                earlier = by_topology.get(term.topology_key)
-                by_topology[term.topology_key] = credit if earlier is None else credit + earlier
-        raw = None
-        for topology_key, credit in by_topology.items():
-            by_row = credit[rows.codes(topology_key)]
-            raw = by_row if raw is None else raw + by_row
+        if not (key.preferred or key.courted):
+            return None
+        nodes, raw = rows.cluster.nodes, None
+        for (topology_key, weight), sets in self._credits(key, rows.cluster).items():
+            for pods in Crowd.merged(sets, nodes.capacity):
+                credit = count_in_domain(pods, nodes.column(topology_key), rows, weight)
+                raw = credit if raw is None else raw + credit
         return raw
 
+    def _credits(self, key: Key, cluster: Cluster) -> dict[tuple[str, int], list[PodSet]]:
+        """By topology key, and by what each of the pods adds to its domain's score."""
+        credits: dict[tuple[str, int], list[PodSet]] = {}
+        for term, weight in key.preferred:
+            if weight and (matching := cluster.matcher.matching(term.query)):
+                credits.setdefault((term.topology_key, weight), []).append(matching)
+        carriers = cluster.pods.tally(PlacedTerms).carriers
+        for placed in key.courted:
+            scale = self.hard_pod_affinity_weight if placed.force is Force.ATTRACTS else 1
+            # A trial may have removed the last carrier.
+            if (weight := placed.weight * scale) and (pods := carriers.get(placed)) is not None:
+                credits.setdefault((placed.term.topology_key, weight), []).append(pods)
+        return credits
+
     def normalise(self, key: Key, raw: Ints) -> Ints | int:
-        points = super().normalise(key, raw)
-        return 0 if isinstance(points, int) else points  # as upstream, when all are equal
+        least, most = extremes(raw)
+        if least == most:
+            return 0  # as upstream
+        if not least <= 0 <= most or most - least > _MAX_TABLE:
+            return super().normalise(key, raw)
+        return _points(least, most).take(raw, mode="wrap")
 
     def shortfalls(self, key: Key, rows: Rows) -> Iterator[Shortfall]:
-        for _, (pods, topology_key) in _obstacles(key, rows.cluster):
+        for _, topology_key, sets in _obstacles(key, rows.cluster):
             topology = rows.cluster.nodes.column(topology_key)
-            yield Shortfall(pods.count_by_domain(topology)[rows.take(topology.codes)], pods)
+            for pods in sets:
+                yield Shortfall(count_in_domain(pods, topology, rows), pods)
 
     def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:
         matches = cluster.matcher.matches
@@ -115,10 +136,15 @@ class InterPodAffinity(Plugin[Key]):
         )
 
 
-def _company(pod: Pod, cluster: Cluster) -> Company | None:
+@lru_cache(maxsize=256)
+def _points(least: int, most: int) -> Ints:
+    """For each raw score at its own index, which counts from the end if it is negative."""
+    points = Plugin[None]().normalise(None, np.arange(least, most + 1))
+    return np.roll(points, least)
+
+
+def _company(pod: Pod, cluster: Cluster) -> Company:
     terms = pod.affinity.attracted
-    if not terms:
-        return None
     pods = PodQuery(
         all_of(term.query.selector for term in terms),
         tuple(scope for term in terms for scope in term.query.scopes),
@@ -140,11 +166,16 @@ def _has_company(company: Company, rows: Rows) -> Mask:
     return passing
 
 
-def _obstacles(key: Key, cluster: Cluster) -> Iterator[tuple[Reason, _Obstacle]]:
-    for term in key.repelled:
-        if pods := cluster.matcher.matching(term.query):
-            yield REPELLED, (pods, term.topology_key)
+def _obstacles(key: Key, cluster: Cluster) -> list[tuple[Reason, str, list[PodSet]]]:
+    """Pods, each of which keeps the incoming pod out of its domain of that topology key."""
+    obstacles = [
+        (REPELLED, term.topology_key, [pods])
+        for term in key.repelled
+        if (pods := cluster.matcher.matching(term.query))
+    ]
     carriers = cluster.pods.tally(PlacedTerms).carriers
+    by_topology: dict[str, list[PodSet]] = {}
     for placed in key.unwelcome:
-        if placed in carriers:
-            yield UNWELCOME, (carriers[placed], placed.term.topology_key)
+        if (carrying := carriers.get(placed)) is not None:
+            by_topology.setdefault(placed.term.topology_key, []).append(carrying)
+    return obstacles + [(UNWELCOME, name, sets) for name, sets in by_topology.items()]

@@ -1,6 +1,9 @@
 """The constraints that apply to a pod: its own, or the defaults for its Services and owner."""
 
+from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from scheduler.model.affinity import PodQuery
 from scheduler.model.kinds import REPLICA_SET, REPLICATION_CONTROLLER, SERVICE, STATEFUL_SET
@@ -18,7 +21,7 @@ OWNER_KINDS = {
 }
 
 
-class Counting(NamedTuple):
+class Counting(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """Which nodes' pods are counted."""
 
     labels: tuple[str, ...]  # keys that the node must have
@@ -26,7 +29,7 @@ class Counting(NamedTuple):
     tolerations: Tolerations | None
 
 
-class Constraint(NamedTuple):
+class Constraint(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     pods: PodQuery
     nodes: Counting
     topology_key: str
@@ -35,7 +38,14 @@ class Constraint(NamedTuple):
     counts_itself: bool
 
 
+class Key(NamedTuple):
+    required: tuple[Constraint, ...]
+    preferred: tuple[Constraint, ...]
+
+
 def own_selector(spread: Spread, pod: Pod) -> Selector:
+    if not spread.match_label_keys:
+        return spread.selector
     shared = {key: pod.labels[key] for key in spread.match_label_keys if key in pod.labels}
     return all_of((spread.selector, Selector.of(shared))) if shared else spread.selector
 
@@ -43,8 +53,10 @@ def own_selector(spread: Spread, pod: Pod) -> Selector:
 def default_selector(pod: Pod, cluster: Cluster) -> Selector | None:
     """What the pod's Services and its controller all select, if it has any."""
     services = cluster.objects(SERVICE).selecting(pod)
-    selectors = [service.selector for service in sorted(services, key=lambda each: each.key)]
     owner = pod.owner
+    if not services and owner is None:
+        return None
+    selectors = [service.selector for service in sorted(services, key=lambda each: each.key)]
     if owner is not None and (kind := OWNER_KINDS.get((owner.api_version, owner.kind))):
         controller = cluster.objects(kind).by_key.get(f"{pod.namespace}/{owner.name}")
         if controller is not None and not controller.selector.never:
@@ -61,30 +73,43 @@ def _without_keys_of(winner: Selector, selector: Selector) -> Selector:
     return Selector(tuple([each for each in selector.requirements if each.key not in taken]))
 
 
-def resolve(
-    spreads: list[tuple[Spread, Selector]], pod: Pod, *, needs_labels: bool
-) -> tuple[Constraint, ...]:
-    labels = tuple([spread.topology_key for spread, _ in spreads]) if needs_labels else ()
+def resolve(spreads: list[tuple[Spread, Selector]], pod: Pod, *, needs_labels: bool) -> Key:
+    """Without `needs_labels`, a node that lacks a preferred constraint's label is still scored."""
+    judged = [(spread, selector, selector.matches(pod.labels)) for spread, selector in spreads]
     node_affinity = (pod.node_selector, pod.affinity.node.required)
-    return tuple(
-        [
+    return _key(tuple(judged), pod.namespace, node_affinity, pod.tolerations, needs_labels)
+
+
+@lru_cache(maxsize=1024)
+def _key(
+    spreads: tuple[tuple[Spread, Selector, bool], ...],
+    namespace: str,
+    node_affinity: tuple[Selector, NodeTerms | None],
+    tolerations: Tolerations,
+    needs_labels: bool,
+) -> Key:
+    def constraints(*, required: bool) -> tuple[Constraint, ...]:
+        chosen = [each for each in spreads if each[0].required == required]
+        labels = tuple([each[0].topology_key for each in chosen if required or needs_labels])
+        return tuple(
             Constraint(
                 # Here, unlike in affinity, an empty selector counts no pods.
                 pods=PodQuery.within(
-                    pod.namespace,
+                    namespace,
                     selector if selector.requirements else NOTHING,
                     with_terminating=False,
                 ),
                 nodes=Counting(
                     labels,
                     node_affinity if spread.honours_affinity else None,
-                    pod.tolerations if spread.honours_taints else None,
+                    tolerations if spread.honours_taints else None,
                 ),
                 topology_key=spread.topology_key,
                 max_skew=spread.max_skew,
                 min_domains=spread.min_domains,
-                counts_itself=selector.matches(pod.labels),
+                counts_itself=counts_itself,
             )
-            for spread, selector in spreads
-        ]
-    )
+            for spread, selector, counts_itself in chosen
+        )
+
+    return Key(constraints(required=True), constraints(required=False))

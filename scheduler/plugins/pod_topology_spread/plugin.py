@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from scheduler.framework.change import Changed
 from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reason, Shortfall
@@ -11,12 +11,13 @@ from scheduler.model.pod import Pod
 from scheduler.model.spread import Spread, TopologySpreadConstraint, compile_spread
 from scheduler.plugins.pod_topology_spread.constraints import (
     OWNER_KINDS,
-    Constraint,
+    Key,
     default_selector,
     own_selector,
     resolve,
 )
-from scheduler.plugins.pod_topology_spread.counts import excess_by_domain, spread_scores
+from scheduler.plugins.pod_topology_spread.counts import Domains
+from scheduler.plugins.pod_topology_spread.scores import spread_scores
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
 from scheduler.state.rows import Rows
@@ -30,11 +31,6 @@ _SYSTEM_DEFAULTS = (
     TopologySpreadConstraint(3, HOSTNAME, "ScheduleAnyway"),
     TopologySpreadConstraint(5, ZONE, "ScheduleAnyway"),
 )
-
-
-class Key(NamedTuple):
-    required: tuple[Constraint, ...]
-    preferred: tuple[Constraint, ...]
 
 
 @dataclass(frozen=True)
@@ -78,27 +74,27 @@ class PodTopologySpread(PercentPlugin[Key]):
             return None
         # The system defaults also serve clusters that have no zones.
         needs_labels = bool(pod.spread) or self.defaulting_type == "List"
-        return Key(
-            resolve([each for each in spreads if each[0].required], pod, needs_labels=True),
-            resolve([s for s in spreads if not s[0].required], pod, needs_labels=needs_labels),
-        )
+        return resolve(spreads, pod, needs_labels=needs_labels)
 
     def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
-        passing = rows.filled(True)  # the first constraint to fail gives the reason
+        refused = None  # the first constraint to fail gives the reason
         for constraint in key.required:
-            codes = rows.codes(constraint.topology_key)
-            unlabelled = (codes == 0) & passing
-            skewed = (excess_by_domain(constraint, rows.cluster) > 0)[codes] & passing
+            domains = Domains.of(constraint, rows.cluster)
+            unlabelled, skewed = rows.take(domains.unlabelled), domains.skewed(constraint, rows)
+            if refused is not None:
+                unlabelled, skewed = unlabelled > refused, skewed > refused
             yield UNLABELLED, unlabelled
             yield SKEWED, skewed
-            passing = passing ^ unlabelled ^ skewed
+            if constraint is not key.required[-1]:
+                refused = unlabelled | skewed | (False if refused is None else refused)
 
     def score(self, key: Key, rows: Rows) -> Ints | None:
         return spread_scores(key.preferred, rows) if key.preferred else None
 
     def shortfalls(self, key: Key, rows: Rows) -> Iterator[Shortfall]:
         for constraint in key.required:
-            excess = excess_by_domain(constraint, rows.cluster)[rows.codes(constraint.topology_key)]
+            by_domain = Domains.of(constraint, rows.cluster).excess(constraint)
+            excess = by_domain[rows.codes(constraint.topology_key)]
             yield Shortfall(excess, rows.cluster.matcher.matching(constraint.pods))
 
     def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:

@@ -16,13 +16,9 @@ from scheduler.analysis.explain.remedy import Draft, Remedy, discard
 from scheduler.model.amounts import counted
 from scheduler.model.labels import HOSTNAME
 from scheduler.model.snapshot import Document
-from scheduler.plugins.pod_topology_spread.constraints import Constraint
-from scheduler.plugins.pod_topology_spread.counts import (
-    count_by_domain,
-    counted_domains,
-    excess_by_domain,
-)
-from scheduler.plugins.pod_topology_spread.plugin import SKEWED, UNLABELLED, Key
+from scheduler.plugins.pod_topology_spread.constraints import Constraint, Key
+from scheduler.plugins.pod_topology_spread.counts import Domains
+from scheduler.plugins.pod_topology_spread.plugin import SKEWED, UNLABELLED
 from scheduler.state.arrays import Ints
 
 _FIELD = "topologySpreadConstraints"
@@ -33,7 +29,8 @@ def obstacles(refusing: Refusing) -> Iterator[Obstacle]:
     for constraint in refusing.key.required:
         key, topology_key = Key((constraint,), ()), constraint.topology_key
         codes = cluster.nodes.column(topology_key).codes
-        spread = _Spread(refusing, constraint, excess_by_domain(constraint, cluster)[codes])
+        excess = Domains.of(constraint, cluster).excess(constraint)
+        spread = _Spread(refusing, constraint, excess[codes])
         yield Obstacle(
             plugin,
             f"no label {topology_key}",
@@ -63,9 +60,10 @@ class _Spread:
     def detail(self, rows: Ints) -> Detail:
         cluster, constraint = self.refusing.cluster, self.constraint
         topology_key, domain = constraint.topology_key, wording.domain(constraint.topology_key)
-        column, counts = cluster.nodes.column(topology_key), count_by_domain(constraint, cluster)
+        counting = Domains.of(constraint, cluster)
+        column, counts = cluster.nodes.column(topology_key), counting.counts(constraint)
         row = rows[self.excess[rows].argmin()]
-        code, domains = column.codes[row], counted_domains(constraint, cluster)
+        code, domains = column.codes[row], counting.counted
         text = f"{domain} {column.values[code]} has {counts[code]:,} of the "
         text += wording.pods(constraint.pods)
         if len(domains) < max(constraint.min_domains, 1):
