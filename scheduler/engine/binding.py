@@ -11,16 +11,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from scheduler.engine.actions import Announce, Bind, Fence
-from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.events import Answer, Done, Refused, is_conflict
+from scheduler.engine.fencing import fence_later
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
-from scheduler.engine.reporting import is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.extenders import Endpoint
 from scheduler.model.pod import Pod
-
-FIRST_FENCE_RETRY, LAST_FENCE_RETRY = 0.5, 10.0
 
 
 @dataclass(slots=True)
@@ -33,7 +31,7 @@ class _Assumption:
     confirmed: bool = False
     doubt: str | None = None  # why the bind's outcome is unknown
     fenced: bool = False
-    fence_retry: float = FIRST_FENCE_RETRY
+    fence_wait: float = 0.0
 
 
 class Binding:
@@ -187,8 +185,8 @@ class Binding:
         return assumption
 
     def _fence_later(self, pending: Pending, assumption: _Assumption) -> None:
-        self._timers.set(self._timers.now + assumption.fence_retry, self._fence, pending)
-        assumption.fence_retry = min(2 * assumption.fence_retry, LAST_FENCE_RETRY)
+        last_wait = assumption.fence_wait
+        assumption.fence_wait = fence_later(self._timers, last_wait, self._fence, pending)
 
     def _fence(self, pending: Pending) -> None:
         self._assumed[pending].fenced = True

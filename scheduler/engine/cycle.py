@@ -45,9 +45,8 @@ from scheduler.framework.steering import PATIENCE_SECONDS
 from scheduler.model.pod import Pod
 
 _DEFERRED = "preemption: waiting for binds whose outcome is unknown."
-_LONG_SEARCH = (
-    2048  # steps. After one in vain, no change has the pod tried before its backoff ends.
-)
+# After a search of more steps in vain, no change has the pod tried before its backoff ends.
+_LONG_SEARCH = 2048
 
 
 class Cycle:
@@ -186,12 +185,8 @@ class Cycle:
 
     def _defer(self, pending: Pending) -> bool:
         """Whether room may yet come free, which would make the evictions needless."""
-        if self.deferrals.defer(pending, self._timers.now):
-            return True
-        is_kept_out = self.consultations.lanes.keep_out(pending, self._timers.now)
-        if is_kept_out:
-            self._queue.retry_after(pending, self._queue.backoff(1))
-        return is_kept_out
+        now = self._timers.now
+        return self.deferrals.defer(pending, now) or self.consultations.lanes.defer(pending, now)
 
     def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
         if any(each.preempt_verb for each in self.consultations.needs_of(pending.pod)):

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scheduler.engine.actions import Patch
-from scheduler.engine.binding import FIRST_FENCE_RETRY, LAST_FENCE_RETRY
-from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.events import Answer, Done, Refused, is_conflict
+from scheduler.engine.fencing import fence_later
 from scheduler.engine.outbox import Outbox
-from scheduler.engine.reporting import is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.reservation import Edit, MergePatch
@@ -47,7 +46,7 @@ class _Line:
     queue: deque[_Queued] = field(default_factory=deque)
     sent: Patch | None = None
     doubt: str | None = None  # why the outcome of the first edit is unknown
-    fence_retry: float = FIRST_FENCE_RETRY
+    fence_wait: float = 0.0
 
 
 class Editing:
@@ -100,8 +99,7 @@ class Editing:
         elif line.doubt is not None or is_conflict(answer):
             # The watch is about to show a later version. If not, the refusal was a webhook's.
             line.doubt = line.doubt or answer.message
-            self._timers.set(self._timers.now + line.fence_retry, self._fence, line)
-            line.fence_retry = min(2 * line.fence_retry, LAST_FENCE_RETRY)
+            line.fence_wait = fence_later(self._timers, line.fence_wait, self._fence, line)
         elif isinstance(answer, Refused):
             self._abandon(line, answer.message)
         else:

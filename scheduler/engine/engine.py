@@ -10,16 +10,12 @@ from scheduler.engine.core import WINDOW, Core
 from scheduler.engine.cycle import Cycle
 from scheduler.engine.events import Answer
 from scheduler.engine.gangs.desk import GangDesk
-from scheduler.engine.gangs.figures import Figures
-from scheduler.engine.gangs.reserver import Reserver
-from scheduler.engine.gangs.status import Statuses
 from scheduler.engine.pending import Pending
 from scheduler.engine.preview import Preview, preview
 from scheduler.engine.queue import Queue
 from scheduler.engine.queues.desk import QueueDesk
 from scheduler.engine.recorder import Recorder
 from scheduler.framework.change import Change, Changed
-from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
 from scheduler.framework.profile import Settings
 from scheduler.framework.shards import Shards
 from scheduler.model.gangs.group_status import NO_STATUS
@@ -40,22 +36,11 @@ class Engine(Core):
             settings, self._view, self._queue, self._outbox, self._timers, self._editing, recorder
         )
         self._queues = QueueDesk(self._cycle, self._view, self._queue, self._outbox, self._timers)
-        self._reserver = Reserver(self._view, self._timers)
         self._gangs = GangDesk(
-            self.deciders,
-            self._cycle,
-            self._view,
-            self._queue,
-            self._outbox,
-            self._timers,
-            self._reserver,
+            self.deciders, self._cycle, self._view, self._queue, self._outbox, self._timers
         )
-        names = {each.name for each in settings.profiles if gang_timeout(each) is not None}
-        self._statuses = Statuses(names, self.cluster, self._outbox, self._timers)
-        self.gang_figures = Figures(names, self.cluster)
-        rules = map(reservation_rules, settings.profiles)
-        if any(each and each.plain_pods for each in rules):
-            self._cycle.concluded = self._reserver.pod_concluded
+        self._reserver, self._statuses = self._gangs.reserver, self._gangs.statuses
+        self.gang_figures = self._gangs.figures
 
     def step(self, now: float, *, decide: bool = True) -> bool:
         self._timers.now = now
@@ -127,21 +112,7 @@ class Engine(Core):
         super()._remove(kind, key)
 
     def _note_member(self, key: str, pod: Pod | None) -> None:
-        left, joined = self.cluster.gangs.note(key, pod)
-        if pod is not None and pod.gang:
-            self._statuses.changed(pod.gang.gang)
-        if left is not None:
-            self._statuses.changed(left)
-            self.gang_figures.member_left(left)
-            self._gangs.changed(left)
-            if pending := self._cycle.pending.get(key):
-                self._gangs.forget(pending)
-        if joined is not None:
-            self._gangs.changed(joined, try_again=not self._is_ours(pod))
-
-    def _is_ours(self, pod: Pod | None) -> bool:
-        """If so, its own attempt will bring its gang back."""
-        return pod is not None and not (pod.node_name or pod.gates) and bool(self._decider_for(pod))
+        self._gangs.note_member(key, pod)
 
     def _place_pod(self, pod: Pod, pending: Pending | None) -> None:
         self._reserver.withdraw(pod.key)
@@ -156,8 +127,7 @@ class Engine(Core):
         super()._remove_pod(key)
 
     def _notice(self, change: Change) -> None:
-        if self._queue.is_fair or change.kind is not None:
-            self._queues.notice(change)
+        self._queues.notice(change)
         self._gangs.notice(change)
         self._reserver.notice(change)
         if change.what is Changed.IMAGES:  # pulls are frequent, and matter to few pods

@@ -1,6 +1,7 @@
 """What the engine is told: by watches, by plugins' sources, and in answer to its writes."""
 
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 
 from scheduler.engine.actions import Write
@@ -108,3 +109,11 @@ class Unsure:
 Measured = NodesMeasured | PodsMeasured
 Answer = Done | Refused | Unsure
 Event = Seen | Gone | Unreadable | Listing | Listed | Served | Fault | Fetched | Measured | Answer
+
+
+def is_conflict(answer: Answer) -> bool:
+    """Whether the write was refused because its object has changed or gone, as a watch shows."""
+    return isinstance(answer, Refused) and answer.code in (
+        HTTPStatus.CONFLICT,
+        HTTPStatus.NOT_FOUND,
+    )

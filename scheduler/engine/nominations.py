@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 
 from scheduler.engine.actions import Report
-from scheduler.engine.events import Answer
+from scheduler.engine.events import Answer, is_conflict
 from scheduler.engine.evictions import Evictions
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
-from scheduler.engine.reporting import Reporting, is_conflict
+from scheduler.engine.reporting import Reporting
 from scheduler.engine.view import View
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.queues.rights import outranked_nominees
@@ -28,15 +28,16 @@ class Nominations:
 
     def make(self, pending: Pending, plan: Plan) -> None:
         self._evictions.plan(pending, plan)
-        self.hold(pending, plan.node)
-        if isinstance(plan, Reclaim):
-            self._view.cluster.shares.reclaimers[pending.pod.key] = plan.claim
+        self.hold(pending, plan.node, plan.claim if isinstance(plan, Reclaim) else "")
 
     def keys(self) -> Collection[str]:
         return self._view.cluster.holds.by_key.keys()
 
-    def hold(self, pending: Pending, node: str) -> None:
+    def hold(self, pending: Pending, node: str, claim: str) -> None:
+        """`claim` is the queue whose guarantee it takes back, or empty."""
         self._view.hold(pending.pod, node)
+        if claim:
+            self._view.note_reclaimer(pending.pod.key, claim)
         cluster, own = self._view.cluster, pending.pod.gang
         outranked = set(outranked_nominees(pending.pod, cluster))
         for other in list(cluster.holds.on(cluster.nodes.row_of[node])):
@@ -74,10 +75,7 @@ class Nominations:
             pending.awaits_version = is_conflict(answer)
 
     def drop(self, pending: Pending) -> None:
-        key, cluster = pending.pod.key, self._view.cluster
-        if key in cluster.holds.by_key:
-            if key not in cluster.pods.by_key:
-                cluster.shares.reclaimers.pop(key, None)
+        if pending.pod.key in self._view.cluster.holds.by_key:
             self._evictions.abandon(pending)
             self._view.hold(pending.pod, "")
 

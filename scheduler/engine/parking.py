@@ -22,7 +22,7 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
 from scheduler.framework.pacing import Pacing, Paused
-from scheduler.framework.queue_order import QueueOrder
+from scheduler.framework.queue_order import Ordering
 from scheduler.framework.queues.contracts import Sharing
 from scheduler.framework.queues.order import FairOrder
 from scheduler.state.subscriptions import Subscriptions
@@ -36,7 +36,7 @@ class _Cohort:
     signature: Hashable
     rule: WakeRule
     members: dict[int, Pending] = field(default_factory=dict)  # by arrival
-    line: Line | QueueOrder | FairOrder = field(default_factory=Line)
+    line: Line | Ordering = field(default_factory=Line)
     scout: Pending | None = None
     # The changes that the scout is out for. None means that it must be tried in any case.
     hopes: list[Change] | None = field(default_factory=list)
@@ -49,7 +49,7 @@ class Parking:
         self,
         release: Callable[[Pending], None],
         follow: Callable[[Pending], None],
-        new_order: Callable[[], QueueOrder | FairOrder],
+        new_order: Callable[[], Ordering],
     ) -> None:
         """`follow` releases a scout that comes after another."""
         self._release, self._follow, self._new_order = release, follow, new_order

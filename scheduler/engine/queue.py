@@ -1,6 +1,6 @@
 """Where a pending pod waits: ready, cooling, backing off or parked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Collection
 from typing import cast
 
 from scheduler.engine.parking import Parking
@@ -10,7 +10,7 @@ from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.decider import Held, NoRoom
 from scheduler.framework.metrics import Metrics
 from scheduler.framework.profile import Settings
-from scheduler.framework.queue_order import QueueOrder, Unit
+from scheduler.framework.queue_order import Ordering, QueueOrder, Unit
 from scheduler.framework.queues.contracts import TenantOrder
 from scheduler.framework.queues.order import FairOrder
 from scheduler.framework.queues.ranks import Ranks
@@ -30,24 +30,20 @@ class Queue:
         self._cluster, self._ranks = cluster, Ranks(cluster)
         self._enqueued = metrics.enqueued
         self._settings, self._timers = settings, timers
-        self._ready: QueueOrder | FairOrder = QueueOrder(settings.queue_order)
+        self._ready: Ordering = QueueOrder(settings.queue_order)
         self._cooling = QueueOrder(settings.queue_order)
         self._ahead = QueueOrder(settings.queue_order)  # of all that have no higher priority
         self._fair: FairOrder | None = None  # the same as `_ready`, while tenants share the cluster
+        self.is_fair = False
         self._has_new_room, self._swapped_at = False, 0
-        self.other_orders: Callable[[], Iterable[QueueOrder | FairOrder]] = (
-            tuple  # from `new_order`
-        )
+        self.side_orders: Collection[Ordering] = ()  # from `new_order`; they too hear of attempts
         self.parking = Parking(self._release, self._follow, self.new_order)
         self.choose_order()
 
-    def new_order(self) -> QueueOrder | FairOrder:
-        plugin = self._settings.queue_order
-        return (
-            FairOrder(plugin, self._cluster, self._ranks)
-            if self._is_shared()
-            else QueueOrder(plugin)
-        )
+    def new_order(self) -> Ordering:
+        if self._is_shared():
+            return FairOrder(self._settings.queue_order, self._cluster, self._ranks)
+        return QueueOrder(self._settings.queue_order)
 
     def choose_order(self) -> None:
         """It changes with the first Queue and the last."""
@@ -55,12 +51,9 @@ class Queue:
             return
         old, self._ready = self._ready, self.new_order()
         self._fair = self._ready if isinstance(self._ready, FairOrder) else None
+        self.is_fair = self._fair is not None
         for unit in old.units():
             self._ready.push(unit)
-
-    @property
-    def is_fair(self) -> bool:
-        return self._fair is not None
 
     def _is_shared(self) -> bool:
         return isinstance(self._settings.queue_order, TenantOrder) or self._cluster.shares.is_active
@@ -83,9 +76,8 @@ class Queue:
 
     def tried(self, pending: Pending, *, is_placed: bool) -> None:
         if self._fair is not None:
-            for order in (self._fair, *self.other_orders()):
-                if isinstance(order, FairOrder):
-                    order.tried(pending.pod, is_placed=is_placed)
+            for order in (self._fair, *self.side_orders):
+                order.tried(pending.pod, is_placed=is_placed)
 
     @property
     def has_next(self) -> bool:

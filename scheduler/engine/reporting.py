@@ -1,10 +1,9 @@
 """Telling a pod why it is not placed: its condition, its nomination and an event."""
 
 from collections import OrderedDict
-from http import HTTPStatus
 
 from scheduler.engine.actions import Announce, Report
-from scheduler.engine.events import Answer, Done, Refused, Unsure
+from scheduler.engine.events import Answer, Done, Unsure, is_conflict
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.queues.askers import Askers
@@ -104,11 +103,3 @@ class Reporting:
     def _announce(self, pending: Pending, message: str) -> None:
         pending.announced_at = self._timers.now
         self._outbox.announce(Announce(pending.pod, "FailedScheduling", message))
-
-
-def is_conflict(answer: Answer) -> bool:
-    """Whether the write was refused because the pod has changed or gone, as a watch will show."""
-    return isinstance(answer, Refused) and answer.code in (
-        HTTPStatus.CONFLICT,
-        HTTPStatus.NOT_FOUND,
-    )

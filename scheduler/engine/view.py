@@ -120,8 +120,14 @@ class View:
             holds.add(pod, row)
             if old is not None and old[1] == row and old[0].same_inputs(pod):
                 return
+        elif pod.key not in self.cluster.pods.by_key:
+            self.cluster.shares.reclaimers.pop(pod.key, None)
         if old is not None:
             self._vacated(*old)
+
+    def note_reclaimer(self, key: str, claim: str) -> None:
+        """The mark lasts until the pod loses its hold without a place, or loses that place."""
+        self.cluster.shares.reclaimers[key] = claim
 
     def _vacated(self, pod: Pod, row: int) -> None:
         self._notify(Change(Changed.POD_LEFT, self.cluster, row, pod))

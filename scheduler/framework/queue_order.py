@@ -1,5 +1,6 @@
 """The order in which pods are tried."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
@@ -31,10 +32,39 @@ class Unit:
     seniority: tuple[float, ...] = field(default=(), kw_only=True)
 
 
+class Ordering(ABC):
+    """Units that wait, of which one goes first."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def units(self) -> Iterator[Unit]: ...
+
+    @abstractmethod
+    def push(self, unit: Unit) -> None: ...
+
+    @abstractmethod
+    def discard(self, unit: Unit) -> None: ...
+
+    @abstractmethod
+    def first(self) -> Unit | None:
+        """The unit to try next. It stays in until it is discarded."""
+
+    @abstractmethod
+    def reorder(self) -> None:
+        """The plugin may rank them otherwise now."""
+
+    @abstractmethod
+    def tried(self, pod: Pod, *, is_placed: bool) -> None: ...
+
+
 _Entry = tuple[tuple[float, ...], int]
 
 
-class QueueOrder:
+class QueueOrder(Ordering):
+    """By rank alone."""
+
     def __init__(self, plugin: QueuePlugin) -> None:
         self._plugin = plugin
         self._heap: list[_Entry] = []  # may still list units that were discarded
@@ -58,7 +88,6 @@ class QueueOrder:
             heapify(self._heap)
 
     def first(self) -> Unit | None:
-        """The unit to try next. It stays in until it is discarded."""
         while self._heap:
             found = self._by_arrival.get(self._heap[0][1])
             if found is not None and found[0] is self._heap[0]:
@@ -70,6 +99,9 @@ class QueueOrder:
         self._heap.clear()
         for _, unit in list(self._by_arrival.values()):
             self.push(unit)
+
+    def tried(self, pod: Pod, *, is_placed: bool) -> None:
+        """No rank depends on that."""
 
 
 def rank_of(plugin: QueuePlugin, unit: Unit) -> tuple[float, ...]:

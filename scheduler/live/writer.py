@@ -6,8 +6,7 @@ from http import HTTPStatus
 from scheduler.adapters.kube import errors, object_writes, pod_writes
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.engine.actions import SCHEDULER_ERROR, Bind, Evict, Fence, Patch, Report, Write
-from scheduler.engine.events import Answer, Done, Refused, Unsure
-from scheduler.engine.reporting import is_conflict
+from scheduler.engine.events import Answer, Done, Refused, Unsure, is_conflict
 from scheduler.live.warnings import Warnings
 
 _NOT_SENT = 0

@@ -20,8 +20,7 @@ from scheduler.framework.attempt import Attempt
 from scheduler.framework.extenders import Endpoint
 from scheduler.framework.filtering import Filtering
 from scheduler.framework.profile import Settings
-from scheduler.framework.queue_order import QueueOrder, Unit
-from scheduler.framework.queues.order import FairOrder
+from scheduler.framework.queue_order import Ordering, Unit
 from scheduler.model.pod import Pod
 from scheduler.state.trial import Trial
 
@@ -41,8 +40,8 @@ class _Place(Unit):
 class Lanes:
     def __init__(self, settings: Settings, view: View, queue: Queue) -> None:
         self._view, self._queue = view, queue
-        self._lanes: dict[Needs, QueueOrder | FairOrder] = {}
-        queue.other_orders = self._lanes.values
+        self._lanes: dict[Needs, Ordering] = {}
+        queue.side_orders = self._lanes.values()
         self._places: dict[Pending, _Place] = {}
         self._tickets = count(_AFTER_ANY_ARRIVAL)
         self._stand_ins: dict[Pending, Pod] = {}
@@ -72,14 +71,18 @@ class Lanes:
             busy = busy.union(place.needs)  # or its extenders might never be free together
         return None
 
-    def keep_out(self, pending: Pending, now: float) -> bool:
-        """Whether the pod would fit but for room that is kept for pods in line."""
+    def defer(self, preemptor: Pending, now: float) -> bool:
+        """Has it wait, if it would fit but for room that is kept for pods in line."""
+        pod = preemptor.pod
         holds = self._view.cluster.holds.by_key
-        kept = [each for each in self._stand_ins.values() if each.priority >= pending.pod.priority]
+        kept = [each for each in self._stand_ins.values() if each.priority >= pod.priority]
         with Trial(self._view.cluster) as trial:
             for stand_in in (each for each in kept if each.key in holds):
                 trial.release_hold(stand_in.key)
-            return bool(kept) and pending.decider.fits_somewhere(pending.pod, now)
+            if not (kept and preemptor.decider.fits_somewhere(pod, now)):
+                return False
+        self._queue.retry_after(preemptor, self._queue.backoff(1))
+        return True
 
     def remove(self, pending: Pending) -> None:
         self._leave_lane(pending)

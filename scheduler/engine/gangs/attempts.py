@@ -14,7 +14,7 @@ from scheduler.engine.gangs.reserver import Reserver
 from scheduler.engine.pending import Pending
 from scheduler.engine.timers import Timers
 from scheduler.framework.decider import Decider, describe_failure
-from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
+from scheduler.framework.gangs.contracts import reservation_rules
 from scheduler.framework.gangs.deciding import (
     Crowded,
     GangDecision,
@@ -110,9 +110,7 @@ class Attempts:
 
     def _gather(self, gang: Gang, waiting: list[Pending | None]) -> list[Pending]:
         self._bench.recall(gang)
-        ours = [each for each in waiting if each is not None]
-        ganging = {each for each in {one.decider for one in ours} if gang_timeout(each.profile)}
-        members = [each for each in ours if each.decider in ganging]
+        members = [each for each in waiting if each is not None and each.decider.heeds_gangs]
         for pending in members:
             self._bench.add(gang, pending)
             self._cycle.evictions.abandon(pending)

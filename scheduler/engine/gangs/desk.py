@@ -9,10 +9,12 @@ from itertools import chain
 from scheduler.engine.cycle import Cycle
 from scheduler.engine.gangs.attempts import VICTIM_SECONDS, Attempts
 from scheduler.engine.gangs.bench import Bench
+from scheduler.engine.gangs.figures import Figures
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.keeping import Keeping
 from scheduler.engine.gangs.recovery import Recovery, is_whole
 from scheduler.engine.gangs.reserver import Reserver
+from scheduler.engine.gangs.status import Statuses
 from scheduler.engine.outbox import Outbox
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
@@ -20,11 +22,12 @@ from scheduler.engine.timers import Timers
 from scheduler.engine.view import View
 from scheduler.framework.change import Change, Changed
 from scheduler.framework.decider import Decider
-from scheduler.framework.gangs.contracts import gang_timeout
+from scheduler.framework.gangs.contracts import gang_timeout, reservation_rules
 from scheduler.framework.gangs.roll_call import count_unplaced, too_few
 from scheduler.framework.gangs.terms import Mistake, Need, Terms, need_of, terms_of
 from scheduler.model.gangs.membership import GangKey
 from scheduler.model.kinds import POD_GROUPS
+from scheduler.model.pod import Pod
 from scheduler.state.gangs import PlacedMembers, Roster
 
 # Longer than it takes to notice a new API, or its first gang could be bound pod by pod.
@@ -41,7 +44,6 @@ class GangDesk:
         queue: Queue,
         outbox: Outbox,
         timers: Timers,
-        reserver: Reserver,
     ) -> None:
         self._deciders, self._cycle, self._timers = deciders, cycle, timers
         self._cluster = view.cluster
@@ -50,13 +52,38 @@ class GangDesk:
         self._bench = Bench(cycle, queue, timers)
         self._keeping = Keeping(view, timers, self._look_again)
         self._recovery = Recovery(view.cluster, outbox, timers, self._look_again)
+        self.reserver = Reserver(view, timers)
         self._attempts = Attempts(
-            cycle, self._bench, self._keeping, self._recovery, reserver, timers
+            cycle, self._bench, self._keeping, self._recovery, self.reserver, timers
         )
+        names = {name for name, decider in deciders.items() if decider.heeds_gangs}
+        self.statuses = Statuses(names, view.cluster, outbox, timers)
+        self.figures = Figures(names, view.cluster)
+        rules = (reservation_rules(decider.profile) for decider in deciders.values())
+        if any(each and each.plain_pods for each in rules):
+            cycle.concluded = self.reserver.pod_concluded
 
     @property
     def benched_count(self) -> int:
         return sum(len(gang.benched) for gang in self._gangs.values())
+
+    def note_member(self, key: str, pod: Pod | None) -> None:
+        """What the watch shows of a pod that is, or was, in a gang. None is a deletion."""
+        left, joined = self._cluster.gangs.note(key, pod)
+        if pod is not None and pod.gang:
+            self.statuses.changed(pod.gang.gang)
+        if left is not None:
+            self.statuses.changed(left)
+            self.figures.member_left(left)
+            self.changed(left)
+            if pending := self._cycle.pending.get(key):
+                self.forget(pending)
+        if joined is not None:
+            self.changed(joined, try_again=not (pod and self._will_be_tried(pod)))
+
+    def _will_be_tried(self, pod: Pod) -> bool:
+        """If so, its own attempt will bring its gang back."""
+        return pod.scheduler_name in self._deciders and not (pod.node_name or pod.gates)
 
     def changed(self, key: GangKey, *, try_again: bool = True) -> None:
         self._changed[key] = try_again or self._changed.get(key, False)
@@ -99,7 +126,7 @@ class GangDesk:
     def takes(self, pending: Pending) -> bool:
         """Whether the pod is to go with its gang. If so, that is seen to."""
         member = pending.pod.gang
-        if member is None or gang_timeout(pending.decider.profile) is None:
+        if member is None or not pending.decider.heeds_gangs:
             return False
         gang, terms = self._gang(member.gang), terms_of(member, self._cluster)
         need = need_of(terms, self._cluster) if isinstance(terms, Terms) else None
@@ -166,7 +193,7 @@ class GangDesk:
                 self._close(gang)
             return
         decider = self._deciders.get(member.scheduler_name)
-        is_ours = decider is not None and gang_timeout(decider.profile) is not None
+        is_ours = decider is not None and decider.heeds_gangs
         if not is_ours and key not in self._gangs:
             return
         gang, terms = self._gang(key), terms_of(member.gang, self._cluster)

@@ -34,7 +34,7 @@ class Outcomes:
         members = [cycle.pending[seat.pod.key] for seat in seats]
         has_claims = any(seat.pod.claimed_volumes or seat.pod.device_claims for seat in seats)
         fellows = Fellows(members) if has_claims else None
-        gang.is_starting, gang.fellows, gang.not_before = True, fellows, -math.inf
+        gang.is_starting, gang.not_before = True, -math.inf
         cluster = decision.party.decider.cluster
         is_placed = bool(cluster.pods.tally(PlacedMembers).of(gang.key))
         if not is_placed and not cluster.gangs.by_key[gang.key].is_same_run():
@@ -42,6 +42,7 @@ class Outcomes:
         for pending, seat in zip(members, seats, strict=True):
             del gang.benched[pending]
             cycle.assume_member(pending, seat.row, fellows)
+        gang.fellows = fellows  # not before: a nomination that ends would pass for a lost member
         self._bench.take_turn(members[0])
         self.drop_nominations(gang)
         self._keeping.drop(Purpose.MISSING, gang.key)
@@ -53,10 +54,9 @@ class Outcomes:
         seated = {cycle.pending[seat.pod.key]: names[seat.row] for seat in clearance.seats}
         for pending in gang.benched.keys() - seated.keys():
             cycle.nominations.drop(pending)
+        claim = rights.claim.name if clearance.victims and rights and rights.claim else ""
         for pending, node in seated.items():
-            cycle.nominations.hold(pending, node)
-            if clearance.victims and rights and rights.claim:
-                rights.cluster.shares.reclaimers[pending.pod.key] = rights.claim.name
+            cycle.nominations.hold(pending, node, claim)
         self._keeping.drop(Purpose.MISSING, gang.key)
         speaker = next(iter(seated))
         if clearance.victims:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 from scheduler.engine.actions import Patch
-from scheduler.engine.events import Answer, Done, Refused
+from scheduler.engine.events import Answer, Done, Refused, is_conflict
 from scheduler.engine.gangs.status_wording import as_patch, members_of, status_for
 from scheduler.engine.outbox import Outbox
-from scheduler.engine.reporting import is_conflict
 from scheduler.engine.timers import Timers
 from scheduler.framework.reservation import MergePatch
 from scheduler.model.gangs.group_status import GroupStatus

@@ -31,6 +31,8 @@ class QueueDesk:
         self._deleted: set[str] = set()
 
     def notice(self, change: Change) -> None:
+        if change.kind is None and not self._queue.is_fair:
+            return  # pods and nodes matter only while tenants share the cluster
         self._queue.notice(change)
         if change.pod is not None:
             self._askers.use_changed(change.pod)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scheduler.framework.queue_order import QueuePlugin, Unit, rank_of
+from scheduler.framework.queue_order import Ordering, QueuePlugin, Unit, rank_of
 from scheduler.framework.queues.branch import Branch
 from scheduler.framework.queues.contracts import TenantOrder
 from scheduler.framework.queues.ranks import Path, Ranks, Route
@@ -16,8 +16,8 @@ from scheduler.state.queues.tree import Share, Tree
 _DIRECT, _ANYONE = "its own pods", "anyone"  # keys that no queue or tenant can have
 
 
-class FairOrder:
-    """It stands in for a QueueOrder. One of those that share `ranks` must hear of each change."""
+class FairOrder(Ordering):
+    """One of those that share `ranks` must hear of each change."""
 
     def __init__(self, plugin: QueuePlugin, cluster: Cluster, ranks: Ranks) -> None:
         self._plugin, self._cluster, self._ranks = plugin, cluster, ranks

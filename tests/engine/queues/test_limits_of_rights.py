@@ -101,6 +101,16 @@ def test_a_pod_that_reclaimed_may_go_once_its_queue_can_spare_it():
     assert running_by_prefix(rig) == {"c": 1, "more": 1}
 
 
+def test_a_reclaim_is_forgotten_with_a_nomination_that_someone_else_clears():
+    queues = queue("a", guaranteed={"cpu": 1}), queue("b")
+    rig = Rig(node("n", "1"), *queues, into("b", pod("borrower")))
+    rig.add(claimant := into("a", pod("claimant")))
+    assert rig.engine.cluster.shares.reclaimers == {"default/claimant": "a"}
+    rig.server.patch(claimant, {"status": {"nominatedNodeName": ""}})
+    rig.delete(claimant)
+    assert rig.engine.cluster.shares.reclaimers == {}
+
+
 def test_a_guarantee_beyond_the_cluster_puts_no_queue_first():
     queues = queue("typo", guaranteed={"cpu": 999}), queue("b", weight=3)
     rig = Rig(*queues, *queued("typo", 12), *queued("b", 12), node("n", "12"))
