@@ -25,7 +25,7 @@ from benchmarks import (
     victims,
 )
 from benchmarks.contestants import BERTH, CONTESTANTS
-from benchmarks.race import Result, race
+from benchmarks.race import Result, races
 from benchmarks.workloads import WORKLOADS
 from scheduler.model.errors import BerthError
 
@@ -67,8 +67,7 @@ def main() -> None:
     results: dict[str, dict[str, list[Result]]] = {}
     for name in (each for each in options.only if each in WORKLOADS):
         workload = WORKLOADS[name](options.size)
-        for contestant in [*options.contestants] * options.repeats:
-            result = race(contestant, workload)
+        for contestant, result in races([*options.contestants] * options.repeats, workload):
             results.setdefault(name, {}).setdefault(contestant, []).append(result)
             print(f"{name}, {contestant}: {result.pods_per_second:,.0f} pods/s", file=sys.stderr)
     if results:

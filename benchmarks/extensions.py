@@ -14,7 +14,7 @@ from benchmarks.contestants import (
     WITH_LOOP,
     WITH_PLUGIN,
 )
-from benchmarks.race import Result, race
+from benchmarks.race import Result, races
 from benchmarks.report import table
 from scheduler.model.errors import BerthError
 
@@ -44,8 +44,7 @@ def extender_latency(size: int, repeats: int) -> str:
 def _compare(contestants: Sequence[str], workload: objects.Workload, repeats: int) -> str:
     """Against the first. They take turns, so that a slow spell of the machine hits all."""
     runs: dict[str, list[Result]] = {name: [] for name in contestants}
-    for name in [*contestants] * repeats:
-        result = race(name, workload)
+    for name, result in races([*contestants] * repeats, workload):
         if result.faults and name in _WITH_THE_RULE:
             raise BerthError(f"{name}: {result.faults[0]}")
         runs[name].append(result)

@@ -14,7 +14,7 @@ import uvloop
 from benchmarks.contestants import ALL_NODES, GPU, MOST_ALLOCATED, PACK, UPSTREAM, command
 from benchmarks.objects import Json, Workload
 from benchmarks.packing_workloads import generated, gpus_of, openb
-from benchmarks.race import PODS, STALL_SECONDS, get, load, overfilled, race
+from benchmarks.race import PODS, STALL_SECONDS, get, load, overfilled, races
 from benchmarks.report import table
 from scheduler.adapters.kube.client import ApiClient
 from scheduler.adapters.kube.credentials import load_credentials
@@ -44,7 +44,7 @@ def nodes_used(size: int, repeats: int, seed: int) -> str:
     rows = []
     for name, workload in generated(size, seed).items():
         for contestant in (UPSTREAM, MOST_ALLOCATED, PACK):
-            runs = [race(contestant, workload) for _ in range(repeats)]
+            runs = [run for _, run in races([contestant] * repeats, workload)]
             if faults := [fault for run in runs for fault in run.faults]:
                 raise BerthError(f"{name}, {contestant}: {faults[0]}")
             used = median(run.nodes_used for run in runs)

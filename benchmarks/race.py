@@ -2,19 +2,21 @@
 
 import asyncio
 import json
-import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import psutil
 import uvloop
 
 from benchmarks.contestants import CEILING, command
+from benchmarks.loading import connect, create_all
+from benchmarks.meter import Meter, Moment
 from benchmarks.objects import Json, Workload
+from benchmarks.stored import reopened, storing
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.adapters.kube.envelopes import EventReader, read_stub
 from scheduler.adapters.kube.errors import read_status
 from scheduler.model.errors import BerthError
@@ -24,8 +26,6 @@ from scheduler.sandbox.control_plane import ControlPlane
 from scheduler.sandbox.metrics_api import Meters
 from scheduler.sandbox.metrics_server import serving_metrics
 
-_LOADERS = 32
-_SETTLE_SECONDS = 2.0
 _SAMPLE_SECONDS = 0.1
 _QUIET_SECONDS = 3.0  # this long without a new event, and the last one has been written
 STALL_SECONDS = 120.0
@@ -33,14 +33,6 @@ PODS = "/api/v1/namespaces/default/pods"
 _EVENTS = "/api/v1/namespaces/default/events"
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-
-
-@dataclass(frozen=True)
-class Moment:
-    """Both are counted from the start of the contestant's process."""
-
-    seconds: float
-    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -55,72 +47,63 @@ class Result:
     nodes_used: int
 
 
-def race(contestant: str, workload: Workload) -> Result:
+def races(turns: Iterable[str], workload: Workload) -> Iterator[tuple[str, Result]]:
+    """One for each turn, all from the same stored cluster."""
+    with stored(workload) as data:
+        for contestant in turns:
+            yield contestant, race(data, contestant, workload)
+
+
+@contextmanager
+def stored(workload: Workload) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        with storing(data := Path(scratch, "etcd")) as plane:
+            uvloop.run(load(plane, workload))
+        yield data
+
+
+def race(data: Path, contestant: str, workload: Workload) -> Result:
     with (
-        ControlPlane(None, controllers=False, pinned=True) as plane,
+        reopened(data) as plane,
         serving_metrics(plane, Meters(workload.readings)) if workload.readings else nullcontext(),
     ):
         return uvloop.run(_race(contestant, workload, plane))
 
 
 async def _race(contestant: str, workload: Workload, plane: ControlPlane) -> Result:
-    await load(plane, workload)
-    async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
+    async with connect(plane.kubeconfig) as client:
         version = (await get(client, f"{PODS}?limit=1"))["metadata"]["resourceVersion"]
-        await asyncio.sleep(_SETTLE_SECONDS)
-        meter = _Meter(contestant, workload.flags, plane)
+        arguments = [*command(contestant, plane), *workload.flags]
+        meter = Meter(contestant, arguments, plane)
         binds = asyncio.create_task(_follow_binds(client, version, len(workload.backlog), meter))
         while not (await asyncio.wait([binds], timeout=_SAMPLE_SECONDS))[0]:
             plane.processes.check()
             meter.read()
         first_bind, last_bind = binds.result()
-        events, last_event = await _count_events(client, meter, last_bind)
-        pods = (await get(client, PODS))["items"]
-        judged = (await get(client, workload.judged))["items"] if workload.judged else []
-    faults = [*overfilled(workload, pods), *workload.faults(pods, judged)]
-    faults = faults if contestant != CEILING else []
+        if contestant == CEILING:  # which writes no events, and is not judged
+            events, last_event, pods, faults = 0, last_bind, [], []
+        else:
+            events, last_event = await _count_events(client, meter, last_bind, workload)
+            pods = (await get(client, PODS))["items"]
+            judged = (await get(client, workload.judged))["items"] if workload.judged else []
+            faults = [*overfilled(workload, pods), *workload.faults(pods, judged)]
     # Evictions come before the first bind, so a race with victims is timed from the start.
     seconds = last_bind.seconds - (0 if workload.residents else first_bind.seconds)
     rate = len(workload.backlog) / seconds
     used = len({pod["spec"]["nodeName"] for pod in pods})
-    return Result(rate, first_bind, last_bind, last_event, events, meter.peak, faults, used)
-
-
-class _Meter:
-    """Starts the contestant, and reads its clocks and its memory."""
-
-    def __init__(self, contestant: str, flags: list[str], plane: ControlPlane) -> None:
-        arguments, log = [*command(contestant, plane), *flags], plane.directory / "contestant.log"
-        self._started = time.monotonic()
-        child = plane.processes.start(contestant, arguments, log=log)
-        self._process = psutil.Process(child.process.pid)
-        self.peak = 0
-
-    def read(self) -> Moment:
-        self.peak = max(self.peak, self._process.memory_info().rss)
-        cpu = self._process.cpu_times()
-        return Moment(time.monotonic() - self._started, cpu.user + cpu.system)
+    return Result(rate, first_bind, last_bind, last_event, events, meter.peak_bytes(), faults, used)
 
 
 async def load(plane: ControlPlane, workload: Workload) -> None:
-    async with ApiClient(load_credentials(plane.kubeconfig, None)) as client:
-        await _create(client, workload)
-
-
-async def _create(client: ApiClient, workload: Workload) -> None:
-    async def create_each(path: str, objects: Iterator[Json]) -> None:
-        for each in objects:
-            await client.request("POST", path, json.dumps(each).encode())
-
-    for definition in workload.definitions:
-        await _define(client, definition)
-    for path, objects in (
-        (NODE.path, workload.nodes),
-        *workload.others.items(),
-        (PODS, workload.residents + workload.backlog),
-    ):
-        left = iter(objects)
-        await asyncio.gather(*(create_each(path, left) for _ in range(_LOADERS)))
+    async with connect(plane.kubeconfig) as client:
+        for definition in workload.definitions:
+            await _define(client, definition)
+        for path, objects in (
+            (NODE.path, workload.nodes),
+            *workload.others.items(),
+            (PODS, workload.residents + workload.backlog),
+        ):
+            await create_all(client, ((path, each) for each in objects))
 
 
 async def _define(client: ApiClient, definition: Json) -> None:
@@ -135,7 +118,7 @@ async def _define(client: ApiClient, definition: Json) -> None:
 
 
 async def _follow_binds(
-    client: ApiClient, version: str, count: int, meter: _Meter
+    client: ApiClient, version: str, count: int, meter: Meter
 ) -> tuple[Moment, Moment]:
     """It asks for a format in which no contestant watches, so none is spared the encoding."""
     path = f"{POD.path}?watch=true&fieldSelector=spec.nodeName%21%3D&resourceVersion="
@@ -154,7 +137,11 @@ async def _follow_binds(
                             return first, meter.read()
 
 
-async def _count_events(client: ApiClient, meter: _Meter, since: Moment) -> tuple[int, Moment]:
+async def _count_events(
+    client: ApiClient, meter: Meter, since: Moment, workload: Workload
+) -> tuple[int, Moment]:
+    # Plain pods get one event each. Where more is written, only silence tells the end.
+    expected = None if workload.residents or workload.judged else len(workload.backlog)
     count = None
     last = since
     while True:
@@ -163,7 +150,7 @@ async def _count_events(client: ApiClient, meter: _Meter, since: Moment) -> tupl
         count = len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
         if before is not None and count != before:
             last = now
-        if now.seconds - last.seconds > _QUIET_SECONDS:
+        if count == expected or now.seconds - last.seconds > _QUIET_SECONDS:
             return count, last
         await asyncio.sleep(_SAMPLE_SECONDS)
 

@@ -1,0 +1,125 @@
+"""Each scheduler's start on a cluster of the largest size: time to the first bind, and memory."""
+
+import argparse
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import uvloop
+
+from benchmarks.contestants import BERTH, UPSTREAM, command
+from benchmarks.meter import Meter, Moment
+from benchmarks.production import manifests
+from benchmarks.production.apps import App
+from benchmarks.production.cluster import Cluster, load, plan
+from benchmarks.stored import reopened, storing, wait_until_idle
+from scheduler.model.errors import BerthError
+from scheduler.sandbox.client import Client
+from scheduler.sandbox.control_plane import ControlPlane
+
+SCHEDULERS = (BERTH, UPSTREAM)
+PODS_PER_NODE = 30
+
+_LATER_PODS = 20
+_POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 600
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+
+
+@dataclass(frozen=True)
+class Start:
+    first_bind: Moment
+    later_seconds: float  # for the pods that follow, each of another workload, one at a time
+    peak_bytes: int
+
+
+def measure(
+    size: int, contestants: Sequence[str], keep: Path | None
+) -> Iterator[tuple[str, Start]]:
+    cluster = plan(size, PODS_PER_NODE)
+    with _stored(cluster, keep) as data:
+        for contestant in (each for each in contestants if each in SCHEDULERS):
+            with reopened(data) as plane:
+                yield contestant, start(contestant, plane, cluster)
+
+
+def start(contestant: str, plane: ControlPlane, cluster: Cluster) -> Start:
+    """Leaves no process, pod or Lease behind, so it can be run again."""
+    first, *later = cluster.apps[: 1 + _LATER_PODS]
+    with closing(plane.client()) as api:
+        paths = [_create_pod(api, first)]
+        meter = Meter(contestant, command(contestant, plane), plane)
+        first_bind = last_bind = _await_bind(api, paths[0], plane, meter)
+        for app in later:
+            paths.append(_create_pod(api, app))
+            last_bind = _await_bind(api, paths[-1], plane, meter)
+        result = Start(first_bind, last_bind.seconds - first_bind.seconds, meter.peak_bytes())
+        plane.processes.stop(meter.child)
+        for path in paths:
+            api.request("DELETE", f"{path}?gracePeriodSeconds=0")
+        api.request("DELETE", f"{_LEASES}?labelSelector=!apiserver.kubernetes.io/identity")
+    return result
+
+
+@contextmanager
+def _stored(cluster: Cluster, keep: Path | None) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        data = (keep or Path(scratch)) / f"full-{cluster.nodes}"
+        if not data.exists():
+            started, unfinished = time.monotonic(), data.with_suffix(f".{time.time_ns()}")
+            with storing(unfinished) as plane:
+                uvloop.run(load(plane, cluster))
+            unfinished.rename(data)
+            print(f"full: loaded in {time.monotonic() - started:.0f} s", file=sys.stderr)
+        yield data
+
+
+def _create_pod(api: Client, app: App) -> str:
+    pods, pod = f"/api/v1/namespaces/{app.namespace}/pods", manifests.pod(app, "probe")
+    api.request("POST", pods, pod)
+    return f"{pods}/{pod['metadata']['name']}"
+
+
+def _await_bind(api: Client, path: str, plane: ControlPlane, meter: Meter) -> Moment:
+    while "nodeName" not in api.request("GET", path)["spec"]:
+        plane.processes.check()
+        if meter.read().seconds > _PATIENCE_SECONDS:
+            raise BerthError(f"{meter.child.name} did not bind {path} in {_PATIENCE_SECONDS} s")
+        time.sleep(_POLL_SECONDS)
+    return meter.read()
+
+
+def _hold() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.full",
+        description="Keeps the full-size cluster running, for profiling. Each line of input that "
+        "names a scheduler measures its start. The end of the input stops the cluster.",
+    )
+    parser.add_argument("--size", type=int, default=5000, help="nodes; from 40 to 10,000")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="of the loaded data")
+    options = parser.parse_args()
+    if not 40 <= options.size <= 10_000:
+        parser.error("--size must be from 40 to 10,000")
+    cluster = plan(options.size, PODS_PER_NODE)
+    with _stored(cluster, options.keep) as data, reopened(data) as plane:
+        print(f"export KUBECONFIG={plane.kubeconfig}")
+        for contestant in SCHEDULERS:
+            print(shlex.join(map(str, command(contestant, plane))), flush=True)
+        for contestant in map(str.strip, sys.stdin):
+            if contestant in SCHEDULERS:
+                wait_until_idle(plane)
+                print(contestant, start(contestant, plane, cluster), flush=True)
+            else:
+                print(f"Name one of: {', '.join(SCHEDULERS)}", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        _hold()
+    except BerthError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Clusters whose objects have the size and the variety of those in production."""
