@@ -82,7 +82,8 @@ class Party:
     @property
     def is_order_free(self) -> bool:
         """Whether one pass that fails proves that every other would."""
-        return len(self.counts) == 1 and next(iter(self.counts)).is_row_local
+        shape, *others = self.counts
+        return not others and shape.is_row_local and not shape.is_tied
 
     def spare(self, codes: Ints, freed: Freed | None = None) -> Floats:
         """For each code, a measure of the slots that would be left: negative if it cannot fit."""

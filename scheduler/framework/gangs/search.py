@@ -91,6 +91,8 @@ def _branches(party: Party, shape: Shape, rows: Ints) -> list[int]:
     is_open = [each.open_rows[rows].astype(np.int64) for each in shapes]
     traits = np.array([np.sum(is_open, axis=0), *free, *is_open])
     order = np.lexsort(traits[::-1])
+    if shape.is_tied:  # others may have to join it there
+        order = order[::-1]
     is_new = np.append(True, (np.diff(traits[:, order]) != 0).any(axis=0))
     # Rows that look alike may still differ, such as by their ports, so their twins follow.
     twins = order[~is_new] if len(party.counts) > _DISTINCT_SHAPES or _is_subtle(party) else ()

@@ -1,6 +1,6 @@
 """Members that the filters cannot tell apart, and at most how many of them each row can take."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decider, Held
 from scheduler.framework.filtering import Keyed
+from scheduler.framework.gangs.ties import ties_among
 from scheduler.framework.plugin import Reads
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
@@ -23,6 +24,7 @@ _ROUNDING = 1e-12  # sums above 2**53 are not exact, and a bound must not fall s
 @dataclass(eq=False)
 class Shape:
     attempt: Attempt  # of its first member; only its keys outlast a change to the cluster
+    is_tied: bool = False  # by a claim that the first to be placed fixes for others
     members: list[Pod] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -57,19 +59,19 @@ class Shape:
 
 
 def shapes_of(
-    members: Iterable[Pod], decider: Decider, now: float
+    members: Sequence[Pod], decider: Decider, now: float
 ) -> tuple[dict[str, Shape], dict[str, Held]]:
     """By pod key: each member's shape, or else what holds it."""
     known: dict[Hashable, Shape] = {}
-    shapes, held = {}, {}
+    shapes, held, ties = {}, {}, ties_among(members, decider.cluster)
     for pod in members:
         with decider.attempting(pod, now) as attempt:
             if isinstance(attempt, Held):
                 held[pod.key] = attempt
                 continue
-            signature = pod.requests, pod.priority, tuple(attempt.filtering.filters)
+            signature = pod.requests, pod.priority, ties.get(pod.key), *attempt.filtering.filters
             if (shape := known.get(signature)) is None:
-                shape = known[signature] = Shape(attempt)
+                shape = known[signature] = Shape(attempt, pod.key in ties)
         shape.members.append(pod)
         shapes[pod.key] = shape
     return shapes, held
