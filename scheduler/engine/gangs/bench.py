@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 from scheduler.engine.actions import WAITING_FOR_GANG
 from scheduler.engine.cycle import Cycle
+from scheduler.engine.editing import Outcome
 from scheduler.engine.gangs.gang import Gang
 from scheduler.engine.gangs.sleep import Sleep
 from scheduler.engine.gangs.sleepers import Sleepers
@@ -18,6 +20,7 @@ from scheduler.model.pod import Pod
 
 # A gang that is being created lacks members too, and writing that to each would delay its binds.
 QUIET_SECONDS, LONGEST_SILENCE = 3.0, 60.0
+_FREEING_PAUSE = 10.0
 
 _UNTIL_WOKEN = Held(Hold(""), "")
 
@@ -94,11 +97,16 @@ class Bench:
             self._queue.activate(pending)
 
     def tell(self, gang: Gang, reason: str, message: str) -> None:
-        self.clear_mistake(gang)
         gang.report, gang.reported_at = (reason, message), self._timers.now
         gang.is_crowded = False
+        self.repeat(gang, reason, message)
+
+    def repeat(self, gang: Gang, reason: str, message: str) -> None:
+        """A member may have come, or have been told otherwise."""
+        self.clear_mistake(gang)
         for pending in gang.benched:
             self._cycle.reporting.owe(pending, reason, message)
+        self._free_claims(gang)
 
     def note_mistake(self, gang: Gang, text: str) -> None:
         now = self._timers.now
@@ -109,6 +117,21 @@ class Bench:
     def clear_mistake(self, gang: Gang) -> None:
         gang.mistake, gang.mistake_since = "", math.inf
         self._timers.cancel(self._tell_mistake, gang)
+
+    def _free_claims(self, gang: Gang) -> None:
+        """What an earlier attempt or leader reserved is of no use to members that wait."""
+        if self._timers.now < gang.frees_from:
+            return
+        nominees, ended = self._cycle.nominations.keys(), partial(self._freeing_ended, gang)
+        for pending in (*gang.benched, gang.speaker):
+            if pending and self._is_waiting(pending) and pending.pod.key not in nominees:
+                self._cycle.preparing.release(pending, ended)
+
+    def _freeing_ended(self, gang: Gang, outcome: Outcome) -> None:
+        """Without a pause, the claim's return to its old state would bring the next try at once."""
+        if not outcome.landed:
+            gang.frees_from = self._timers.now + _FREEING_PAUSE
+            self._timers.set(gang.frees_from, self._free_claims, gang)
 
     def _is_waiting(self, pending: Pending) -> bool:
         return not pending.gone and pending not in self._cycle.binding

@@ -19,6 +19,7 @@ class Gang:
     speaker: Pending | None = None
     not_before: float = -math.inf
     fellows: Fellows | None = None  # of its last start, if they had claims
+    frees_from: float = -math.inf  # after a write to give a claim back has failed
 
     report: tuple[str, str] | None = None  # the reason and message that its members have
     reported_at: float = -math.inf

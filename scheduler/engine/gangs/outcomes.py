@@ -82,9 +82,7 @@ class Outcomes:
             self._keeping.for_missing(gang, seats if keeps_room else [])
             report = report or (UNSCHEDULABLE, _does_not_fit(party, need, len(seats), sentence))
         if report is gang.report:
-            self._bench.clear_mistake(gang)
-            for pending in gang.benched:  # one may have come, or have been told otherwise
-                self._cycle.reporting.owe(pending, *report)
+            self._bench.repeat(gang, *report)
         else:
             self._bench.tell(gang, *report)
             gang.is_crowded = not decision.lacking

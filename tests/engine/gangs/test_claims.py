@@ -1,0 +1,81 @@
+"""Gangs whose members have volumes or devices."""
+
+import pytest
+
+from scheduler.engine.actions import Bind, Evict, Patch
+from scheduler.engine.events import Refused
+from tests.builders import node, pod
+from tests.claim_builders import (
+    NO_PROVISIONER,
+    claiming,
+    device_class,
+    mounting,
+    resource_claim,
+    resource_slice,
+    storage_class,
+    volume,
+    volume_claim,
+)
+from tests.gang_builders import gang, member
+from tests.support.devices import devices_of
+from tests.support.gangs import bound
+from tests.support.objects import running
+from tests.support.rig import Rig
+from tests.support.volumes import complete_bindings
+
+
+def trainers(size, **fields):
+    """A gang, each of whose members has a claim of its name for one device."""
+    names = [f"g-{n}" for n in range(size)]
+    members = (member(each, "g", size, resourceClaims=claiming(each), **fields) for each in names)
+    return [device_class(), *map(resource_claim, names), *members]
+
+
+def test_a_gang_with_claims_takes_the_room_that_it_evicted_for():
+    rig = Rig(node("a", "2"), resource_slice("a", "a", 2), running("low", "a", "2"))
+    rig.add(*trainers(2, priority=9))
+    rig.server.create(pod("again", "2"))
+    rig.finish_terminating()
+    assert (bound(rig), rig.names(Evict)) == ({"g-0": "a", "g-1": "a"}, ["low"])
+
+
+@pytest.mark.parametrize(
+    "shared", [{"volumes": mounting("one")}, {"resourceClaims": claiming("one")}]
+)
+def test_members_that_share_a_claim_put_it_where_all_of_them_fit(shared):
+    """The scores prefer the small nodes, which are emptier."""
+    rig = Rig(device_class(), storage_class(provisioner=NO_PROVISIONER))
+    for name, cpu in {**{f"small{n}": "2" for n in range(20)}, "large": "16"}.items():
+        rig.add(node(name, cpu), resource_slice(name, name, 1), volume(name, on=name))
+    rig.add(running("other", "large", "13"), resource_claim("one"), volume_claim("one"))
+    rig.add(*gang("g", 3, **shared))
+    complete_bindings(rig)
+    assert list(bound(rig, "g").values()) == ["large"] * 3
+
+
+def after_a_crash_before_the_binds():
+    rig = Rig(node("a", "2"), resource_slice("a", "a", 2))
+    rig.stalls = lambda write: isinstance(write, Bind)
+    rig.add(*trainers(2))
+    assert devices_of(rig, "g-0")
+    rig.restart()
+    return rig
+
+
+def test_a_new_leader_frees_the_devices_of_a_gang_that_has_lost_a_member():
+    rig = after_a_crash_before_the_binds()
+    rig.delete(rig.pod("g-1"))
+    rig.wait(10)
+    assert not devices_of(rig, "g-0")
+
+
+def test_a_gang_that_no_longer_fits_keeps_trying_to_free_its_devices_but_slowly():
+    rig = after_a_crash_before_the_binds()
+    known, perform = len(rig.sent(Patch)), rig.server.perform
+    rig.answer_to = lambda w: Refused(w, 403, "no") if isinstance(w, Patch) else perform(w)
+    rig.add(running("stranger", "a", "1"))
+    rig.wait(25)
+    assert len(rig.sent(Patch)) - known == 2 * 3
+    rig.answer_to = perform
+    rig.wait(10)
+    assert devices_of(rig, "g-0") + devices_of(rig, "g-1") == []
