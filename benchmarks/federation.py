@@ -3,12 +3,13 @@
 import json
 import random
 import time
+from collections.abc import Generator
 from statistics import median, quantiles
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from benchmarks.objects import HOST, Json, nodes, pod
 from benchmarks.report import table
-from scheduler.analysis.federation.choosing import Strategy, choose
+from scheduler.analysis.federation.choosing import Choice, Strategy, choose_in_steps
 from scheduler.analysis.federation.site import Site
 from scheduler.analysis.world import World
 from scheduler.model.errors import BerthError
@@ -57,13 +58,21 @@ def measure(size: int, repeats: int) -> str:
     return table(["Job", "Median, ms", "95th percentile", f"Under {_TARGET_MILLISECONDS} ms"], rows)
 
 
+def at_once(steps: Generator[None, None, Choice]) -> Choice:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(Choice, end.value)
+
+
 def _milliseconds(case: Case, sites: list[Site]) -> list[float]:
     """Each Job asks for another amount, and counts against its member from then on."""
     times, sent = [], []
     for number in range(_JOBS):
         job = _job(case, number)
         started = time.perf_counter()
-        site, seats, refusals = choose(job, Wishes(), sites, case.strategy)
+        site, seats, refusals = at_once(choose_in_steps(job, Wishes(), sites, case.strategy))
         if site is not None:
             site.expect(job["metadata"]["uid"], seats)
             sent.append((site, job["metadata"]["uid"]))

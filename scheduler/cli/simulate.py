@@ -102,7 +102,15 @@ def simulate(
 
 
 def _expanded(presets: list[str]) -> list[str]:
-    """A simulation has no measured use, so `all` leaves out the preset that goes by it."""
-    every = [name for name in PRESETS if name != "load"]
-    names = (each for name in presets for each in (every if name.lower() == _ALL else [name]))
+    names = (each for name in presets for each in (_all() if name.lower() == _ALL else [name]))
     return list(dict.fromkeys(names))
+
+
+def _all() -> list[str]:
+    """A simulation has no measured use, so the presets that go by it are left out."""
+    from scheduler.config.registry import OPTIONAL
+    from scheduler.framework.measuring import ReadsUsage
+
+    classes = {name: each.implementation or object for name, each in OPTIONAL.items()}
+    measuring = {name for name, each in classes.items() if issubclass(each, ReadsUsage)}
+    return [name for name, preset in PRESETS.items() if measuring.isdisjoint(preset.enabled)]

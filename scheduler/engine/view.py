@@ -91,7 +91,7 @@ class View:
             return
         cluster.remove(pod.key)
         cluster.place(pod, row)
-        if old_row != row or not _filters_alike(old, pod):
+        if old_row != row or not has_only_started(old, pod):
             self._notify(Change(Changed.POD_LEFT, cluster, old_row, old))
             self._notify(Change(Changed.POD_CAME, cluster, row, pod))
             cluster.tidy(old_row)
@@ -145,6 +145,6 @@ def _in_the_queue_of(old: Pod, new: Pod, cluster: Cluster) -> Pod:
     )
 
 
-def _filters_alike(old: Pod, new: Pod) -> bool:
-    """Whether the update only says that the pod has started."""
+def has_only_started(old: Pod, new: Pod) -> bool:
+    """Whether the filters would see no difference."""
     return msgspec.structs.replace(old, start_time=new.start_time).same_inputs(new)

@@ -20,11 +20,13 @@ class Warnings:
         self._logged_at: dict[Hashable, float] = {}
         self._skipped: Counter[Hashable] = Counter()
 
-    def warn(self, topic: Hashable, text: str) -> None:
+    def warn(self, topic: Hashable, text: str, crash: Exception | None = None) -> None:
+        """`crash` is logged with its traceback."""
         now = time.monotonic()
         if now - self._logged_at.get(topic, -math.inf) < _QUIET_SECONDS:
             self._skipped[topic] += 1
             return
         self._logged_at[topic] = now
         skipped = self._skipped.pop(topic, 0)
-        log.warning("%s%s", one_line(text), f" (and {skipped} more like it)" if skipped else "")
+        more = f" (and {skipped} more like it)" if skipped else ""
+        log.warning("%s%s", one_line(text), more, exc_info=crash)

@@ -4,7 +4,8 @@ import copy
 
 import pytest
 
-from scheduler.analysis.federation.choosing import Strategy, choose, choose_in_steps
+from benchmarks.federation import at_once
+from scheduler.analysis.federation.choosing import Strategy, choose_in_steps
 from scheduler.analysis.federation.site import Site
 from scheduler.model.federation.member import Member
 from scheduler.model.federation.wishes import ORIGIN, parse_wishes
@@ -32,7 +33,7 @@ def job(count, cpu, name="train", **fields):
 
 def chosen(made, *sites, strategy=Strategy.SPREAD, **annotations):
     wishes = parse_wishes({f"berth.dev/cluster-{k}": v for k, v in annotations.items()})
-    choice = choose(made, wishes, sites, strategy)
+    choice = at_once(choose_in_steps(made, wishes, sites, strategy))
     if choice.site is None:
         return choice.refusals
     choice.site.expect(made["metadata"]["uid"], choice.seats)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from enum import Enum
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from msgspec.json import encode
 
@@ -32,22 +32,6 @@ class Choice(NamedTuple):
     refusals: dict[str, str]  # by member; of all, if none was chosen
 
 
-def choose(
-    job: Document,
-    wishes: Wishes,
-    sites: Iterable[Site],
-    strategy: Strategy,
-    shunned: Mapping[str, str] | None = None,
-) -> Choice:
-    """Changes nothing. `shunned` has the members that are out for this Job, and why."""
-    steps = choose_in_steps(job, wishes, sites, strategy, shunned)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return cast(Choice, end.value)
-
-
 def choose_in_steps(
     job: Document,
     wishes: Wishes,
@@ -55,7 +39,10 @@ def choose_in_steps(
     strategy: Strategy,
     shunned: Mapping[str, str] | None = None,
 ) -> Generator[None, None, Choice]:
-    """It pauses after each trial that fails, since one of thousands of pods may take a second."""
+    """Changes nothing. `shunned` has the members that are out for this Job, and why.
+
+    It pauses after each trial that fails, since one of thousands of pods may take a second.
+    """
     namespace, refusals, eligible = job["metadata"]["namespace"], {}, []
     for site in sites:
         name = site.member.key

@@ -1,16 +1,17 @@
 """What must exist on a member before a Job's pods can start there."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from scheduler.model.snapshot import Document, dig
 
 MAX_NEEDS = 500
-NEEDED_KINDS = ("Namespace", "ServiceAccount", "PersistentVolumeClaim", "ConfigMap", "Secret")
+_Kind = Literal["Namespace", "ServiceAccount", "PersistentVolumeClaim", "ConfigMap", "Secret"]
+NEEDED_KINDS: tuple[str, ...] = get_args(_Kind)  # a member's role is made from these
 
 
 class Need(NamedTuple):
-    kind: str
+    kind: _Kind
     name: str
 
 
@@ -38,6 +39,7 @@ def _of_pod(spec: Document) -> Iterator[Need]:
 
 
 def _unless_optional(source: Document | None, config_map: str, secret: str) -> Iterator[Need]:
-    for kind, field in (("ConfigMap", config_map), ("Secret", secret)):
+    fields: dict[_Kind, str] = {"ConfigMap": config_map, "Secret": secret}
+    for kind, field in fields.items():
         if (reference := dig(source, field)) and not reference.get("optional"):
             yield Need(kind, reference.get("name") or reference.get("secretName"))

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import msgspec
-
 from scheduler.analysis.queues.heeding import heed_for_any_name
 from scheduler.analysis.shadow.choices import Act, Choice, Disagreement, Verdict
 from scheduler.analysis.shadow.journal import Journal, Stir
 from scheduler.analysis.shadow.judging import object_to
 from scheduler.analysis.shadow.races import WINDOW_SECONDS, Case, reconsider
 from scheduler.engine.engine import Engine
+from scheduler.engine.view import has_only_started
 from scheduler.framework.change import Change, Changed
 from scheduler.framework.measuring import ReadsUsage
 from scheduler.framework.profile import Settings
@@ -142,7 +141,7 @@ class Shadow(Engine):
 
     def _note_move(self, key: str, before: Pod | None, waiting: _Waiting | None) -> None:
         after = self.cluster.pods.by_key.get(key)
-        if before is after or (before and after and _has_only_started(before, after)):
+        if before is after or (before and after and has_only_started(before, after)):
             return
         if before is None and waiting is None and POD in self._unlisted:
             return  # a list tells nothing of when it came
@@ -233,7 +232,3 @@ def _choice(waiting: _Waiting, pod: Pod) -> Choice | None:
 
 def _is_refused(pod: Pod) -> bool:
     return pod.unscheduled is not None and pod.unscheduled.reason == "Unschedulable"
-
-
-def _has_only_started(before: Pod, after: Pod) -> bool:
-    return msgspec.structs.replace(before, start_time=after.start_time).same_inputs(after)

@@ -176,11 +176,8 @@ def _stateful_set(source: Source) -> Workload:
         spec.get("replicas", 1),
         claim_templates=claim_templates_of(source.document),
     )
-    return replace(
-        workload,
-        naming=ordinal_naming(source.name, spec.get("ordinals", {}).get("start", 0)),
-        is_ordered=spec.get("podManagementPolicy") != "Parallel",
-    )
+    first = spec.get("ordinals", {}).get("start", 0)
+    return replace(workload, naming=ordinal_naming(source.name, first))
 
 
 def _daemon_set(source: Source) -> Workload:

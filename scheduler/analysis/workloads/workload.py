@@ -22,7 +22,6 @@ class Workload:
     count: int  # pods at once; 0 for a DaemonSet
     mould: Mould
     naming: Naming
-    is_ordered: bool = False  # each pod waits for the one before it
     owners: tuple[Document, ...] = ()  # to be stored with its pods: a Deployment's ReplicaSet
     daemon: Pod | None = None  # as a DaemonSet's controller sees it, before admission
     is_unchanged: bool | None = None  # against the stored template; None if there is none

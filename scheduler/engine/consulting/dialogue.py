@@ -5,27 +5,24 @@ Other pods are placed while it waits, so the filters run again after every answe
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
+from scheduler.engine.consulting.plans import amended, makes_room, on_its_node, with_gangs
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decision, Fits, Held, NoRoom
 from scheduler.framework.extenders import Approved, Endpoint, Question, Reply, Scored, Screened
-from scheduler.framework.gangs.breaking import broken_by, gang_of, meets_gangs, with_all_of
+from scheduler.framework.gangs.breaking import broken_by, meets_gangs
 from scheduler.framework.pacing import sparing_nomination
 from scheduler.framework.plugin import PodError
-from scheduler.framework.post_filter import Plan, importance
-from scheduler.framework.queues.toll import is_within_rights
+from scheduler.framework.post_filter import Plan
 from scheduler.framework.vetoes import Vetoes
 from scheduler.state.arrays import Ints
-from scheduler.state.cluster import Cluster
 from scheduler.state.node_matching import match_names
 from scheduler.state.rows import Rows
-from scheduler.state.trial import Trial
 
 T = TypeVar("T")
 Asking = Generator[Sequence[Question], Sequence[Answer], T]
@@ -106,7 +103,7 @@ class Dialogue:
 
     def _preempt(self, offered: list[Plan], judges: list[Endpoint]) -> Asking[NoRoom | None]:
         cluster = self._pending.decider.cluster
-        plans = asked = [_on_its_node(plan, cluster) for plan in offered]
+        plans = asked = [on_its_node(plan, cluster) for plan in offered]
 
         def residents(node: str) -> set[str]:
             return {pod.uid for pod in cluster.pods.on(cluster.nodes.row_of.get(node, -1))}
@@ -115,7 +112,7 @@ class Dialogue:
         for extender in judges:
             if plans:
                 reply = yield from _ask(Question(extender, "preempt", self._pending.pod, (), plans))
-                plans = self._amended(plans, reply) if isinstance(reply, Approved) else plans
+                plans = amended(plans, reply, cluster) if isinstance(reply, Approved) else plans
         with self._attempting() as attempt:
             if isinstance(attempt, Held) or attempt.filtering.feasible().any():
                 return None
@@ -126,25 +123,14 @@ class Dialogue:
                     for plan, part in zip(offered, asked, strict=True)
                     if broken_by(part.victims, cluster).keys() - plan.broken
                 }
-                plans = [whole for plan in plans if (whole := _with_gangs(attempt, plan))]
+                plans = [whole for plan in plans if (whole := with_gangs(attempt, plan))]
             for plan in sorted(plans, key=Plan.cost):
                 if plan.node in moved:  # other victims may do by now
                     return None
-                if _makes_room(attempt, plan):
+                if makes_room(attempt, plan):
                     return NoRoom(attempt, attempt.diagnosis.sentence(), plan)
             self.vetoes.spared |= before.keys() - moved
             return None
-
-    def _amended(self, plans: list[Plan], reply: Approved) -> list[Plan]:
-        cluster, amended = self._pending.decider.cluster, []
-        for plan in plans:
-            if (named := reply.victims.get(plan.node)) is not None:
-                residents = cluster.pods.on(cluster.nodes.row_of.get(plan.node, -1))
-                victims = sorted((p for p in residents if p.uid in named.uids), key=importance)
-                if victims:
-                    broken = named.budgets_broken
-                    amended.append(replace(plan, victims=tuple(victims), budgets_broken=broken))
-        return amended
 
 
 def _ask(question: Question) -> Asking[Reply | None]:
@@ -176,35 +162,3 @@ def _only_finishes(attempt: Attempt) -> bool:
     """A nominee that still waits for victims plans only to evict what is left of their gangs."""
     row = attempt.nominated_row
     return row is not None and bool(attempt.diagnosis.resolvable[row]) and attempt.awaits_victims()
-
-
-def _on_its_node(plan: Plan, cluster: Cluster) -> Plan:
-    if not plan.broken:
-        return plan
-    there = cluster.pods.by_row[cluster.nodes.row_of[plan.node]]
-    victims = tuple(pod for pod in plan.victims if pod.key in there)
-    return replace(plan, victims=victims, broken=frozenset())
-
-
-def _with_gangs(attempt: Attempt, plan: Plan) -> Plan | None:
-    """With the members on other nodes. None if the extender kept one that would have to go."""
-    cluster, own = attempt.cluster, gang_of(attempt.pod)
-    whole = with_all_of(broken_by(plan.victims, cluster), plan, cluster)
-    row, named = cluster.nodes.row_of.get(plan.node), {pod.key for pod in plan.victims}
-    is_forbidden = any(
-        (own and gang_of(pod) == own)
-        or (pod.key not in named and cluster.pods.row_of[pod.key] == row)
-        for pod in whole.victims
-    )
-    return None if is_forbidden else whole
-
-
-def _makes_room(attempt: Attempt, plan: Plan) -> bool:
-    """An extender may have named other victims, and is not trusted with them."""
-    cluster = attempt.cluster
-    if cluster.node(plan.node) is None or not is_within_rights(attempt, plan):
-        return False
-    with Trial(cluster) as trial:
-        for victim in plan.victims:
-            trial.remove(victim.key)
-        return attempt.filtering.fits(cluster.nodes.row_of[plan.node])

@@ -32,7 +32,6 @@ _NODES = Changed.NODE | Changed.NODE_GONE
 
 @dataclass(eq=False, slots=True)
 class _Claimant:
-    holder: Hashable
     party: Party
     terms: Terms | None
     rules: ReservationRules
@@ -71,7 +70,7 @@ class Reserver:
         since: float,
     ) -> None:
         priority = min(pod.priority for pod in party.members)
-        fresh = _Claimant(holder, party, terms, rules, since, priority)
+        fresh = _Claimant(party, terms, rules, since, priority)
         claimant = self._claimants.setdefault(holder, fresh)
         claimant.party, claimant.terms, claimant.priority = party, terms, priority
         if claimant is self._holder:

@@ -1,16 +1,13 @@
 """One task for each Job, and a few at once for each member, so a slow one holds up no other."""
 
 import asyncio
-import logging
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 from scheduler.adapters.kube.errors import ApiError
+from scheduler.live.warnings import Warnings
 from scheduler.operators.federation.jobs.api import has_code
-
-log = logging.getLogger(__name__)
 
 WIDTH = 8
 _REST_SECONDS = 0.1  # for the watches to catch up; it doubles with each failure
@@ -22,7 +19,7 @@ class Lanes:
         self._lanes: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(WIDTH))
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._rests: dict[str, float] = {}
-        self._warned_at: dict[str, float] = {}
+        self._warnings = Warnings()
 
     def is_busy(self, key: str) -> bool:
         return key in self._tasks
@@ -59,22 +56,13 @@ class Lanes:
             async with self._lanes[lane]:
                 succeeded = await work()
         except ApiError as error:
-            if not has_code(error, HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) and self._may_warn(
-                lane
-            ):
-                log.warning("cannot %s, and will keep trying: %s", activity, error)
-        except Exception:  # one odd Job must not stop the others
-            if self._may_warn(lane):
-                log.exception("cannot %s, and will keep trying", activity)
+            if not has_code(error, HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+                self._warnings.warn(lane, f"cannot {activity}, and will keep trying: {error}")
+        except Exception as error:  # one odd Job must not stop the others
+            topic = lane, type(error).__name__  # so that a member's outage hides no bug
+            self._warnings.warn(topic, f"cannot {activity}, and will keep trying", error)
         await asyncio.sleep(_REST_SECONDS if succeeded else rest)
         del self._tasks[key]
         then()
         if not succeeded and key in self._tasks:
             self._rests[key] = min(2 * rest, _LONGEST_REST_SECONDS)
-
-    def _may_warn(self, lane: str) -> bool:
-        now, last = time.monotonic(), self._warned_at.get(lane)
-        if last is not None and now - last < _LONGEST_REST_SECONDS:
-            return False
-        self._warned_at[lane] = now
-        return True
