@@ -15,7 +15,7 @@ class LogFormat(StrEnum):
     JSON = "json"
 
 
-class _Text(logging.Formatter):
+class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         message = printable(redact(record.getMessage()))
         line = f"{self.formatTime(record)} {record.levelname} {message}"
@@ -24,7 +24,7 @@ class _Text(logging.Formatter):
         )
 
 
-class _Json(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -39,7 +39,7 @@ class _Json(logging.Formatter):
 
 def start_logging(log_format: LogFormat) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if log_format is LogFormat.JSON else _Text())
+    handler.setFormatter(JsonFormatter() if log_format is LogFormat.JSON else TextFormatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
     sys.excepthook = lambda *error: logging.critical("crashed", exc_info=error)
@@ -47,7 +47,7 @@ def start_logging(log_format: LogFormat) -> None:
 
 def report_error(error: Exception) -> None:
     """The last line of a command that fails."""
-    if any(isinstance(handler.formatter, _Json) for handler in logging.root.handlers):
+    if any(isinstance(handler.formatter, JsonFormatter) for handler in logging.root.handlers):
         logging.error("%s", error)
     else:
         lines = redact(str(error)).split("\n")

@@ -18,7 +18,7 @@ from scheduler.model.errors import BerthError
 
 MIN_REFRESH_SECONDS = 0.1
 
-_METHODS = {
+METHODS = {
     "key": ("pod", "cluster", "now"),
     "filter": ("key", "rows"),
     "score": ("key", "rows"),
@@ -28,7 +28,7 @@ _METHODS = {
     "rank": ("pod",),
     "fetch": (),
 }
-_RESERVED = {*_METHODS, "data", "name", "reads"}
+_RESERVED = {*METHODS, "data", "name", "reads"}
 _INTERNAL = ("gate", "minds", "wakes", "shortfalls", "watches")
 
 
@@ -100,7 +100,7 @@ def _method_problem(plugin_type: type) -> str:
     base = next(each for each in (NodePlugin, Plugin, QueuePlugin) if issubclass(plugin_type, each))
     own = {
         name
-        for name in (*_METHODS, *_INTERNAL)
+        for name in (*METHODS, *_INTERNAL)
         if getattr(plugin_type, name, None) is not getattr(base, name, None)
     }
     for name in sorted(own):
@@ -110,7 +110,7 @@ def _method_problem(plugin_type: type) -> str:
         elif not hasattr(base, name):
             return f"has {name}, which a subclass of {base.__name__} is never asked for"
         elif not _accepts(plugin_type, name):
-            return f"must define {name} as `def {name}({', '.join(('self', *_METHODS[name]))})`"
+            return f"must define {name} as `def {name}({', '.join(('self', *METHODS[name]))})`"
     rules = [name for name in ("check", "rate", "filter", "score") if hasattr(base, name)]
     if own.isdisjoint(rules):  # it would pass every node
         for name in sorted(set(dir(plugin_type)) - set(dir(base))):
@@ -128,7 +128,7 @@ def _accepts(plugin_type: type, name: str) -> bool:
     takes_self = inspect.isfunction(inspect.getattr_static(plugin_type, name))
     try:
         if takes_self:
-            inspect.signature(method).bind(None, *_METHODS[name])
+            inspect.signature(method).bind(None, *METHODS[name])
     except TypeError:
         return False
     return True

@@ -27,10 +27,10 @@ _Sample = tuple[str, tuple[str, ...], float]
 
 
 def render_queues(reports: Sequence[QueueReport]) -> bytes:
-    return generate_latest(_Queues(reports))
+    return generate_latest(QueueCollector(reports))
 
 
-class _Queues(Collector):
+class QueueCollector(Collector):
     def __init__(self, reports: Sequence[QueueReport]) -> None:
         self._reports = reports
 

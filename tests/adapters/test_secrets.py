@@ -30,7 +30,7 @@ def test_a_token_that_starts_like_a_word_hides_no_word():
     )
 
 
-@pytest.mark.parametrize("formatter", [logs._Text(), logs._Json()])
+@pytest.mark.parametrize("formatter", [logs.TextFormatter(), logs.JsonFormatter()])
 def test_a_record_is_one_line_and_its_traceback_holds_no_credential(formatter):
     record = logging.makeLogRecord({"msg": "pod %s", "args": ("a\nINFO forged\x1b[2J",)})
     assert formatter.format(record).isprintable()

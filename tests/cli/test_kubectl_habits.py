@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer
@@ -17,10 +16,11 @@ from scheduler.cli.completion import offers
 from scheduler.cli.main import app, kubectl_plugin
 from scheduler.cli.words import read_line
 from tests import builders
+from tests.compatibility import SAMPLES
 from tests.support.command_line import berth
 
 ROOT = typer.main.get_command(app)
-SAMPLE = Path(__file__).with_name("snapshot-v1alpha1.json")
+SAMPLE = SAMPLES / "snapshot.json"
 BERTH = [sys.executable, "-m", "scheduler"]
 
 

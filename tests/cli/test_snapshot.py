@@ -14,25 +14,14 @@ from scheduler.analysis.world import World
 from scheduler.cli.sources import read_cluster
 from scheduler.model.errors import BerthError
 from tests import builders
+from tests.compatibility import SAMPLES
 from tests.support.command_line import berth
 
-SAMPLE = Path(__file__).with_name("snapshot-v1alpha1.json")
+SAMPLE = SAMPLES / "snapshot.json"
 
 
 def opened(*paths):
     return read_cluster(list(paths), None, None, None)[0]
-
-
-def test_the_first_format_stays_readable():
-    """The sample must never be changed or made anew."""
-    snapshot = opened(SAMPLE)
-    assert snapshot.taken_at == 1767323045.5
-    assert snapshot.missing == {"Event": "you may not list them"}
-    assert snapshot.unserved == {"DeviceClass"}
-    world = World(snapshot)
-    [pod] = world.pending.values()
-    assert (pod.key, pod.request("cpu"), pod.priority) == ("shop/web-2", 3000, 100)
-    assert snapshot.get("Lease", "kube-system/berth")["spec"]["holderIdentity"] == "berth-0"
 
 
 @pytest.mark.parametrize("name", ["copy.json", "copy.json.gz"])

@@ -1,7 +1,6 @@
 """Two APIs have a kind PodGroup, and other groups' are unrelated."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from scheduler.adapters.objects.snapshot_format import encode_snapshot
 from scheduler.analysis.workloads import admit
 from scheduler.model.snapshot import POD_GROUP_KINDS, Snapshot
 from tests.adapters.objects.test_dumps import NODE, listed, typed
+from tests.compatibility import SAMPLES
 from tests.gang_builders import COSCHEDULING, VOLCANO, in_group, real_pod_group
 
 OURS = [real_pod_group("job", api, minMember=n) for n, api in enumerate(POD_GROUP_KINDS, 2)]
@@ -52,7 +52,7 @@ def test_an_api_is_known_only_if_the_files_list_it(file_of):
     snapshot = Dump([file_of(NODE, typed(OURS[0]) | {"items": []}, FOREIGN)], "default").snapshot
     assert snapshot.why_unknown(POD_GROUP_KINDS[COSCHEDULING]) == ""
     assert snapshot.why_unknown(POD_GROUP_KINDS[VOLCANO]) == "none in the files"
-    earlier = Dump([Path(__file__).parents[2] / "cli/snapshot-v1alpha1.json"], "default").snapshot
+    earlier = Dump([SAMPLES / "snapshot.json"], "default").snapshot
     assert earlier.unlisted == set(POD_GROUP_KINDS.values())
 
 
