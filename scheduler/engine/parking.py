@@ -16,6 +16,7 @@ from itertools import islice
 from typing import cast
 
 from scheduler.engine.line import Line
+from scheduler.engine.listeners import Listeners
 from scheduler.engine.pending import Pending
 from scheduler.engine.wake import NodeVerdicts, WakeRule
 from scheduler.framework.attempt import Attempt
@@ -27,7 +28,7 @@ from scheduler.framework.queues.contracts import Sharing
 from scheduler.framework.queues.order import FairOrder
 from scheduler.state.subscriptions import Subscriptions
 
-_MAX_HOPES = 16  # checking more would cost as much as an attempt
+_MAX_HOPES = 64  # checking more would cost as much as an attempt
 _MAX_SWAPS = 16  # that are considered after one change in use
 
 
@@ -57,7 +58,7 @@ class Parking:
         self._cohort_of: dict[Pending, _Cohort] = {}
         self._scouting_for: dict[Pending, _Cohort] = {}
         self._swappable: dict[Pending, _Cohort] = {}  # the scouts of cohorts of several tenants
-        self._listening: dict[int, dict[_Cohort, None]] = {each.value: {} for each in Changed}
+        self._listeners: Listeners[_Cohort] = Listeners()
         self._users: Subscriptions[Pending] = Subscriptions()
 
     def __len__(self) -> int:
@@ -117,8 +118,10 @@ class Parking:
         cohort = self._scouting_for.get(pending)
         if cohort is None or cohort.hopes is None:
             return False
-        if any(_wakes(cohort.rule, change.afresh(), {}) for change in cohort.hopes):
+        if any(_wakes(cohort.rule, change, {}) for change in cohort.hopes):
             return False
+        for change in cohort.hopes:
+            self._listeners.judged(change)
         cohort.hopes = []
         self._put_to_sleep(pending, cohort)
         return True
@@ -163,7 +166,7 @@ class Parking:
             if self.leave(user):
                 self._release(user)
         verdicts: NodeVerdicts = {}
-        for cohort in list(self._listening[change.what.value]):
+        for cohort in self._listeners.of(change):
             if _wakes(cohort.rule, change, verdicts):
                 self._rouse(cohort, change)
                 if change.what is Changed.OBJECT:
@@ -213,14 +216,8 @@ class Parking:
         release(scout)
 
     def _listen(self, cohort: _Cohort, changes: int) -> None:
-        if changes == cohort.listens_for:
-            return
         cohort.listens_for = changes
-        for what, cohorts in self._listening.items():
-            if changes & what:
-                cohorts[cohort] = None
-            else:
-                cohorts.pop(cohort, None)
+        self._listeners.set(cohort, cohort.rule, changes)
 
     def _disband(self, cohort: _Cohort) -> None:
         self._listen(cohort, 0)

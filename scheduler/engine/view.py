@@ -35,7 +35,9 @@ class View:
             return
         cluster.set_node(row, node)
         if not alike:
-            self._notify(Change(Changed.NODE, cluster, row, new_node=old is None))
+            self._notify(
+                Change(Changed.NODE, cluster, row, old=old, new=node, new_node=old is None)
+            )
         else:
             self._notify(Change(Changed.IMAGES, cluster, row))
 

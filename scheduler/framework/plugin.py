@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from scheduler.framework.change import Change, Changed, Standing
+from scheduler.framework.change import Awaited, Change, Changed, Standing
 from scheduler.framework.policy import Policy
 from scheduler.model.kind import Kind, Ref
 from scheduler.model.pod import Pod
@@ -155,6 +155,10 @@ class Plugin(Policy, Generic[K]):
     def wakes(self, key: K, change: Change, standing: Standing) -> bool:
         """Whether a change of a kind that lifts one of its reasons may have done so."""
         return change.pod is None or self.minds(key, change.pod, change.cluster)
+
+    def awaits(self, key: K) -> Awaited | None:
+        """What `wakes` asks of a pod, so that it is not called for every one. None means any."""
+        return None
 
     def shortfalls(self, key: K, rows: Rows) -> Iterable[Shortfall] | None:
         """The filter restated as what to evict, so that preemption need not try every node."""

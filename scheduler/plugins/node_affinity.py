@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.framework.change import Changed
+from scheduler.framework.change import Change, Changed, Standing
 from scheduler.framework.plugin import (
     MAX_SCORE,
     ArgumentError,
@@ -70,6 +70,10 @@ class NodeAffinity(Plugin[Key]):
             yield ENFORCED, ~allowed
             mismatch &= allowed
         yield MISMATCH, mismatch
+
+    def wakes(self, key: Key, change: Change, standing: Standing) -> bool:
+        node = change.cluster.nodes.at[change.row]
+        return node is None or key.selector.matches(node.labels)
 
     def score(self, key: Key, rows: Rows) -> Ints | None:
         terms = key.rules.preferred + (self.added_affinity or NO_NODE_AFFINITY).preferred

@@ -15,17 +15,20 @@ class Holds(Placements):
     def __init__(self) -> None:
         super().__init__()
         self.own_priorities: dict[str, int] = {}  # of the holders whose priority is raised here
+        self.changes = 0
         self._capacity = 0
         self._by_priority: dict[int, Ledger] = {}
 
     def add(self, pod: Pod, row: int) -> None:
         super().add(pod, row)
+        self.changes += 1
         if pod.priority not in self._by_priority:
             self._by_priority[pod.priority] = Ledger(self._capacity)
         self._by_priority[pod.priority].add(row, pod.requests.charges, +1)
 
     def remove(self, key: str) -> tuple[Pod, int]:
         pod, row = super().remove(key)
+        self.changes += 1
         ledger = self._by_priority[pod.priority]
         ledger.add(row, pod.requests.charges, -1)
         if not ledger:

@@ -1,23 +1,22 @@
 """Which placed pods match a query, kept up as pods come and go."""
 
 from collections import OrderedDict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from scheduler.model.affinity import PodQuery
 from scheduler.model.groupings import Namespace
+from scheduler.model.labels import Requirement, Selector
 from scheduler.model.pod import Pod
-from scheduler.state.lazy import Lazy
-from scheduler.state.podset import PodSet
+from scheduler.state.label_index import NAMESPACE, LabelIndex
+from scheduler.state.podset import Crowd, PodSet
 from scheduler.state.selector_index import SelectorIndex
 
 _MAX_QUERIES = 4096
-_MAX_LABEL_KEYS = 32
 _MEMBERS_PER_POD = 4
 _SPARE_MEMBERS = 100_000
-_NAMESPACE = ""  # indexed like a label; no label has this key
-
-_ByValue = dict[str, set[str]]
+_FEW = 8  # candidates, for which no further index is built
 
 
 class PodMatcher:
@@ -28,7 +27,7 @@ class PodMatcher:
         self._answers: OrderedDict[PodQuery, PodSet] = OrderedDict()
         self._members = 0
         self._queries: SelectorIndex[PodQuery] = SelectorIndex()
-        self._by_label: Lazy[str, _ByValue] = Lazy(self._index_label, _MAX_LABEL_KEYS)
+        self._labels: LabelIndex | None = None
 
     def matches(self, query: PodQuery, pod: Pod) -> bool:
         if not query.selector.matches(pod.labels):
@@ -55,36 +54,51 @@ class PodMatcher:
         self._queries.add(query, query.selector, query.only_namespaces())
         return answer
 
+    def crowd(self, query: PodQuery, capacity: int) -> Crowd:
+        """The rows of `matching`. Queries for all pods but one tenant's share one large set."""
+        wider, exception = split_exception(query)
+        if exception is None:
+            return self.matching(query)
+        spared = Requirement(exception.key, "In", exception.values)
+        selector = Selector((*wider.selector.requirements, spared))
+        narrower = PodQuery(selector, query.scopes, query.with_terminating)
+        return self.matching(wider).without(self.matching(narrower), capacity)
+
     def scan(self, query: PodQuery) -> Iterator[str]:
         """The keys of the placed pods that match, found through the narrowest index."""
         if query.selector.never:
             return iter(())
-        required: list[tuple[str, Collection[str]]] = [
-            (each.key, set(each.values))
+        labels = self._labels = self._labels or LabelIndex(self._pods)
+        required: list[tuple[str | None, Collection[str] | None]] = [
+            (each.key, each.values if each.operator == "In" else None)
             for each in query.selector.requirements
-            if each.operator == "In"
+            if each.operator in ("In", "Exists")
         ]
+        required.sort(key=lambda each: (each[1] is None, labels.count(each[0])))
         if (namespaces := query.only_namespaces()) is not None:
-            required.append((_NAMESPACE, namespaces))
-        choices: list[list[Collection[str]]] = [[self._pods]]
-        choices += [[self._by_label[key].get(v, ()) for v in values] for key, values in required]
-        narrowest = min(choices, key=lambda buckets: sum(map(len, buckets)))
+            required.append((NAMESPACE, namespaces))
+        narrowest: Sequence[Collection[str]] = [self._pods]
+        size = len(self._pods)
+        for key, values in required:
+            if size > _FEW and (values is not None or labels.count(key) < size):
+                buckets = labels.having(key, values)
+                if (found := sum(map(len, buckets))) < size:
+                    narrowest, size = buckets, found
         return (key for key in chain(*narrowest) if self.matches(query, self._pods[key]))
 
     def add(self, pod: Pod, row: int) -> None:
-        for label, by_value in self._by_label.items():
-            _file(by_value, label, pod)
+        if self._labels is None:  # nothing has been asked that could match
+            return
+        self._labels.add(pod)
         for query in self._queries.candidates(pod.namespace, pod.labels):
             if self.matches(query, pod):
                 self._answers[query].add(pod.key, row)
                 self._members += 1
 
     def remove(self, pod: Pod, row: int) -> None:
-        for label, by_value in self._by_label.items():
-            if (value := _value(label, pod)) is not None:
-                by_value[value].remove(pod.key)
-                if not by_value[value]:
-                    del by_value[value]
+        if self._labels is None:
+            return
+        self._labels.remove(pod)
         for query in self._queries.candidates(pod.namespace, pod.labels):
             answer = self._answers[query]
             self._members -= len(answer)
@@ -100,17 +114,13 @@ class PodMatcher:
         self._members -= len(self._answers.pop(query))
         self._queries.remove(query)
 
-    def _index_label(self, label: str) -> _ByValue:
-        by_value: _ByValue = {}
-        for pod in self._pods.values():
-            _file(by_value, label, pod)
-        return by_value
 
-
-def _value(label: str, pod: Pod) -> str | None:
-    return pod.namespace if label == _NAMESPACE else pod.labels.get(label)
-
-
-def _file(by_value: _ByValue, label: str, pod: Pod) -> None:
-    if (value := _value(label, pod)) is not None:
-        by_value.setdefault(value, set()).add(pod.key)
+@lru_cache(maxsize=1024)
+def split_exception(query: PodQuery) -> tuple[PodQuery, Requirement | None]:
+    """The query without its last NotIn, which is where `mismatchLabelKeys` ends up, and that."""
+    requirements = query.selector.requirements
+    last = next((each for each in reversed(requirements) if each.operator == "NotIn"), None)
+    if last is None or query.selector.never:
+        return query, None
+    others = Selector(tuple([each for each in requirements if each != last]))
+    return PodQuery(others, query.scopes, query.with_terminating), last

@@ -1,7 +1,7 @@
 """Placed pods that can be counted by row or by domain."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Crowd:
         return len(self._rows)
 
     @staticmethod
-    def merged(crowds: list["PodSet"], capacity: int) -> Iterable["Crowd"]:
+    def merged(crowds: Sequence["Crowd"], capacity: int) -> Sequence["Crowd"]:
         """As few as it pays to count, in which a pod comes as often as it does in these."""
         if len(crowds) == 1:
             return crowds
@@ -34,6 +34,15 @@ class Crowd:
 
     def rows(self) -> Ints:
         return np.frombuffer(self._rows.tobytes(), np.int64)
+
+    def without(self, some: "Crowd", capacity: int) -> "Crowd":
+        """`some` must be among these."""
+        if not some:
+            return self
+        by_row = self.count_by_row(capacity) - some.count_by_row(capacity)
+        rest = Crowd(np.arange(capacity).repeat(by_row).tobytes())
+        rest._by_row = by_row
+        return rest
 
     def occupied(self, capacity: int) -> Mask:
         if (by_row := self._kept_counts(capacity)) is not None:

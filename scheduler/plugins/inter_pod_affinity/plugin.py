@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -5,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.framework.change import Changed
+from scheduler.framework.change import Awaited, Change, Changed, Standing
 from scheduler.framework.plugin import ArgumentError, Plugin, Reason, Shortfall
 from scheduler.model.affinity import PodQuery, PodTerm
 from scheduler.model.kinds import NAMESPACE
@@ -46,6 +47,12 @@ class Key(NamedTuple):
     unwelcome: frozenset[PlacedTerm]  # other pods' required anti-affinity that selects this one
     courted: frozenset[PlacedTerm]  # their other terms that select it
 
+    def required(self) -> list[PodTerm]:
+        terms = [*self.repelled, *(each.term for each in self.unwelcome)]
+        if (company := self.company) is not None:
+            terms += (PodTerm(company.pods, each) for each in company.topology_keys)
+        return terms
+
 
 @dataclass(frozen=True)
 class InterPodAffinity(Plugin[Key]):
@@ -83,11 +90,10 @@ class InterPodAffinity(Plugin[Key]):
             refused = ~_has_company(key.company, rows)
             yield NO_COMPANY, refused
         nodes = rows.cluster.nodes
-        for reason, topology_key, sets in _obstacles(key, rows.cluster):
-            for pods in Crowd.merged(sets, nodes.capacity):
-                blocked = any_in_domain(pods, nodes.column(topology_key), rows)
-                yield reason, blocked if refused is None else blocked > refused
-                refused = blocked if refused is None else refused | blocked
+        for reason, topology_key, pods in _obstacles(key, rows.cluster):
+            blocked = any_in_domain(pods, nodes.column(topology_key), rows)
+            yield reason, blocked if refused is None else blocked > refused
+            refused = blocked if refused is None else refused | blocked
 
     def score(self, key: Key, rows: Rows) -> Ints | None:
         if not (key.preferred or key.courted):
@@ -99,11 +105,11 @@ class InterPodAffinity(Plugin[Key]):
                 raw = credit if raw is None else raw + credit
         return raw
 
-    def _credits(self, key: Key, cluster: Cluster) -> dict[tuple[str, int], list[PodSet]]:
+    def _credits(self, key: Key, cluster: Cluster) -> dict[tuple[str, int], list[Crowd]]:
         """By topology key, and by what each of the pods adds to its domain's score."""
-        credits: dict[tuple[str, int], list[PodSet]] = {}
+        credits: dict[tuple[str, int], list[Crowd]] = {}
         for term, weight in key.preferred:
-            if weight and (matching := cluster.matcher.matching(term.query)):
+            if weight and (matching := cluster.matcher.crowd(term.query, cluster.nodes.capacity)):
                 credits.setdefault((term.topology_key, weight), []).append(matching)
         carriers = cluster.pods.tally(PlacedTerms).carriers
         for placed in key.courted:
@@ -122,9 +128,11 @@ class InterPodAffinity(Plugin[Key]):
         return _points(least, most).take(raw, mode="wrap")
 
     def shortfalls(self, key: Key, rows: Rows) -> Iterator[Shortfall]:
-        for _, topology_key, sets in _obstacles(key, rows.cluster):
-            topology = rows.cluster.nodes.column(topology_key)
-            for pods in sets:
+        cluster = rows.cluster
+        own = [(each.topology_key, [cluster.matcher.matching(each.query)]) for each in key.repelled]
+        for topology_key, sets in (*own, *_hosts(key, cluster).items()):
+            topology = cluster.nodes.column(topology_key)
+            for pods in filter(None, sets):
                 yield Shortfall(count_in_domain(pods, topology, rows), pods)
 
     def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:
@@ -134,6 +142,22 @@ class InterPodAffinity(Plugin[Key]):
             or any(matches(term.query, other) for term in key.repelled)
             or any(PlacedTerm(t, Force.REPELS) in key.unwelcome for t in other.affinity.repelled)
         )
+
+    def awaits(self, key: Key) -> Awaited:
+        queries = [term.query for term in key.repelled]
+        queries += [key.company.pods] if key.company else []
+        return Awaited(tuple(queries), frozenset([each.term for each in key.unwelcome]))
+
+    def wakes(self, key: Key, change: Change, standing: Standing) -> bool:
+        cluster = change.cluster
+        if change.what is Changed.NODE_GONE:  # its pods no longer count in any domain
+            return any(self.minds(key, pod, cluster) for pod in cluster.pods.on(change.row))
+        if change.pod is not None:
+            return self.minds(key, change.pod, cluster)
+        if change.kind is NAMESPACE:
+            scopes = (scope for term in key.required() for scope in term.query.scopes)
+            return any(scope.selector is not None for scope in scopes)
+        return change.relabels(term.topology_key for term in key.required())
 
 
 @lru_cache(maxsize=256)
@@ -166,16 +190,22 @@ def _has_company(company: Company, rows: Rows) -> Mask:
     return passing
 
 
-def _obstacles(key: Key, cluster: Cluster) -> list[tuple[Reason, str, list[PodSet]]]:
+def _obstacles(key: Key, cluster: Cluster) -> Iterator[tuple[Reason, str, Crowd]]:
     """Pods, each of which keeps the incoming pod out of its domain of that topology key."""
-    obstacles = [
-        (REPELLED, term.topology_key, [pods])
-        for term in key.repelled
-        if (pods := cluster.matcher.matching(term.query))
-    ]
+    capacity = cluster.nodes.capacity
+    for term in key.repelled:
+        if pods := cluster.matcher.crowd(term.query, capacity):
+            yield REPELLED, term.topology_key, pods
+    for topology_key, sets in _hosts(key, cluster).items():
+        for pods in Crowd.merged(sets, capacity):
+            yield UNWELCOME, topology_key, pods
+
+
+def _hosts(key: Key, cluster: Cluster) -> dict[str, list[PodSet]]:
+    """The pods to which it is unwelcome, by topology key."""
     carriers = cluster.pods.tally(PlacedTerms).carriers
-    by_topology: dict[str, list[PodSet]] = {}
+    hosts: dict[str, list[PodSet]] = defaultdict(list)
     for placed in key.unwelcome:
-        if (carrying := carriers.get(placed)) is not None:
-            by_topology.setdefault(placed.term.topology_key, []).append(carrying)
-    return obstacles + [(UNWELCOME, name, sets) for name, sets in by_topology.items()]
+        if (pods := carriers.get(placed)) is not None:
+            hosts[placed.term.topology_key].append(pods)
+    return hosts

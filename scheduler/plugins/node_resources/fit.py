@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from scheduler.framework.change import Change, Changed, Standing
+from scheduler.framework.change import Awaited, Change, Changed, Standing
 from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reads, Reason, Shortfall
 from scheduler.model.labels import is_label_key
 from scheduler.model.pod import Pod
@@ -68,6 +68,9 @@ class NodeResourcesFit(PercentPlugin[Requests]):
             if asked > change.room(resource, standing):
                 return False
         return change.room(PODS, standing) > 0
+
+    def awaits(self, key: Requests) -> Awaited:
+        return Awaited(room=(*self._checked(key), (PODS, 1)))
 
     def _checked(self, key: Requests) -> Amounts:
         if not self.ignored_resources and not self.ignored_resource_groups:

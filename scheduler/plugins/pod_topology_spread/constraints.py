@@ -28,6 +28,13 @@ class Counting(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     node_affinity: tuple[Selector, NodeTerms | None] | None
     tolerations: Tolerations | None
 
+    def labels_read(self) -> list[str]:
+        selector, terms = self.node_affinity or (NOTHING, None)
+        requirements = list(selector.requirements)
+        for term in terms.node_selector_terms if terms else ():
+            requirements += term.match_expressions
+        return [*self.labels, *(each.key for each in requirements)]
+
 
 class Constraint(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     pods: PodQuery

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from scheduler.framework.change import Changed
+from scheduler.framework.change import Awaited, Change, Changed, Standing
 from scheduler.framework.plugin import ArgumentError, PercentPlugin, Reason, Shortfall
 from scheduler.model.kinds import SERVICE
 from scheduler.model.labels import HOSTNAME, ZONE, is_label_key
@@ -99,3 +99,17 @@ class PodTopologySpread(PercentPlugin[Key]):
 
     def minds(self, key: Key, other: Pod, cluster: Cluster) -> bool:
         return any(cluster.matcher.matches(each.pods, other) for each in key.required)
+
+    def awaits(self, key: Key) -> Awaited:
+        return Awaited(tuple([each.pods for each in key.required]))
+
+    def wakes(self, key: Key, change: Change, standing: Standing) -> bool:
+        if change.pod is not None:
+            return self.minds(key, change.pod, change.cluster)
+        if change.what is Changed.OBJECT:  # they give selectors only to the defaults
+            return any(each.required for each in self._defaults)
+        return any(
+            change.relabels(each.nodes.labels_read())
+            or (each.nodes.tolerations is not None and change.old.taints != change.new.taints)
+            for each in key.required
+        )
