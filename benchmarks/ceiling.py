@@ -10,20 +10,24 @@ import msgspec
 import uvloop
 
 from benchmarks.claiming import DRIVER
+from benchmarks.loading import connect
+from benchmarks.production.apps import STUCK_PREFIX
 from benchmarks.workloads import VICTIMS_EACH
 from scheduler.adapters.kube import object_writes, pod_writes
 from scheduler.adapters.kube.client import ApiClient
-from scheduler.adapters.kube.credentials import load_credentials
 from scheduler.adapters.kube.envelopes import read_page
+from scheduler.adapters.kube.listing import list_objects
+from scheduler.adapters.kube.watch import Follower
 from scheduler.framework.reservation import MergePatch
 from scheduler.model.kinds import NODE, POD, RESOURCE_CLAIM
 from scheduler.model.pod import Pod
 
 CONNECTIONS = 64
+FOLLOW = "--follow"
 
 
 async def bind_blindly(kubeconfig: Path) -> None:
-    async with ApiClient(load_credentials(kubeconfig, None)) as client:
+    async with connect(kubeconfig) as client:
         pages = await asyncio.gather(*(client.request("GET", kind.path) for kind in (NODE, POD)))
         nodes = [NODE.parse(item).name for item in read_page(pages[0]).items or ()]
         on_node: dict[str, list[Pod]] = {}
@@ -58,5 +62,35 @@ async def _allocate(client: ApiClient, claim: str, pod: Pod, node: str) -> None:
         await object_writes.patch(client, RESOURCE_CLAIM, claim, "", change)
 
 
+async def bind_as_they_come(kubeconfig: Path) -> None:
+    """It watches only pending pods, and knows by name those that never fit."""
+    async with connect(kubeconfig) as client:
+        nodes = cycle([node.name for node in await list_objects(client, NODE, None)])
+        arrivals: asyncio.Queue[Pod] = asyncio.Queue()
+
+        async def bind_each() -> None:
+            while True:
+                await pod_writes.bind(client, await arrivals.get(), next(nodes))
+
+        follower = Follower(client, POD, _Arrivals(arrivals), field_selector="spec.nodeName=")
+        await asyncio.gather(follower.run(), *(bind_each() for _ in range(CONNECTIONS)))
+
+
+class _Arrivals:
+    def __init__(self, queue: asyncio.Queue[Pod]) -> None:
+        self._queue = queue
+        self._seen: set[str] = set()
+
+    def seen(self, _: object, pod: Pod) -> None:
+        if not pod.name.startswith(STUCK_PREFIX) and pod.uid not in self._seen:
+            self._seen.add(pod.uid)
+            self._queue.put_nowait(pod)
+
+    def _ignore(self, *_: object) -> None:
+        pass
+
+    listing = listed = gone = unreadable = served = interrupted = resumed = _ignore
+
+
 if __name__ == "__main__":
-    uvloop.run(bind_blindly(Path(sys.argv[1])))
+    uvloop.run((bind_as_they_come if FOLLOW in sys.argv else bind_blindly)(Path(sys.argv[1])))

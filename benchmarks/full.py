@@ -94,17 +94,21 @@ def _await_bind(api: Client, path: str, plane: ControlPlane, meter: Meter) -> Mo
     return meter.read()
 
 
+def cluster_size(text: str) -> int:
+    if not text.isdecimal() or not 200 <= int(text) <= 50_000:
+        raise argparse.ArgumentTypeError("must be from 200 to 50,000")
+    return int(text)
+
+
 def _hold() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.full",
         description="Keeps the full-size cluster running, for profiling. Each line of input that "
         "names a scheduler measures its start. The end of the input stops the cluster.",
     )
-    parser.add_argument("--size", type=int, default=5000, help="nodes; from 40 to 10,000")
+    parser.add_argument("--size", type=cluster_size, default=5000, help="nodes")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="of the loaded data")
     options = parser.parse_args()
-    if not 40 <= options.size <= 10_000:
-        parser.error("--size must be from 40 to 10,000")
     cluster = plan(options.size, PODS_PER_NODE)
     with _stored(cluster, options.keep) as data, reopened(data) as plane:
         print(f"export KUBECONFIG={plane.kubeconfig}")

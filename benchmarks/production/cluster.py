@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from benchmarks.etcd import MAX_BATCH, Entry, Etcd
+from benchmarks.etcd import MAX_BATCH, Entry, open_etcd
 from benchmarks.loading import connect, create_all, for_each
 from benchmarks.production import manifests
 from benchmarks.production.apps import App, running_apps, scatter, stuck_apps
@@ -27,6 +27,11 @@ class Cluster:
     def residents(self) -> Iterator[tuple[App, int]]:
         """Each running pod's app and node. Its place in this order is its serial."""
         return scatter(self.apps, self.nodes, self.cores)
+
+    def stuck_replicas(self) -> Iterator[tuple[int, App]]:
+        """With their serials."""
+        replicas = (app for app in self.stuck for _ in range(app.replicas))
+        return enumerate(replicas, self.running_pods)
 
     @property
     def running_pods(self) -> int:
@@ -57,7 +62,7 @@ async def load(plane: ControlPlane, cluster: Cluster) -> Loaded:
     """Stops the API server, which need not follow the copies as they are written."""
     apps = cluster.apps + cluster.stuck
     loaded = Loaded({}, int(time.time()) - _AGE_SECONDS)
-    async with connect(plane.kubeconfig) as client, Etcd(plane) as etcd:
+    async with connect(plane.kubeconfig) as client, open_etcd(plane) as etcd:
 
         async def cut(app: App) -> None:
             loaded.stencils[app.name] = await cut_stencil(client, etcd, app)
@@ -77,8 +82,7 @@ def _pods(cluster: Cluster, loaded: Loaded) -> Iterator[Entry]:
     for serial, (app, node) in enumerate(cluster.residents()):
         created = loaded.created(serial)
         yield loaded.stencils[app.name].running(serial, created, node, created)
-    stuck = (app for app in cluster.stuck for _ in range(app.replicas))
-    for serial, app in enumerate(stuck, cluster.running_pods):
+    for serial, app in cluster.stuck_replicas():
         yield loaded.stencils[app.name].pending(serial, loaded.created(serial))
 
 

@@ -9,7 +9,7 @@ import uuid
 from dataclasses import dataclass
 from datetime import datetime
 
-from benchmarks.etcd import Entry, Etcd
+from benchmarks.etcd import Entry, Etcd, varint
 from benchmarks.production import manifests
 from benchmarks.production.apps import App
 from benchmarks.production.manifests import HOST_IP, POD_IP, SERIAL, STATUS_TIME, node_name
@@ -86,4 +86,4 @@ def _address(network: str, number: int, octets: int) -> bytes:
 
 def _timestamp(seconds: int) -> bytes:
     """Protobuf's first field, as a varint: five bytes from 1978 to 3058."""
-    return bytes([8, *(seconds >> shift & 127 | 128 for shift in (0, 7, 14, 21)), seconds >> 28])
+    return b"\x08" + varint(seconds)
