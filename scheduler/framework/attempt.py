@@ -16,7 +16,7 @@ from scheduler.framework.queues.rights import Rights
 from scheduler.framework.runner import Runner
 from scheduler.framework.steering import Shortlisting
 from scheduler.model.pod import Pod
-from scheduler.state.arrays import Ints
+from scheduler.state.arrays import Ints, Mask
 from scheduler.state.leaving import leaving_victims
 from scheduler.state.queues.shares import asked_by
 from scheduler.state.rows import Rows
@@ -124,11 +124,15 @@ class Attempt:
 
     def total_scores(self, rows: Ints) -> Ints | None:
         """Up to a constant. None means that all rows are equal."""
-        total = None
-        for _, scores in self.weighted_scores(rows):
-            if not isinstance(scores, int):
-                total = scores if total is None else total + scores
-        return total
+        total = of_all_rows = None
+        for (runner, key), weight in self.scores:
+            if runner.may_be_flat and runner.is_flat(key):
+                continue
+            if runner.scores_all_rows:
+                of_all_rows = _add(of_all_rows, runner.cached_scores(key), weight)
+            else:
+                total = _add(total, runner.scores(key, Rows(self.cluster, rows)), weight)
+        return total if of_all_rows is None else _add(total, of_all_rows.take(rows), 1)
 
     def best(self, rows: Ints, extra_points: Ints | None = None) -> int:
         if len(rows) == 1:
@@ -150,7 +154,10 @@ class Attempt:
             kept = self.nearness.are_nearest(Rows(self.cluster, rows))
             rows, total = rows[kept], None if total is None else total[kept]
         if not self._shortlisting:
-            return rows if total is None else rows[total == total[total.argmax()]]
+            if total is None:
+                return rows
+            is_best: Mask = total == total[total.argmax()]
+            return rows.take(is_best.nonzero()[0])  # quicker than to index by the mask
         total = np.zeros_like(rows) if total is None else total
         for each in self._shortlisting:
             lots = (self.tie_breakers(rows) >> np.uint32(7) ^ _MIXER) * _MIXER
@@ -165,3 +172,11 @@ class Attempt:
         hashes ^= pod_hash
         hashes *= _MIXER
         return hashes
+
+
+def _add(total: Ints | None, scores: Ints | int | None, weight: int) -> Ints | None:
+    if scores is None or isinstance(scores, int):
+        return total
+    if weight != 1:
+        scores = scores * weight
+    return scores if total is None else total + scores

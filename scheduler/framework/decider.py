@@ -1,7 +1,7 @@
 """A profile, run against one cluster: from a pod to a decision."""
 
 from collections.abc import Collection, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
@@ -37,7 +37,7 @@ from scheduler.state.rows import Rows
 from scheduler.state.trial import Trial
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fits:
     attempt: Attempt
     feasible: Ints
@@ -82,6 +82,7 @@ class Decider:
         plugins: list[Plugin[Any]] = [*profile.filters, *(each for each, _ in profile.scores)]
         runners = {id(plugin): _runner(plugin, cluster, cache) for plugin in plugins}
         self._runners = list(runners.values())
+        self._keyers = [(each, each.plugin.key) for each in self._runners]
         self._filters = [runners[id(plugin)] for plugin in profile.filters]
         self._scores = [(runners[id(plugin)], weight) for plugin, weight in profile.scores]
         self._sparing = [each for each, _ in profile.steered_by(Sparing)]
@@ -121,11 +122,18 @@ class Decider:
             self._timed("Score", started)
             return Fits(attempt, feasible, row)
 
-    @contextmanager
     def attempting(
         self, pod: Pod, now: float, vetoes: Vetoes | None = None
-    ) -> Iterator[Attempt | Held]:
+    ) -> AbstractContextManager[Attempt | Held]:
         """Within the block, room that the pod itself holds or takes is not in its way."""
+        if self.cluster.holds.by_key or pod.key in self.cluster.pods.by_key:
+            return self._attempting_in_trial(pod, now, vetoes)
+        return nullcontext(self._prepare(pod, now, None, vetoes))
+
+    @contextmanager
+    def _attempting_in_trial(
+        self, pod: Pod, now: float, vetoes: Vetoes | None
+    ) -> Iterator[Attempt | Held]:
         cluster = self.cluster
         nominated_row = cluster.holds.row_of.get(pod.key)
         with Trial(cluster) as trial:
@@ -193,8 +201,8 @@ class Decider:
 
     def reserve(self, pod: Pod, row: int) -> Reserved:
         """What the pod needs before it is bound there. Leaves the cluster as it was."""
-        found = [(each, each.reserve(pod, row, self.cluster)) for each in self.reserving]
-        return [(plugin, reservation) for plugin, reservation in found if reservation]
+        cluster = self.cluster
+        return [(each, got) for each in self.reserving if (got := each.reserve(pod, row, cluster))]
 
     def release(self, pod: Pod) -> list[Edit]:
         return [edit for each in self.reserving for edit in each.release(pod, self.cluster)]
@@ -227,8 +235,8 @@ class Decider:
             return Held(Hold(text), text)
         cluster = self.cluster
         keys: dict[Runner, Hashable] = {}
-        for runner in self._runners:
-            if (key := runner.plugin.key(pod, cluster, now)) is None:
+        for runner, key_of in self._keyers:
+            if (key := key_of(pod, cluster, now)) is None:
                 continue
             if isinstance(key, Hold):
                 if runner not in self._filters:

@@ -78,15 +78,7 @@ class Filtering:
 
     def passes(self, row: int) -> bool:
         """Like `fits`, but blind to holds."""
-        rows = Rows.one(self.cluster, row)
-        for runner, key in self.filters:
-            if runner.plugin.reads is Reads.NODE:
-                mask = runner.failing(key)  # no trial changes it, so the cache has it
-                if mask is not None and mask[row]:
-                    return False
-            elif runner.failing_among(key, rows)[0]:
-                return False
-        return True
+        return not any(runner.refuses(key, row) for runner, key in self.filters)
 
     def _exclude_held(self, failing: Mask) -> None:
         if failing.all():

@@ -104,6 +104,7 @@ class Plugin(Policy, Generic[K]):
     reads: ClassVar[Reads] = Reads.CLUSTER
     keys_drift: ClassVar[bool] = False  # any change may set apart pods that have the same key
     is_rechecked: ClassVar[bool] = True  # before the bind of a pod that had to wait
+    takes_numbers: ClassVar[bool] = False  # `filter` and `score` also work on a `OneRow`
 
     def gate(self, pod: Pod) -> bool:
         """Whether to keep the pod out of the queue, with nothing written for it."""

@@ -1,14 +1,15 @@
 """One plugin, run against one cluster."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
 from scheduler.framework.cache import VectorCache
-from scheduler.framework.plugin import Plugin, Reads, Reason
+from scheduler.framework.plugin import PercentPlugin, Plugin, Reads, Reason
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
+from scheduler.state.one_row import OneRow
 from scheduler.state.rows import Rows
 
 
@@ -21,16 +22,32 @@ class Runner:
         self._cluster = cluster
         self._cache = cache
         self._log = cluster.nodes.log if plugin.reads is Reads.NODE else cluster.log
+        self._takes_numbers = plugin.takes_numbers
+        self._score = plugin.score
+        self._flatness: tuple[Hashable, int, bool] = None, -1, False  # at that place in the log
+        self.may_be_flat = plugin.reads is Reads.NODE
+        # Its cached scores are final, so they can be added up before the feasible rows are picked.
+        self.scores_all_rows = self.row_local and type(plugin).normalise is cast(
+            object, PercentPlugin.normalise
+        )
 
     def failing(self, key: Hashable) -> Mask | None:
         """The rows that the filter refuses, of all rows. None means none."""
         if self.row_local:
-            return self._cache.get(self.failing_among, key, self._log)
+            return self._cache.get(self.failing_among, key, self._log, self._takes_numbers)
         return self._union(key, Rows(self._cluster))
 
     def failing_among(self, key: Hashable, rows: Rows) -> Mask:
         failing = self._union(key, rows)
         return rows.filled(False) if failing is None else failing
+
+    def refuses(self, key: Hashable, row: int) -> bool:
+        if self.plugin.reads is Reads.NODE:
+            failing = self.failing(key)  # no trial changes it, so the cache has it
+            return failing is not None and bool(failing[row])
+        if self._takes_numbers:
+            return bool(self._union(key, cast(Rows, OneRow(self._cluster, row))))
+        return bool(self.failing_among(key, Rows.one(self._cluster, row))[0])
 
     def refusals(self, key: Hashable, rows: Rows) -> Iterable[tuple[Reason, Mask]]:
         if self.plugin.reads is Reads.NODE:
@@ -41,7 +58,8 @@ class Runner:
 
     def forget(self) -> None:
         """Drops its cached results."""
-        self._cache.forget(self.failing_among, self.plugin.score)
+        self._cache.forget(self.failing_among, self._score)
+        self._flatness = None, -1, False
 
     def scores(self, key: Hashable, feasible: Rows) -> Ints | int | None:
         """From 0 to 100 for each feasible row, or None if the plugin has nothing to say."""
@@ -51,8 +69,21 @@ class Runner:
     def raw_scores(self, key: Hashable, rows: Rows) -> NDArray[Any] | None:
         if not self.row_local:
             return self.plugin.score(key, rows)
-        raw = self._cache.get(self.plugin.score, key, self._log)
+        raw = self.cached_scores(key)
         return None if raw is None else rows.take(raw)
+
+    def cached_scores(self, key: Hashable) -> NDArray[Any] | None:
+        """Raw, and of all rows. Only for a plugin that is `row_local`."""
+        return self._cache.get(self._score, key, self._log, self._takes_numbers)
+
+    def is_flat(self, key: Hashable) -> bool:
+        """Whether all rows score alike. Only for a plugin that `may_be_flat`."""
+        known_key, position, is_flat = self._flatness
+        if position != self._log.position or known_key != key:
+            raw = self.cached_scores(key)
+            is_flat = raw is None or not len(raw) or bool((raw == raw[0]).all())
+            self._flatness = key, self._log.position, is_flat
+        return is_flat
 
     def _union(self, key: Hashable, rows: Rows) -> Mask | None:
         failing = None

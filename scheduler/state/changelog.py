@@ -21,6 +21,6 @@ class ChangeLog:
     def since(self, position: int, limit: int) -> list[int] | None:
         """The rows changed after `position`, with repeats; None if unknown or over `limit`."""
         count = self.position - position
-        if count > min(limit, len(self._rows)):
+        if count > limit or count > len(self._rows):
             return None
         return self._rows[len(self._rows) - count :]

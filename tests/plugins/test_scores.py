@@ -46,3 +46,12 @@ def test_pod_affinity_is_normalised_in_floating_point():
     wishes = {"preferredDuringSchedulingIgnoredDuringExecution": [wish("b", 29), wish("c", 100)]}
     preview = Rig(*nodes, *residents).preview(pod("incoming", affinity={"podAffinity": wishes}))
     assert preview.scores["InterPodAffinity"] == {"a": 0, "b": 2 * 28, "c": 2 * 100}
+
+
+def test_a_score_that_was_flat_counts_again_once_a_node_differs():
+    nodes = [node("large", "64"), node("small", "2")]
+    rig = Rig(*nodes, pod("first"))
+    assert rig.node_of("first") == "large"
+    rig.patch(nodes[0], spec={"taints": [{"key": "old", "effect": "PreferNoSchedule"}]})
+    rig.add(pod("second"))
+    assert rig.node_of("second") == "small"

@@ -1,6 +1,7 @@
 """A consistent list, page by page."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
 from urllib.parse import urlencode
 
 from scheduler.adapters.kube.client import ApiClient
@@ -21,22 +22,37 @@ class Pager:
         self._size = PAGE_SIZE
 
     async def pages(self) -> AsyncIterator[Page]:
-        token = ""
+        page = await self._page("")
+        yield page
+        while token := page.metadata.next_page:
+            yield (page := await self._page(token))
+
+    async def pages_ahead(self) -> AsyncGenerator[Page, None]:
+        """The server prepares each page while the one before it is used. Use `aclosing`."""
+        page = await self._page("")
+        while token := page.metadata.next_page:
+            coming = asyncio.create_task(self._page(token))
+            try:
+                await asyncio.sleep(0)  # so that the request goes out
+                yield page
+                page = await coming
+            finally:
+                coming.cancel()
+                await asyncio.gather(coming, return_exceptions=True)
+        yield page
+
+    async def _page(self, token: str) -> Page:
         while True:
             query = {"limit": self._size, **self._selectors, "continue": token}
             path = f"{self._path}?{urlencode({name: v for name, v in query.items() if v})}"
             try:
-                page = read_page(await self._client.request("GET", path))
+                return read_page(await self._client.request("GET", path))
             except TooLarge:
                 if self._size == 1:
                     raise
                 self._size = max(1, self._size // 4)
-                continue
             except Refused as error:
                 if error.code == 410 and token:
                     # The snapshot expired between pages. Fewer pages will finish sooner.
                     self._size *= 2
                 raise
-            yield page
-            if not (token := page.metadata.next_page):
-                return

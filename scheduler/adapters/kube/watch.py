@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from contextlib import aclosing
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -176,9 +177,10 @@ class Follower(Generic[T]):
         if kind.optional:
             sink.served(kind, self._is_served)
         if self._is_served:
-            async for page in self._pager.pages():
-                for item in page.items or ():
-                    self._deliver(item)
+            async with aclosing(self._pager.pages_ahead()) as pages:
+                async for page in pages:
+                    for item in page.items or ():
+                        self._deliver(item)
         self._version = page.metadata.resource_version if self._is_served else ""
         self._has_listed = True
         sink.listed(kind)

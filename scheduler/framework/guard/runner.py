@@ -25,6 +25,7 @@ class GuardedRunner(Runner):
         self._reasons: list[Reason] = []
         self._number_of: dict[Reason, int] = {}
         self._numbering = Lock()
+        self.may_be_flat = False  # its `normalise` may fail, or tell equal scores apart
 
     def failing(self, key: Hashable) -> Mask | None:
         if not self.row_local:

@@ -12,6 +12,7 @@ from scheduler.plugins.node_resources.weights import (
 )
 from scheduler.state.arrays import Ints
 from scheduler.state.cluster import Cluster
+from scheduler.state.one_row import at_most, divisor, truncated
 from scheduler.state.rows import Rows
 
 
@@ -22,6 +23,7 @@ class NodeResourcesBalancedAllocation(PercentPlugin[Amounts]):
     resources: tuple[ResourceWeight, ...] = CPU_AND_MEMORY
 
     reads = Reads.AMOUNTS
+    takes_numbers = True
 
     def __post_init__(self) -> None:
         for at, resource in enumerate(self.resources):
@@ -34,20 +36,21 @@ class NodeResourcesBalancedAllocation(PercentPlugin[Amounts]):
         return pod.requests.amounts
 
     def score(self, key: Amounts, rows: Rows) -> Ints | None:
-        requests = list(scored_resources(self.resources, key))
-        if not any(asked for _, asked in requests):
-            return None
-        fills, offered = [], []
-        for resource, asked in requests:
+        fills, offered, asks_for_any = [], [], 0
+        for resource, asked in scored_resources(self.resources, key):
+            asks_for_any |= asked
             allocatable = rows.allocatable(resource.name)
-            used = np.minimum(rows.requested(resource.name) + asked, allocatable)
-            fills.append(used / np.maximum(allocatable, 1))  # 0 where the node has none
+            used = at_most(rows.requested(resource.name) + asked, allocatable)
+            # Both are rounded to floats first, as upstream does. It is 0 where the node has none.
+            fills.append(used * 1.0 / divisor(allocatable))
             offered.append(allocatable > 0)
+        if not asks_for_any:
+            return None
         if len(fills) == 2:
-            deviation = np.abs(fills[0] - fills[1]) * (offered[0] & offered[1]) / 2
+            deviation = abs(fills[0] - fills[1]) * (offered[0] & offered[1]) / 2
         else:
             deviation = _deviation(np.array(fills), np.array(offered))
-        scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        scores: Ints = truncated((1 - deviation) * MAX_SCORE)
         return scores
 
 

@@ -32,6 +32,7 @@ class NodeResourcesFit(PercentPlugin[Requests]):
     scoring_strategy: ScoringStrategy = ScoringStrategy("LeastAllocated")  # noqa: RUF009 (frozen)
 
     reads = Reads.AMOUNTS
+    takes_numbers = True
 
     def __post_init__(self) -> None:
         for at, name in enumerate(self.ignored_resources):

@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from scheduler.framework.plugin import MAX_SCORE, ArgumentError
-from scheduler.model.requests import SCORED_AS, Amounts
+from scheduler.model.requests import PODS, SCORED_AS, Amounts
 from scheduler.plugins.node_resources.weights import (
     CPU_AND_MEMORY,
     ResourceWeight,
     scored_resources,
 )
 from scheduler.state.arrays import Ints
+from scheduler.state.one_row import at_most, divisor
 from scheduler.state.rows import Rows
 
 _MAX_SHAPE_SCORE = 10
@@ -72,13 +73,14 @@ class ScoringStrategy:
         ratio = (
             self.requested_to_capacity_ratio if self.type == "RequestedToCapacityRatio" else None
         )
-        total = weights = np.zeros(rows.size, np.int64)
+        total: Any = rows.allocatable(PODS) * 0
+        weights = total
         for resource, asked in scored_resources(self.resources, requests):
             allocatable = rows.allocatable(resource.name)
             used = rows.requested(SCORED_AS.get(resource.name, resource.name)) + asked
-            used = np.minimum(used, allocatable)
+            used = at_most(used, allocatable)
             share = allocatable - used if self.type == "LeastAllocated" else used
-            scores = share * MAX_SCORE // np.maximum(allocatable, 1)
+            scores = share * MAX_SCORE // divisor(allocatable)
             counts = allocatable > 0
             if ratio is not None:
                 scores = ratio.by_utilization[scores] * counts
@@ -88,6 +90,7 @@ class ScoringStrategy:
             else:
                 total = total + scores * resource.weight
                 weights = weights + counts * resource.weight
-        weights = np.maximum(weights, 1)
+        weights = divisor(weights)
         # Only this strategy rounds its average to the nearest integer.
-        return total // weights if ratio is None else (2 * total + weights) // (2 * weights)
+        mean: Ints = total // weights if ratio is None else (2 * total + weights) // (2 * weights)
+        return mean

@@ -1,6 +1,5 @@
 """Which resources a score looks at."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from scheduler.model.requests import CPU, MEMORY, STORAGE, Amounts
@@ -21,9 +20,11 @@ CPU_AND_MEMORY = (ResourceWeight(CPU), ResourceWeight(MEMORY))
 
 def scored_resources(
     resources: tuple[ResourceWeight, ...], requests: Amounts
-) -> Iterator[tuple[ResourceWeight, int]]:
+) -> list[tuple[ResourceWeight, int]]:
     """Each resource with the pod's request. An optional one counts only if the pod asks for it."""
     asked = dict(requests)
-    for resource in resources:
-        if resource.name in asked or resource.name in (CPU, MEMORY, STORAGE):
-            yield resource, asked.get(resource.name, 0)
+    return [
+        (each, asked.get(each.name, 0))
+        for each in resources
+        if each.name in asked or each.name in (CPU, MEMORY, STORAGE)
+    ]
