@@ -1,7 +1,8 @@
 """A cached vector is patched from plain numbers, which must give what the vectors give."""
 
-from hypothesis import given
-from hypothesis import strategies as st
+import random
+
+import pytest
 
 from scheduler.config.registry import DEFAULTS, OPTIONAL
 from scheduler.framework.cache import VectorCache
@@ -19,10 +20,18 @@ from scheduler.state.rows import Rows
 NAMES = ("cpu", "memory", "ephemeral-storage", "example.com/gpu")
 SHAPE = Ratio((ShapePoint(0, 2), ShapePoint(40, 10), ShapePoint(90, 0)))
 
-amount = st.integers(0, 8) | st.integers(0, 2**36) | st.integers(2**53, MAX_AMOUNT)
-sums = st.fixed_dictionaries(dict.fromkeys((*NAMES, PODS, *SCORED_AS.values()), amount))
-asked = st.dictionaries(st.sampled_from(NAMES), amount).map(lambda each: tuple(each.items()))
-names = st.lists(st.sampled_from(NAMES), unique=True)
+
+def amount(dice):
+    return dice.randint(*dice.choice([(0, 8), (0, 2**36), (2**53, MAX_AMOUNT)]))
+
+
+def cases():
+    """A cluster, a pod's amounts, and the resources to score."""
+    dice, summed = random.Random(0), (*NAMES, PODS, *SCORED_AS.values())
+    for _ in range(300):
+        nodes = [[{name: amount(dice) for name in summed} for _ in range(2)] for _ in range(6)]
+        asked, scored = (dice.sample(NAMES, dice.randint(0, len(NAMES))) for _ in range(2))
+        yield cluster_of(nodes), tuple((name, amount(dice)) for name in asked), scored
 
 
 def cluster_of(nodes):
@@ -43,26 +52,21 @@ def assert_alike(plugin, key, cluster):
     assert [runner.refuses(key, row) for row in rows] == runner.failing_among(key, every).tolist()
 
 
-@given(
-    st.lists(st.tuples(sums, sums), min_size=1, max_size=3),
-    asked,
-    names,
-    st.sampled_from(("LeastAllocated", "MostAllocated", "RequestedToCapacityRatio")),
-    st.integers(1, 100),
-)
-def test_fit(nodes, amounts, scored, kind, weight):
-    weights = tuple(ResourceWeight(name, 1 if at else weight) for at, name in enumerate(scored))
-    plugin = NodeResourcesFit(scoring_strategy=ScoringStrategy(kind, weights, SHAPE))
-    assert_alike(plugin, Requests(amounts, amounts, amounts), cluster_of(nodes))
+@pytest.mark.parametrize("kind", ["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"])
+def test_fit(kind):
+    for cluster, amounts, scored in cases():
+        weights = tuple(ResourceWeight(name, 1 + 33 * at) for at, name in enumerate(scored))
+        plugin = NodeResourcesFit(scoring_strategy=ScoringStrategy(kind, weights, SHAPE))
+        assert_alike(plugin, Requests(amounts, amounts, amounts), cluster)
 
 
-@given(st.lists(st.tuples(sums, sums), min_size=1, max_size=3), asked, names)
-def test_balanced(nodes, amounts, scored):
-    plugin = NodeResourcesBalancedAllocation(tuple(map(ResourceWeight, scored)))
-    assert_alike(plugin, amounts, cluster_of(nodes))
+def test_balanced():
+    for cluster, amounts, scored in cases():
+        plugin = NodeResourcesBalancedAllocation(tuple(map(ResourceWeight, scored)))
+        assert_alike(plugin, amounts, cluster)
 
 
 def test_no_other_plugin_takes_numbers():
-    types = [each.plugin_type for each in (*DEFAULTS.values(), *OPTIONAL.values())]
+    types = [each.implementation for each in (*DEFAULTS.values(), *OPTIONAL.values())]
     taking = {each for each in types if getattr(each, "takes_numbers", False)}
     assert taking == {NodeResourcesFit, NodeResourcesBalancedAllocation}
