@@ -99,6 +99,12 @@ class Attempt:
         )
         return any(share is not None and not full.isdisjoint(share.chain) for share in charged)
 
+    def row_being_cleared(self) -> int | None:
+        """Its nominated row, if evictions can help there and victims have yet to leave."""
+        row = self.nominated_row
+        is_it = row is not None and self.awaits_victims() and self.diagnosis.resolvable[row]
+        return row if is_it else None
+
     def feasible(self, percentage: int = 0) -> Ints:
         """The rows that pass, or a sample of them of this percentage of all nodes."""
         self._raise_if_aborted()

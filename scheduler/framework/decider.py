@@ -177,13 +177,12 @@ class Decider:
             return None
         if attempt.fits_where_nominated():
             return None
-        row = attempt.nominated_row
-        if row is not None and attempt.awaits_victims() and attempt.diagnosis.resolvable[row]:
+        if (row := attempt.row_being_cleared()) is not None:
             # To go elsewhere now would make its evictions needless.
             message = _BY_CHOICE.format(self.cluster.nodes.names[row])
             return NoRoom(attempt, message, keep_nomination=True, is_by_choice=True)
-        if row is not None or attempt.nearness:  # it has had its victims, or a hint would pick them
-            return None
+        if attempt.nominated_row is not None or attempt.nearness:
+            return None  # it has had its victims, or a hint would pick them
         if attempt.rights:  # a guarantee is no cause to evict while there is room
             attempt.rights = replace(attempt.rights, claim=None)
         if (plan := outbid(attempt, feasible, evicting, *self._pricing[0])) is None:

@@ -18,7 +18,7 @@ from scheduler.model.taints import Tolerations, parse_tolerations
 ANY_ADDRESS = "0.0.0.0"
 DEFAULT_GRACE = 30
 
-_MAX_TEMPLATES = 256  # replicas mostly come one after another
+_MAX_TEMPLATES = 2048  # each workload has one for each stage of a pod's life
 _MAX_TEXT_BYTES = 16_384
 _UNDER_WAY = ("", "ContainerCreating", "PodInitializing")
 # The runtime's errors. A missing Secret, a failed pull or a crash says nothing about the node.

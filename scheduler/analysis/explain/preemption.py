@@ -25,8 +25,7 @@ def preemption(case: Case, attempt: Attempt) -> Preemption:
         verb = "preempt or reclaim" if attempt.rights and attempt.rights.claim else "preempt"
         return Preemption(False, f"It does not {verb}: its preemptionPolicy is Never.")
     resolvable = attempt.diagnosis.resolvable & case.asked_rows()
-    nominated = attempt.nominated_row
-    if nominated is not None and resolvable[nominated] and attempt.awaits_victims():
+    if (row := attempt.row_being_cleared()) is not None and resolvable[row]:
         return _waiting(attempt)
     if not resolvable.any():
         return Preemption(False, "Preemption would not help: no eviction lifts these rules.")

@@ -160,5 +160,4 @@ def _points(attempt: Attempt, answers: Iterable[tuple[Endpoint, Answer]]) -> Int
 
 def _only_finishes(attempt: Attempt) -> bool:
     """A nominee that still waits for victims plans only to evict what is left of their gangs."""
-    row = attempt.nominated_row
-    return row is not None and bool(attempt.diagnosis.resolvable[row]) and attempt.awaits_victims()
+    return attempt.row_being_cleared() is not None

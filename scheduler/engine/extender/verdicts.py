@@ -49,8 +49,7 @@ def screen(attempt: Attempt, names: list[str], rows: Ints) -> Screening:
 
 
 def _being_cleared(attempt: Attempt, refused: Mapping[str, str]) -> str | None:
-    row = attempt.nominated_row
-    if row is None or not attempt.diagnosis.resolvable[row] or not attempt.awaits_victims():
+    if (row := attempt.row_being_cleared()) is None:
         return None
     name = attempt.cluster.nodes.names[row]
     return name if name in refused else None
