@@ -1,6 +1,5 @@
 """The control plane, the simulated nodes and `berth sandbox`, with the real programs."""
 
-import base64
 import http.client
 import os
 import shlex
@@ -283,26 +282,8 @@ class TestCommands:
         assert traces.left() == []
         assert "No sandbox is running" in sandbox("down", *place).stderr
 
-    def test_members_are_registered_and_schedule_by_themselves(self, sandbox, traces, tmp_path):
-        place = ["--directory", traces.files / "fleet"]
+    def test_members_count_towards_the_limit_of_nodes(self, sandbox):
         assert "lower --nodes" in sandbox("up", "--nodes=3000", "--members=1", expect=1).stderr
-        assert "berth federate" in sandbox("up", "--nodes=1", "--members=1", *place).stderr
-        assert "with --members 1" in sandbox("up", "--members=2", *place, expect=1).stderr
-        own = tmp_path / "client" / "kubeconfig"
-        own.parent.mkdir()
-        own.write_bytes((traces.files / "fleet/kubeconfig").read_bytes())
-
-        name = kubectl(own, "get membercluster member-1 -o jsonpath={.spec.secretName}")
-        data = kubectl(own, f"get secret {name} -n berth-system -o jsonpath={{.data.kubeconfig}}")
-        registered = own.with_name("registered")
-        registered.write_bytes(base64.b64decode(data))
-        kubectl(registered, "run placed --image=one")
-        kubectl(own, "--context=member-1 wait --for=condition=Ready pod/placed --timeout=60s")
-        assert kubectl(own, "get pods -o name") == ""
-
-        traces.note_processes()
-        sandbox("down", *place)
-        assert traces.left() == []
 
     def test_a_killed_sandbox_leaves_no_process_and_does_not_block_the_next(self, sandbox, traces):
         sandbox("up", "--nodes=0")

@@ -18,11 +18,15 @@ class HelmError(BerthError):
     """What Helm printed as it failed."""
 
 
+def helm_program(version: str = HELM_3) -> Path:
+    bundle = Bundle(f"helm-{version}", "Helm", (f"kubernetes-helm =={version}",), ("helm",))
+    return installed(bundle) / "bin" / "helm"
+
+
 def helm(
     *arguments: str | Path, values: Mapping[str, object] | None = None, version: str = HELM_3
 ) -> str:
-    bundle = Bundle(f"helm-{version}", "Helm", (f"kubernetes-helm =={version}",), ("helm",))
-    command = [installed(bundle) / "bin" / "helm", *arguments]
+    command = [helm_program(version), *arguments]
     if values is not None:
         command.append("--values=-")
     result = subprocess.run(

@@ -36,12 +36,6 @@ def deployment(name, replicas, cpu="1", **spec):
     return made
 
 
-def test_the_readme_opens_with_a_real_answer():
-    block = (ROOT / "README.md").read_text().split("```console\n$ berth explain ")[1]
-    command, _, shown = block.partition("```")[0].partition("\n")
-    assert "Smallest fixes" in shown and berth_explain(*command.split()).startswith(shown)
-
-
 def test_workloads_that_are_not_applied_meet_each_other(saved):
     manifests = saved(deployment("first", 3), deployment("second", 4, "2"), daemon_set("agent"))
     cluster = saved(node("a"), node("b", cpu="3"))

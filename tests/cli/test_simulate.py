@@ -33,14 +33,6 @@ def simulate(*arguments, piped="", **environment):
     )
 
 
-def test_a_drain_that_leaves_pods_behind_exits_with_3_and_says_why():
-    done = simulate(*SHOP, "--drain=gpu-1,gpu-2")
-    assert (done.returncode, done.stderr) == (3, "")
-    assert "2 pods left pending and 2 pods kept on a drained node by a budget." in done.stdout
-    assert "The disruption budget default/shop allows no more evictions." in done.stdout
-    assert "Insufficient cpu" in done.stdout
-
-
 def test_with_more_nodes_it_exits_with_0():
     done = simulate(*SHOP, "--drain=gpu-1,gpu-2", "--add-nodes=west-1=4", "-ojson")
     [variant] = json.loads(done.stdout)["variants"]

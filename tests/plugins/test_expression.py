@@ -20,6 +20,7 @@ from scheduler.plugins.expression.rules import Filter, Score
 from scheduler.state.cluster import Cluster
 from scheduler.state.rows import Rows
 from tests.builders import HOSTNAME, enabling, node, pod
+from tests.docs.manual import blocks
 from tests.support.command_line import berth
 from tests.support.explaining import explained, world_of
 from tests.support.extender_rig import ExtenderRig
@@ -28,7 +29,7 @@ from tests.support.watches import parse
 
 ROOT = Path(__file__).parents[2]
 GPU = "nvidia.com/gpu"
-BLOCKS = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/expressions.md").read_text(), re.DOTALL)
+BLOCKS = [block.text for block in blocks("docs/expressions.md", "yaml")]
 
 
 def filtering(*expressions, **fields):
