@@ -6,6 +6,8 @@ from tests import claim_builders as build
 from tests.reference import volume_claims
 from tests.reference.cluster import annotations, dig, labels, name, namespace
 
+_MADE = "made-"
+
 
 def chores(store):
     """Calls, of which any one may be made. Ask again after each."""
@@ -30,6 +32,17 @@ def chores(store):
             yield partial(store.patch_status, claim, {"reservedFor": staying, **freed})
 
 
+def recycling(store):
+    """Calls that free a local volume whose claim is gone, or delete one that was made for it."""
+    claims = store.cluster.all("PersistentVolumeClaim")
+    for volume in store.cluster.all("PersistentVolume"):
+        is_used = any(volume_claims.is_promised_to(volume, claim) for claim in claims)
+        if "claimRef" in volume["spec"] and not is_used:
+            freed = {"spec": {"claimRef": None}, "status": {"phase": "Available"}}
+            is_made = name(volume).startswith(_MADE)
+            yield partial(store.delete, volume) if is_made else partial(store.patch, volume, freed)
+
+
 def give_up(store, claim):
     """How a provisioner asks for another node."""
     store.patch(claim, {"metadata": {"annotations": {build.SELECTED_NODE: None}}})
@@ -48,7 +61,7 @@ def _provision(store, claim):
     if not node or driver in (None, build.NO_PROVISIONER):
         give_up(store, claim)
         return
-    called = f"made-{len(store.changes)}"
+    called = f"{_MADE}{len(store.changes)}"
     made = build.volume(
         called,
         claim["spec"]["resources"]["requests"]["storage"],

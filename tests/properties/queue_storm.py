@@ -57,8 +57,8 @@ class QueueStorm(Storm):
             self.dice, self.server, gangs_have_gpus=not self._settings.extenders
         )
 
-    def _rage(self, moves):
-        usual = {
+    def _usual_moves(self):
+        return {
             self._deliver_events: 20,
             self._decide: 20,
             self._land_write: 14,
@@ -75,9 +75,6 @@ class QueueStorm(Storm):
             self._relabel_pod: 1,
             self._take_over: 0.2,
         }
-        weights = [weight * self.dice.choice([0.2, 1, 1, 3]) for weight in usual.values()]
-        for move in self.dice.choices(list(usual), weights, k=moves):
-            move()
 
     def _come_to_rest(self):
         restarts = self.dice.some(range(4), 0, 1) if self.dice.chance(0.3) else ()

@@ -151,9 +151,8 @@ class Storm(Rig):
     def _check_eviction(self, evict):
         promises.check_eviction(self.server, evict)
 
-    def _rage(self, moves):
-        """Each call has its own weather, so that some are slow to watch and some to answer."""
-        usual = {
+    def _usual_moves(self):
+        return {
             self._deliver_events: 20,
             self._decide: 20,
             self._land_write: 12,
@@ -170,6 +169,10 @@ class Storm(Rig):
             self._relist: 0.4,
             self._take_over: 0.1,
         }
+
+    def _rage(self, moves):
+        """Each call has its own weather, so that some are slow to watch and some to answer."""
+        usual = self._usual_moves()
         weights = [weight * self.dice.choice([0.2, 1, 1, 3]) for weight in usual.values()]
         for move in self.dice.choices(list(usual), weights, k=moves):
             move()

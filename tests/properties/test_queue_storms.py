@@ -10,22 +10,12 @@ from scheduler.plugins.preemption.queues.choosing import Survey
 from scheduler.plugins.queues import Queues
 from tests.properties import queue_promises
 from tests.properties.queue_storm import QueueStorm
-from tests.properties.seeds import seeds
+from tests.properties.seeds import complains, seeds
 
 
 @pytest.mark.parametrize("seed", seeds(20))
 def test_every_promise_holds(seed):
     QueueStorm(seed).run()
-
-
-def complains(complaint):
-    for seed in range(200):
-        try:
-            QueueStorm(seed).run()
-        except AssertionError as error:
-            if complaint in str(error):
-                return True
-    return False
 
 
 @pytest.mark.parametrize(
@@ -43,11 +33,11 @@ def complains(complaint):
 )
 def test_a_broken_engine_is_caught(monkeypatch, owner, method, result, complaint):
     monkeypatch.setattr(owner, method, lambda *_: result)
-    assert complains(complaint)
+    assert complains(QueueStorm, complaint)
 
 
 def test_evictions_without_end_are_caught(monkeypatch):
     monkeypatch.setattr("scheduler.framework.queues.rights.claim_of", lambda queue, *_: queue)
     monkeypatch.setattr(Rights, "is_protected", lambda *_: False)
     monkeypatch.setattr(queue_promises, "check_plan", lambda *_: [])
-    assert complains("evictions never stop")
+    assert complains(QueueStorm, "evictions never stop")
