@@ -85,6 +85,8 @@ class InterPodAffinity(Plugin[Key]):
         return Key(company, own.repelled, own.preferred, unwelcome, courted)
 
     def filter(self, key: Key, rows: Rows) -> Iterator[tuple[Reason, Mask]]:
+        if not (key.company or key.repelled or key.unwelcome):
+            return
         refused = None  # only the first rule to fail is reported
         if key.company is not None:
             refused = ~_has_company(key.company, rows)
