@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import uvloop
 
 from benchmarks.contestants import BERTH, UPSTREAM, command
@@ -26,6 +27,7 @@ SCHEDULERS = (BERTH, UPSTREAM)
 PODS_PER_NODE = 30
 
 _LATER_PODS = 20
+_BYTES_PER_POD = 130_000  # in etcd, the API server and kube-scheduler together
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 600
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -68,6 +70,12 @@ def start(contestant: str, plane: ControlPlane, cluster: Cluster) -> Start:
 
 @contextmanager
 def _stored(cluster: Cluster, keep: Path | None) -> Iterator[Path]:
+    needed, free = cluster.running_pods * _BYTES_PER_POD, psutil.virtual_memory().available
+    if free < needed:
+        raise BerthError(
+            f"full needs {needed / 2**30:.1f} GiB of memory, and {free / 2**30:.1f} are free; "
+            "lower --size, or leave it out with --only"
+        )
     with TemporaryDirectory() as scratch:
         data = (keep or Path(scratch)) / f"full-{cluster.nodes}"
         if not data.exists():

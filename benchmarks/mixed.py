@@ -63,13 +63,13 @@ def races(turns: Iterable[str], cluster: Cluster, pace: Pace) -> Iterator[tuple[
         for contestant in turns:
             with reopened(data) as plane:
                 try:
-                    outcome = uvloop.run(_race(contestant, plane, cluster, loaded, pace))
+                    outcome = uvloop.run(race(contestant, plane, cluster, loaded, pace))
                 except* BerthError as group:
                     raise group.exceptions[0] from None
             yield contestant, outcome
 
 
-async def _race(
+async def race(
     contestant: str, plane: ControlPlane, cluster: Cluster, loaded: Loaded, pace: Pace
 ) -> Outcome:
     async with open_etcd(plane) as etcd, asyncio.TaskGroup() as tasks:

@@ -1,5 +1,6 @@
 """A cluster that is loaded once. Each contestant gets a new control plane on a copy of its data."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,8 @@ from scheduler.sandbox.processes import Child
 
 _QUOTA = f"--quota-backend-bytes={8 * 2**30}"  # 150,000 pods come near the default of 2 GiB
 _SHORT_LOG = "--snapshot-count=100"  # or each copy would replay all of the loading
+# At full size the API server holds about 6 GiB, and Go would let its heap grow to twice that.
+_HEAP_LIMIT = {"GOMEMLIMIT": "9GiB"}
 _FROM_THE_CACHE = (
     "?resourceVersion=0&fieldSelector=metadata.name%3Dnone"  # refused until it is full
 )
@@ -38,7 +41,17 @@ class _Plane(ControlPlane):
         shutil.copytree(self._etcd_data, folder)
 
     def _start(self, name: str, flags: Sequence[str]) -> Child:
-        return super()._start(name, [*flags, *self._etcd_flags] if name == "etcd" else flags)
+        if name == "etcd":
+            return super()._start(name, [*flags, *self._etcd_flags])
+        command, log = [str(self._programs[name]), *flags], self.directory / f"{name}.log"
+        return self.processes.start(name, command, log=log, environment=os.environ | _HEAP_LIMIT)
+
+    def _wait_for(self, child: Child, *paths: str) -> None:
+        paths += tuple(kind.path + _FROM_THE_CACHE for kind in (NODE, POD))
+        with closing(self.client()) as client:
+            self.processes.wait_until_ready(
+                child, lambda: all(map(client.answers, paths)), timeout=_WARMING_SECONDS
+            )
 
 
 @contextmanager
@@ -53,12 +66,6 @@ def storing(folder: Path) -> Iterator[ControlPlane]:
 def reopened(folder: Path) -> Iterator[ControlPlane]:
     """The saved cluster, with the API server's caches full and the server at rest."""
     with _Plane(folder, _QUOTA) as plane:
-        with closing(plane.client()) as client:
-            plane.processes.wait_until_ready(
-                plane.api_server,
-                lambda: all(client.answers(kind.path + _FROM_THE_CACHE) for kind in (NODE, POD)),
-                timeout=_WARMING_SECONDS,
-            )
         wait_until_idle(plane)
         yield plane
 
