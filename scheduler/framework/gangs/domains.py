@@ -7,6 +7,7 @@ import numpy as np
 from scheduler.framework.gangs.party import Party
 from scheduler.framework.gangs.shapes import Freed
 from scheduler.model.gangs.membership import GangKey
+from scheduler.model.labels import HOSTNAME, ZONE
 from scheduler.state.arrays import Ints
 from scheduler.state.cluster import Cluster
 from scheduler.state.gangs import Domain, PlacedMembers
@@ -38,6 +39,14 @@ def levels(party: Party) -> Iterator[list[Domain]]:
     if preferred and not required:
         yield _fewest(party, preferred[-1])
     yield allowed(party)
+    yield from gathered(party)
+
+
+def gathered(party: Party, freed: Freed | None = None) -> Iterator[list[Domain]]:
+    """Zones, then nodes, if a claim that its members share may keep them all in one."""
+    if any(shape.is_tied for shape in party.counts):
+        outer = (party.wishes.required,) if party.wishes.required else ()
+        yield from (fitting(party, (*outer, label), freed) for label in (ZONE, HOSTNAME))
 
 
 def allowed(party: Party, freed: Freed | None = None) -> list[Domain]:

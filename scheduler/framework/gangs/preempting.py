@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 
 from msgspec.structs import replace
 
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.gangs.breaking import broken_by, gang_of
-from scheduler.framework.gangs.domains import allowed
+from scheduler.framework.gangs.domains import allowed, gathered
 from scheduler.framework.gangs.party import Party, Seat
 from scheduler.framework.gangs.seating import best_row, fits_at, take_seat
 from scheduler.framework.gangs.shapes import Freed, Shape
@@ -19,6 +20,7 @@ from scheduler.model.gangs.membership import GangKey
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.pod import Pod
 from scheduler.state.by_priority import ByPriority
+from scheduler.state.gangs import Domain
 from scheduler.state.trial import Trial
 
 MAX_PREEMPTIONS = 2000  # for one gang, so that deciding never outlasts the Lease
@@ -57,13 +59,20 @@ def evictable(party: Party, limit: int) -> Freed:
 
 
 def preempt(party: Party, limit: int) -> Clearance | None:
+    freed = evictable(party, limit)
+    for domains in chain([allowed(party, freed)], gathered(party, freed)):
+        if (clearance := _preempt_in(domains, party, limit)) is not None:
+            return clearance
+    return None
+
+
+def _preempt_in(domains: list[Domain], party: Party, limit: int) -> Clearance | None:
     """Domains with the most free room are tried first, and the cheapest of a few wins."""
-    domains = allowed(party, evictable(party, limit))
     cluster, found = party.decider.cluster, []
     if len(domains) > 1:
-        column = cluster.nodes.column(party.wishes.required)
+        column = cluster.nodes.column(domains[0][-1][0])
         free = dict(zip(column.values, party.spare(column.codes).tolist(), strict=False))
-        domains.sort(key=lambda domain: -max(free[value] for value in domain[0][1]))
+        domains.sort(key=lambda domain: -max(free[value] for value in domain[-1][1]))
     affordable = max(1, MAX_PREEMPTIONS // len(party.members))
     for domain in domains[: min(_DOMAINS_TRIED, affordable + 1)]:
         with party.confined_to(domain), Trial(cluster) as trial:

@@ -53,6 +53,14 @@ def test_members_that_share_a_claim_put_it_where_all_of_them_fit(shared):
     assert list(bound(rig, "g").values()) == ["large"] * 3
 
 
+def test_members_that_share_a_claim_evict_where_all_of_them_would_fit():
+    rig = Rig(device_class(), node("small", "1"), node("large", "2"), running("low", "large", "2"))
+    rig.add(*(resource_slice(each, each, 1) for each in ("small", "large")), resource_claim("one"))
+    rig.add(*gang("g", 2, priority=9, resourceClaims=claiming("one")))
+    rig.finish_terminating()
+    assert bound(rig) == {"g-0": "large", "g-1": "large"}
+
+
 def after_a_crash_before_the_binds():
     rig = Rig(node("a", "2"), resource_slice("a", "a", 2))
     rig.stalls = lambda write: isinstance(write, Bind)
