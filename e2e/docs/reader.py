@@ -16,8 +16,8 @@ from scheduler.sandbox.binaries import PROGRAMS, find_binary, user_directory
 from tests.docs.manual import ROOT, SHELLS, Command, blocks, commands, statements
 from tests.docs.not_run import excuses
 
-# Nothing else is on PATH, so a new block with sudo or docker fails, and does no harm.
-_TOOLS = ("base64", "bash", "cat", "cp", "curl", "grep", "mkdir", "sed", "sh", "sleep")
+# Nothing else is on PATH, so a new block with sudo or docker fails without running it.
+_TOOLS = ("base64", "bash", "cat", "cp", "curl", "grep", "mkdir", "sed", "sh", "sort", "uniq")
 _COPIED = ("charts", "examples", "manifests")
 _NO_CLUSTER = "/dev/null/the-page-is-given-no-cluster"
 _NO_PROMETHEUS = "the-page-is-given-no-prometheus"

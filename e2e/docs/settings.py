@@ -27,6 +27,10 @@ RULES = """
     cp examples/plugins/team_cap.py rules.py
     cp examples/plugins/team-cap.yaml berth.yaml
 """
+TWO_ON_EACH_NODE = """
+    kubectl get pods -o jsonpath='{..conditions..message}' | grep "6 node(s) were at the team's"
+    kubectl get pods -o wide | grep -o 'simulated-.' | sort | uniq -c | grep -c ' 2 ' | grep -x 6
+"""
 # It places the chart's own pods.
 KUBE_SCHEDULER = 'kube-scheduler --kubeconfig "$KUBECONFIG" --secure-port 0 &'
 STOP = "kill $(jobs -p); wait"
@@ -157,6 +161,10 @@ SETTINGS = {
         shows={"berth explain": "shop/checkout", "kubectl get": r"7 +\S+ +fits now"},
     ),
     "docs/tutorial.md": in_sandbox(
+        before={
+            "kubectl delete": TWO_ON_EACH_NODE,
+            "kill $(jobs": TWO_ON_EACH_NODE,
+        },
         shows={
             "berth plugins": r"TeamCap .*\n.*\n +- limit: .*\s*$",
             "kubectl get events": r"0/6 nodes are available: 6 node\(s\) were at the team's limit",

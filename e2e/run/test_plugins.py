@@ -2,39 +2,15 @@
 
 import json
 import signal
-from collections import Counter
 
 import pytest
-import yaml
 
 from e2e.support.berth import run_berth
-from e2e.support.extender import EXAMPLES, extended
+from e2e.support.extender import EXAMPLES
 from e2e.support.pods import wait_for_node, wait_for_refusal
-from tests.builders import configuration, enabling, node, pod
+from tests.builders import enabling, node, pod
 
 TYPE = "node.kubernetes.io/instance-type"
-
-
-@pytest.mark.parametrize("has_plugin", [False, True], ids=["without", "with"])
-@pytest.mark.parametrize("command", ["run", "extender"])
-def test_the_tutorials_plugin_changes_placement_alike(cluster, command, has_plugin):
-    """The scores favour the larger node, so there is no tie for the two to break differently."""
-    for name, cpu in (("large", "64"), ("medium", "8"), ("small", "4")):
-        cluster.create(node(name, cpu))
-    names = [f"p{n}" for n in range(5)]
-    for name in names:
-        cluster.create(pod(name, labels={"team": "red"}))
-    config = (
-        yaml.safe_load((EXAMPLES / "team-cap.yaml").read_text()) if has_plugin else configuration()
-    )
-    plugin = EXAMPLES / "team_cap.py"
-    if command == "run":
-        running = run_berth(cluster, config, plugins=[plugin])
-    else:
-        running = extended(cluster, config, plugin, role="replace")
-    with running:
-        placed = Counter(wait_for_node(cluster, name) for name in names)
-    assert placed == ({"large": 2, "medium": 2, "small": 1} if has_plugin else {"large": 5})
 
 
 def test_outside_data_is_awaited_and_survives_a_broken_file(cluster, tmp_path):
