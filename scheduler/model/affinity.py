@@ -6,7 +6,7 @@ import msgspec
 
 from scheduler.model.labels import Labels, LabelSelector, Selector, compile_selector
 from scheduler.model.node_affinity import NO_NODE_AFFINITY, NodeAffinityRules
-from scheduler.model.wire import Strict, decode_noting_unknown
+from scheduler.model.wire import Int32, Strict, decode_noting_unknown
 
 
 class Namespaces(msgspec.Struct, frozen=True, gc=False):
@@ -61,7 +61,7 @@ class _Term(Strict, frozen=True):
 
 
 class _WeightedTerm(Strict, frozen=True):
-    weight: int = 0
+    weight: Int32 = 0
     pod_affinity_term: _Term = _Term()
 
 

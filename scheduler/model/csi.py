@@ -9,7 +9,7 @@ from scheduler.model.kind import Json
 from scheduler.model.labels import LabelSelector, compile_selector
 from scheduler.model.node_affinity import NOWHERE, NodeTerm, NodeTerms
 from scheduler.model.quantity import parse_bytes
-from scheduler.model.wire import ABSENT, Metadata, Wire, decode_noting_unknown
+from scheduler.model.wire import ABSENT, Int32, Metadata, Wire, decode_noting_unknown
 
 
 class CsiNode(Struct, frozen=True, gc=False):
@@ -45,7 +45,7 @@ class VolumeAttachment(Struct, frozen=True, gc=False):
 
 
 class _Allocatable(Wire, frozen=True):
-    count: int | None = None
+    count: Int32 | None = None
 
 
 class _NodeDriver(Wire, frozen=True):

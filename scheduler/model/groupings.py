@@ -15,7 +15,7 @@ from scheduler.model.labels import (
     compile_selector,
     parse_labels,
 )
-from scheduler.model.wire import ABSENT, Envelope, Metadata, Wire, decode_noting_unknown
+from scheduler.model.wire import ABSENT, Envelope, Int32, Metadata, Wire, decode_noting_unknown
 
 
 class Namespace(msgspec.Struct, frozen=True, gc=False):
@@ -46,7 +46,7 @@ class _Spec(Wire, frozen=True):
 
 
 class _Status(Wire, frozen=True):
-    disruptions_allowed: int = 0
+    disruptions_allowed: Int32 = 0
     disrupted_pods: dict[str, Any] | None = None
 
 

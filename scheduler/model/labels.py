@@ -17,6 +17,7 @@ _OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _DOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
+_SHOWN = 80
 _decode_labels = msgspec.json.Decoder(dict[str, str] | None).decode
 
 
@@ -66,10 +67,10 @@ class Requirement(Strict, frozen=True):
     def problem(self, *, numeric: bool = False) -> str:
         """Why this is invalid, or nothing. Only node selectors may be `numeric`."""
         if not is_label_key(self.key):
-            return f"{self.key!r} is not a label key"
+            return f"{self.key[:_SHOWN]!r} is not a label key"
         for value in self.values:
             if value and not _NAME.fullmatch(value):
-                return f"{value!r} is not a label value"
+                return f"{value[:_SHOWN]!r} is not a label value"
         if self.operator in ("In", "NotIn"):
             return "" if self.values else f"{self.operator} needs values"
         if self.operator in ("Exists", "DoesNotExist"):
@@ -77,7 +78,7 @@ class Requirement(Strict, frozen=True):
         if numeric and self.operator in ("Gt", "Lt"):
             is_integer = len(self.values) == 1 and _as_int64(self.values[0]) is not None
             return "" if is_integer else f"{self.operator} needs one integer"
-        return f"{self.operator!r} is not an operator that Berth knows"
+        return f"{self.operator[:_SHOWN]!r} is not an operator that Berth knows"
 
 
 class Selector(msgspec.Struct, frozen=True, cache_hash=True, gc=False):

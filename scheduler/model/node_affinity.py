@@ -3,7 +3,7 @@
 import msgspec
 
 from scheduler.model.labels import Requirement
-from scheduler.model.wire import Strict
+from scheduler.model.wire import Int32, Strict
 
 _NAME_FIELD = "metadata.name"
 
@@ -52,7 +52,7 @@ NOWHERE = NodeTerms()
 
 
 class PreferredNodeTerm(Strict, frozen=True, cache_hash=True):
-    weight: int = 0
+    weight: Int32 = 0
     preference: NodeTerm = NodeTerm()
 
 

@@ -6,29 +6,40 @@ from typing import Any
 
 Message = defaultdict[int, list[Any]]
 
-_HAS_LENGTH = 2
+_VARINT, _HAS_LENGTH = 0, 2
+_FIXED_LENGTHS = {1: 8, 5: 4}  # by wire type
+_MAX_VARINT_BYTES = 10
+_DAMAGED = "the protocol buffer is damaged or cut short"
 
 
 def decode(data: bytes) -> Message:
+    """Raises a ValueError for what is no message."""
     fields: Message = defaultdict(list)
     at = 0
     while at < len(data):
         tag, at = _varint(data, at)
-        value, at = (8, at) if tag & 7 == 1 else _varint(data, at)
-        if tag & 7:  # that was a length
-            fields[tag >> 3].append(data[at : at + value])
-            at += value
-        else:
-            fields[tag >> 3].append(value)
+        number, wire_type = divmod(tag, 8)
+        if wire_type == _VARINT:
+            value, at = _varint(data, at)
+            fields[number].append(value)
+            continue
+        size, at = (
+            _varint(data, at) if wire_type == _HAS_LENGTH else (_FIXED_LENGTHS.get(wire_type), at)
+        )
+        if size is None or at + size > len(data):
+            raise ValueError(_DAMAGED)
+        fields[number].append(data[at : at + size])
+        at += size
     return fields
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while data[at] & 0x80:
-        value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    return value | data[at] << shift, at + 1
+    value = 0
+    for index, byte in enumerate(data[at : at + _MAX_VARINT_BYTES]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, at + index + 1
+    raise ValueError(_DAMAGED)
 
 
 def encode(fields: Mapping[int, list[Any]]) -> bytes:

@@ -11,6 +11,7 @@ from scheduler.model.quantity import parse_nanos, to_amount
 from scheduler.model.wire import Strict, decode_noting_unknown
 
 CPU, MEMORY, STORAGE, PODS = "cpu", "memory", "ephemeral-storage", "pods"
+MAX_RESOURCES = 128  # of a pod to be placed; each costs a pass over the nodes
 
 # A container that asks for no cpu or memory still counts as this much when nodes are scored.
 # Those totals are kept under names that no real resource can have.
@@ -98,6 +99,8 @@ def compute_requests(
     if pod_level:
         placed = total({n: v for n, v in _SCORING_DEFAULTS.items() if n not in exact}, pod_level)
     amounts = _round(exact)
+    if len(amounts) > MAX_RESOURCES:
+        problems.append(f"it requests more than the limit of {MAX_RESOURCES} different resources")
     defaulted = [(alias, to_amount(name, placed.get(name, 0))) for name, alias in SCORED_AS.items()]
     charges = (*amounts, (PODS, 1), *(each for each in defaulted if each[1]))
     extended = frozenset(name for _, nanos in asked for name in nanos if is_extended(name))
@@ -120,14 +123,15 @@ def _container(
 
 def _aggregate(containers: Iterable[tuple[Role, _Nanos]], defaults: _Nanos) -> _Nanos:
     """Init containers come first, in their order."""
-    running: _Nanos = {}
-    peak: _Nanos = {}
+    running: dict[str, int] = {}
+    peak: dict[str, int] = {}
     for role, asked in containers:
-        together = _sum(running, {**defaults, **asked})
-        if role is Role.INIT:
-            peak = _max(peak, together)
-        else:
-            running = together
+        for name, nanos in {**defaults, **asked}.items():
+            together = running.get(name, 0) + nanos
+            if role is Role.INIT:
+                peak[name] = max(peak.get(name, 0), together)
+            else:
+                running[name] = together
     return _max(running, peak) if peak else running
 
 

@@ -35,7 +35,10 @@ def read_record(text: str | None, uid: str) -> Record | None:
     """None unless it is this pod's. Raises a ValueError if it cannot be read."""
     if text is None:
         return None
-    record = msgspec.json.decode(text, type=Record)
+    try:
+        record = msgspec.json.decode(text, type=Record)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     for resources in record.original.values():
         sizes_of(resources)
     return record if record.uid == uid else None

@@ -4,10 +4,12 @@ import re
 
 from scheduler.model.labels import Requirement, Selector
 
+# Possessive, or a run of spaces would be tried at every split.
 _TERM = re.compile(
-    r"\s*(?:(?P<absent>!)\s*)?(?P<key>[^\s,=!()]+)\s*"
-    r"(?:(?P<sign>==?|!=)\s*(?P<value>[^\s,=!()]*)|\s(?P<set>in|notin)\s*\((?P<values>[^()]*)\))?"
-    r"\s*(?:,|$)"
+    r"\s*+(?:(?P<absent>!)\s*+)?(?P<key>[^\s,=!()]++)"
+    r"(?:\s*+(?P<sign>==?|!=)\s*+(?P<value>[^\s,=!()]*+)"
+    r"|\s++(?P<set>in|notin)\s*+\((?P<values>[^()]*+)\))?"
+    r"\s*+(?:,|$)"
 )
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "in": "In", "notin": "NotIn"}
 

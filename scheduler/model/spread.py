@@ -6,7 +6,9 @@ from typing import Literal
 import msgspec
 
 from scheduler.model.labels import LabelSelector, Selector, compile_selector
-from scheduler.model.wire import Strict, decode_noting_unknown
+from scheduler.model.wire import Int32, Strict, decode_noting_unknown
+
+MAX_CONSTRAINTS = 64  # of a pod; the work grows with their square
 
 Policy = Literal["Honor", "Ignore"]
 
@@ -14,11 +16,11 @@ Policy = Literal["Honor", "Ignore"]
 class TopologySpreadConstraint(Strict, frozen=True):
     """A constraint as it is written, in a pod or in the configuration."""
 
-    max_skew: int
+    max_skew: Int32
     topology_key: str
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
     label_selector: LabelSelector | None = None
-    min_domains: int | None = None
+    min_domains: Int32 | None = None
     node_affinity_policy: Policy | None = None
     node_taints_policy: Policy | None = None
     match_label_keys: tuple[str, ...] = ()
@@ -56,6 +58,8 @@ def parse_spread(json: bytes) -> tuple[tuple[Spread, ...], str]:
     sources, unknown = decode_noting_unknown(
         json, tuple[TopologySpreadConstraint, ...], "spec.topologySpreadConstraints"
     )
+    if sources and len(sources) > MAX_CONSTRAINTS:
+        return (), f"it has more than the limit of {MAX_CONSTRAINTS} topologySpreadConstraints"
     problems = [unknown] if unknown else []
     constraints = tuple(compile_spread(source, problems) for source in sources or ())
     return constraints, problems[0] if problems else ""

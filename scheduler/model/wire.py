@@ -1,6 +1,6 @@
 """What the decoders of all kinds share."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -8,6 +8,10 @@ from msgspec import inspect
 from scheduler.model.kind import Json
 
 T = TypeVar("T")
+
+# As the API declares them. A file may hold any number, and the columns are of 64 bits.
+Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), le=2**31 - 1)]
+Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 ABSENT = msgspec.Raw(b"null")
 
@@ -63,9 +67,11 @@ def decode_noting_unknown(json: Json, shape: type[T], path: str) -> tuple[T | No
         unknown: list[str] = []
         known = _prune(msgspec.json.decode(json), inspect.type_info(shape), path, unknown)
     try:
-        return msgspec.convert(known, shape), f"it sets {unknown[0]}, a field Berth does not know"
+        found: T = msgspec.convert(known, shape)
     except msgspec.ValidationError as error:
         return None, f"its {path} cannot be read: {error}"
+    # With none, a key was repeated, and the last one counts.
+    return found, f"it sets {unknown[0]}, a field Berth does not know" if unknown else ""
 
 
 def _prune(value: Any, shape: inspect.Type, path: str, unknown: list[str]) -> Any:

@@ -32,6 +32,13 @@ class Column:
         self._sizes: list[int] = np.bincount(self.codes, minlength=1).tolist()  # rows per code
         self.distinct_values = len(self.values) - 1  # that some row has now
 
+    @classmethod
+    def blank(cls, read: Reader, rows: int) -> "Column":
+        """Of an attribute that no node has yet."""
+        column = cls(read, ())
+        column.codes, column._sizes = np.zeros(rows, np.int64), [rows]
+        return column
+
     def set(self, row: int, node: Node | None) -> None:
         old, new, sizes = int(self.codes[row]), self._encode(node), self._sizes
         if old != new:
@@ -71,6 +78,7 @@ class NodeTable:
         self.log = ChangeLog()
         self.layout = 0  # counts the changes to which nodes there are, and to their labels
         self._free_rows: list[int] = []
+        self._keys_at_layout = 0, frozenset[str]()
         self._columns: Lazy[str | Reader, Column] = Lazy(self._build_column, _MAX_COLUMNS)
         self._derived: Lazy[tuple[Any, ...], Any] = Lazy(lambda k: k[0](*k[1:]), _MAX_DERIVED)
 
@@ -140,8 +148,16 @@ class NodeTable:
         self._derived.clear()
         self.log.invalidate_all()
 
+    def _label_keys(self) -> frozenset[str]:
+        if self._keys_at_layout[0] != self.layout:
+            labels = [node.labels for node in self.at if node is not None]
+            self._keys_at_layout = self.layout, frozenset[str]().union(*labels)
+        return self._keys_at_layout[1]
+
     def _build_column(self, attribute: str | Reader) -> Column:
         if isinstance(attribute, str):
+            if attribute not in self._label_keys():  # one pod may name thousands
+                return Column.blank(lambda node: node.labels.get(attribute), self.capacity)
             return Column(lambda node: node.labels.get(attribute), self.at)
         if isinstance(attribute, ImagePattern):  # nodes share most of their images
             column = Column(attribute.narrowed_to(self.images), self.at)

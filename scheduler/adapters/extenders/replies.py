@@ -6,7 +6,7 @@ Each reader raises a CallError for a reply that cannot be used.
 import json
 from collections.abc import Callable, Set
 from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from msgspec import Raw
@@ -14,8 +14,8 @@ from msgspec import Raw
 from scheduler.adapters.extenders.errors import CallError, DeclinedError
 from scheduler.adapters.kube.errors import one_line
 from scheduler.framework.extenders import Approved, Question, Scored, Screened, Victims
+from scheduler.model.wire import Int64
 
-_Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 _MAX_REASON = 300
 
@@ -24,7 +24,7 @@ UidsOn = Callable[[str], Set[str]]  # the pods on a node, by its name
 
 class _Score(msgspec.Struct, gc=False):
     host: str | None = None
-    score: _Int64 | None = None
+    score: Int64 | None = None
 
 
 class _Fields:
@@ -93,7 +93,7 @@ def read_preempt(body: bytes, question: Question, uids_on: UidsOn) -> Approved:
         if (added := set(uids) - proposed[node]) and (unknown := added - uids_on(node)):
             raise CallError(f"it names the victim {min(unknown)[:80]!r}, which is not on {node}")
         if uids:
-            approved[node] = Victims(uids, entry.get("NumPDBViolations", _Int64) or 0)
+            approved[node] = Victims(uids, entry.get("NumPDBViolations", Int64) or 0)
         elif not question.extender.ignorable:
             raise CallError(f"it names no victim on {node}")
     return Approved(approved)

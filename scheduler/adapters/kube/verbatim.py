@@ -25,7 +25,7 @@ async def put_metadata(
     stored = await client.request("GET", path, accept=_PROTOBUF)
     try:
         body = _changed(stored, changes)
-    except (IndexError, TypeError):
+    except (ValueError, IndexError, TypeError):
         raise Unreachable(f"the reply to {name_request('GET', path)} cannot be read") from None
     return await client.request(
         "PUT", path, body, content_type=_PROTOBUF, accept=accept, as_leader=True

@@ -100,8 +100,6 @@ def check_readable(kind: str, entry: Entry) -> None:
         KINDS[kind].parse(entry.json)
     except UNREADABLE as error:
         raise WrongObjectError(f"{kind} {entry.key}: {in_words(error)}") from None
-    except (TypeError, AttributeError):
-        raise WrongObjectError(f"{kind} {entry.key}: a field of spec has the wrong type") from None
 
 
 def is_wanted(kind: str, entry: Entry) -> bool:

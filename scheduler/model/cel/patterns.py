@@ -7,6 +7,7 @@ _MAX_WAYS = 10**6
 
 _ESCAPE_OR_SET = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]")
 _OTHER_DIALECT = re.compile(r"\[:|\\[0-9A-CE-RT-VX-Zuz]|\{,")
+_SET_OPERATION = re.compile(r"^\[\[|--|&&|~~|\|\|")  # Python warns that these will change meaning
 _UNSAFE = re.compile(r"\)[*+{]|\(\?(?!:|i\))|[*+?}]\+")
 
 
@@ -14,7 +15,9 @@ def find_all(text: str, pattern: str, limit: int = -1) -> list[str]:
     skeleton = _ESCAPE_OR_SET.sub("x", pattern)
     repeats = len(re.findall(r"[*+]|,\d*\}", skeleton))
     ways = comb(len(text) + repeats, repeats) * 2 ** len(re.findall(r"\||(?<!\()\?", skeleton))
-    if _OTHER_DIALECT.search(pattern) or _UNSAFE.search(skeleton) or ways > _MAX_WAYS:
+    sets = _ESCAPE_OR_SET.findall(pattern)
+    is_doubtful = _OTHER_DIALECT.search(pattern) or any(map(_SET_OPERATION.search, sets))
+    if is_doubtful or _UNSAFE.search(skeleton) or ways > _MAX_WAYS:
         raise ValueError(f"Berth's find and findAll do not take the pattern {pattern[:40]!r}")
     try:
         matches = re.finditer(pattern, text, re.ASCII)

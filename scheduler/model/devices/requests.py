@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from scheduler.model.kind import Json
-from scheduler.model.wire import ABSENT, Metadata, Strict, Wire, decode_noting_unknown
+from scheduler.model.wire import ABSENT, Int64, Metadata, Strict, Wire, decode_noting_unknown
 
 MAX_DEVICES = 32  # in the allocation of one claim
 
@@ -63,7 +63,7 @@ class _Wanted(Strict, frozen=True):
     device_class_name: str = ""
     selectors: tuple[_Selector, ...] | None = None
     allocation_mode: str = "ExactCount"
-    count: int = 1
+    count: Int64 = 1
     admin_access: bool | None = None
 
 

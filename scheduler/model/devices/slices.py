@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from scheduler.model.kind import Json
 from scheduler.model.node_affinity import NodeTerms
-from scheduler.model.wire import Metadata, Wire, decode_noting_unknown
+from scheduler.model.wire import Int64, Metadata, Wire, decode_noting_unknown
 
 T = TypeVar("T")
 
@@ -52,6 +52,28 @@ class _Pool(Wire, frozen=True):
     resource_slice_count: int = 0
 
 
+class _Attribute(Wire, frozen=True):
+    flag: bool = msgspec.field(default=False, name="bool")
+    number: Int64 = msgspec.field(default=0, name="int")
+    string: str = ""
+    version: str = ""
+
+
+class _Device(Wire, frozen=True):
+    name: str = ""
+    attributes: dict[str, _Attribute] | None = None
+    capacity: dict[str, dict[str, Any]] | None = None
+
+
+class _Spec(Wire, frozen=True):
+    """Checks the types. Which fields are there is read from the plain mapping."""
+
+    driver: str = ""
+    pool: _Pool = _Pool()
+    node_name: str | None = None
+    devices: tuple[_Device, ...] | None = None
+
+
 class _WireSlice(Wire, frozen=True):
     metadata: Metadata
     spec: dict[str, Any]
@@ -63,13 +85,14 @@ _decode = msgspec.json.Decoder(_WireSlice).decode
 def parse_resource_slice(json: Json) -> ResourceSlice:
     source = _decode(json)
     meta, spec = source.metadata, source.spec
-    driver, pool = intern(spec.get("driver", "")), msgspec.convert(spec.get("pool", {}), _Pool)
+    checked = msgspec.convert(spec, _Spec)
+    driver, pool = intern(checked.driver), checked.pool
     selector = msgspec.json.encode(spec.get("nodeSelector"))
     nodes, problem = decode_noting_unknown(selector, NodeTerms, "spec.nodeSelector")
     unsupported = _other_field(spec, _SLICE_FIELDS)
     if problem or (nodes and len(nodes.node_selector_terms) > 1):
         unsupported = "a nodeSelector of an unknown form"
-    elif not (unsupported or spec.get("nodeName") or nodes or spec.get("allNodes")):
+    elif not (unsupported or checked.node_name or nodes or spec.get("allNodes")):
         unsupported = "an unknown way to select nodes"
     return ResourceSlice(
         key=meta.name,
@@ -78,7 +101,7 @@ def parse_resource_slice(json: Json) -> ResourceSlice:
         pool=(driver, intern(pool.name)),
         generation=pool.generation,
         slices_in_pool=pool.resource_slice_count,
-        node_name=spec.get("nodeName") or "",
+        node_name=checked.node_name or "",
         nodes=nodes,
         devices=tuple(_device(each, driver, unsupported) for each in spec.get("devices") or ()),
     )

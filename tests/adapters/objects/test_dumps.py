@@ -276,7 +276,7 @@ WHOLE = as_json(listed(NODE, POD))
         ("kind: [Node]", "line 1: kind: expected `str | null`, got `array`"),
         ("kind: Node", "line 1: this Node has no metadata.name"),
         ("kind: Node\nmetadata: {name: 7}", "metadata.name: expected `str | null`, got `int`"),
-        ("kind: ResourceSlice\nmetadata: {name: a}\nspec: {devices: [1]}", "has the wrong type"),
+        ("kind: ResourceSlice\nmetadata: {name: a}\nspec: {devices: [1]}", "[0]: expected `obj"),
         ("kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n- 5", "a, line 5: not a Kub"),
         ("kind: List\nitems: 5", "a list's items must be a sequence"),
         (listed(listed(NODE)), "line 4: a list's items must be a sequence of objects, and not of"),

@@ -138,3 +138,8 @@ def test_rows_and_nodes_are_limited(monkeypatch):
         read("cpu\n1\n1\n1")
     with pytest.raises(BerthError, match="limit of 50,000 nodes"):
         parse_nodes("count,cpu\n50000,1\n1,1", "n.csv")
+
+
+def test_a_carriage_return_alone_ends_a_line():
+    snapshot, _ = parse_nodes("name,cpu\ra,1\rb,2\r", "nodes.csv")
+    assert list(snapshot.of("Node")) == ["a", "b"]

@@ -28,7 +28,7 @@ class Row(NamedTuple):
 class Sheet:
     def __init__(self, text: str, source: str, fields: tuple[Field, ...], max_rows: int) -> None:
         self.source = source
-        lines = io.StringIO(text)
+        lines = io.StringIO(text, newline=None)
         top = list(islice(lines, _LINES_ABOVE_HEADER))
         self._header_line, self.separator, header = self._find_header(top, fields)
         if len(header) > MAX_COLUMNS:
