@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint browser bench chaos e2e-kind install manifests picture lock
+.PHONY: demo test lint browser bench chaos fuzz e2e-kind install manifests picture lock
 
 demo: $(READY)
 	@$(BIN)/berth demo
@@ -28,6 +28,9 @@ bench: $(READY)
 
 chaos: $(READY)
 	@$(BIN)/python -m e2e.chaos $(ARGS)
+
+fuzz: $(READY)
+	@$(BIN)/python -m tests.fuzz $(ARGS)
 
 # It needs Docker and kind.
 e2e-kind: $(READY)

@@ -1,0 +1,1 @@
+"""Generated input for every parser, under caps on memory and time."""
