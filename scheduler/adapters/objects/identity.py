@@ -43,6 +43,7 @@ def identify(kind: str | None, api_version: str | None) -> Identity:
         raise WrongObjectError("it has no kind, so it is not a Kubernetes object")
     kind = kind_of({"kind": kind, "apiVersion": api_version})
     _refuse_a_mistyped_queue(kind, api_version or "")
+    _refuse_a_mistyped_list(kind)
     name = kind if kind in KINDS else _meant_by(kind)
     if name is None:
         return Identity(kind, api_version or "", is_known=False)
@@ -66,6 +67,14 @@ def _refuse_a_mistyped_queue(kind: str, api_version: str) -> None:
         raise WrongObjectError(
             f"a queue needs the kind Queue and the apiVersion {ours.api_version}"
         )
+
+
+def _refuse_a_mistyped_list(kind: str) -> None:
+    """It would pass for an unrelated object, and all of its items would be lost."""
+    letters = re.sub("[^a-z]", "", normalize("NFKC", kind[:100]).lower())
+    for meant in (f"{item}List" for item in ("", *KINDS)):
+        if letters == meant.lower() and kind != meant:
+            raise WrongObjectError(f"{quote(kind)} is not a kind; did you mean {meant}?")
 
 
 def _meant_by(kind: str) -> str | None:

@@ -269,6 +269,8 @@ WHOLE = as_json(listed(NODE, POD))
         ("No resources found", "a, line 1: not a Kubernetes object"),
         ("\nreplicas: 3", "a, line 2: it has no kind"),
         ("kind: node\nmetadata: {name: a}", "'node' is not a kind; did you mean Node?"),
+        ("kind: LIST\nitems: []", "'LIST' is not a kind; did you mean List?"),
+        ("kind: podlist\nitems: []", "'podlist' is not a kind; did you mean PodList?"),
         ("kind: Pods", "'Pods' is not a kind; did you mean Pod?"),
         ('kind: "\uff30od "', "is not a kind; did you mean Pod?"),
         ("kind:\u00a0Node", "line 1: a no-break space"),

@@ -143,3 +143,9 @@ def test_rows_and_nodes_are_limited(monkeypatch):
 def test_a_carriage_return_alone_ends_a_line():
     snapshot, _ = parse_nodes("name,cpu\ra,1\rb,2\r", "nodes.csv")
     assert list(snapshot.of("Node")) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["TRAIN", "train."])
+def test_a_slip_in_a_gangs_name_does_not_split_it(name):
+    with pytest.raises(BerthError, match=r"line 3, column 2 .* looks like the gang 'train'"):
+        parse_trace(f"cpu,gang\n1,train\n1,{name}\n", "trace.csv", "default")

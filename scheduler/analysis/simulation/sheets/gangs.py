@@ -29,9 +29,12 @@ def read_gangs(sheet: Sheet, numbers: Numbers, namespaces: list[str]) -> list[Ga
         if size != sizes[first := given_at.setdefault(key, index)]:
             problem = f"line {sheet.rows[first].line} gives this gang the size {sizes[first]:,}"
             sheet.refuse_cell(index, "size", problem)
-    gangs = {}
+    gangs, spelled = {}, dict[tuple[str, str], str]()
     for key, count in rows.items():
         if (name := key[1]) is not None:
+            if (other := spelled.setdefault((key[0], name.lower().rstrip(".")), name)) != name:
+                problem = f"{quote(name)} looks like the gang {quote(other)}; spell them alike"
+                sheet.refuse_cell(keys.index(key), "gang", problem)
             size = (sizes[given_at[key]] if key in given_at else None) or count
             if size > MAX_SIZE:
                 problem = f"{quote(name)} has more than the limit of {MAX_SIZE:,} members"
