@@ -7,7 +7,7 @@ from pathlib import Path
 
 from e2e.chaos import gangs
 from e2e.chaos.checker import KINDS
-from e2e.chaos.grants import GIVEN_TWICE, UNPREPARED
+from e2e.chaos.grants import GIVEN_TWICE, HOARDED, UNPREPARED
 from e2e.chaos.replicas import BERTH, SCHEDULERS
 from e2e.chaos.run import play
 
@@ -22,7 +22,8 @@ def main():
     if options.runs < 1:
         parser.error("--runs must be at least 1")
 
-    totals, failed = Counter(dict.fromkeys((*KINDS, *gangs.KINDS, GIVEN_TWICE, UNPREPARED), 0)), 0
+    kinds = (*KINDS, *gangs.KINDS, GIVEN_TWICE, UNPREPARED, HOARDED)
+    totals, failed = Counter(dict.fromkeys(kinds, 0)), 0
     for seed in range(options.seed, options.seed + options.runs):
         folder = options.logs and options.logs / f"{options.scheduler}-{seed}"
         violations, counts, faults = play(options.scheduler, seed, directory=folder)

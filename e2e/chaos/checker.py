@@ -1,14 +1,21 @@
 """Judges a history of pods by the load's rules. It shares no code with any scheduler."""
 
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
-OVERFILLED, RULE_BROKEN, STRANDED, NEEDLESS = KINDS = (
+OVERFILLED, RULE_BROKEN, STRANDED, NEEDLESS, PAST_CAP, UNSHIELDED, WRONG_LEVEL = KINDS = (
     "node overfilled",
     "hard rule broken",
     "pod left pending that fits",
     "eviction without cause",
+    "bind past a queue's max",
+    "eviction within a guarantee",
+    "wrong locality level",
 )
+# One queue is guaranteed its max, so it never borrows. The other has no guarantee.
+GUARANTEED, BORROWING = "owner", "guest"
+CAPS = {GUARANTEED: 4000, BORROWING: 6000}
 
 
 class Violation(NamedTuple):
@@ -29,6 +36,9 @@ class Pod(NamedTuple):
     tolerates: bool
     evicted: bool
     gang: str | None
+    queue: str | None
+    near: str | None  # a node
+    level: str | None
 
     @classmethod
     def of(cls, pod):
@@ -36,6 +46,7 @@ class Pod(NamedTuple):
         cpu = container["resources"]["requests"]["cpu"]
         terms = spec.get("affinity", {}).get("podAntiAffinity", {})
         terms = terms.get("requiredDuringSchedulingIgnoredDuringExecution", [])
+        says = meta.get("annotations", {})
         return cls(
             name=meta["name"],
             node=spec.get("nodeName"),
@@ -49,7 +60,10 @@ class Pod(NamedTuple):
             tolerates=any(each.get("key") == "reserved" for each in spec.get("tolerations", [])),
             # The load deletes with no grace period, and a scheduler with the pod's own.
             evicted=meta.get("deletionGracePeriodSeconds", 0) > 0,
-            gang=meta.get("annotations", {}).get("berth.dev/gang"),
+            gang=says.get("berth.dev/gang"),
+            queue=meta["labels"].get("berth.dev/queue"),
+            near=says.get("berth.dev/near-nodes"),
+            level=says.get("berth.dev/locality-level"),
         )
 
 
@@ -77,20 +91,51 @@ def _fits(pod, node, neighbours):
     return not any(objections(pod, node, neighbours))
 
 
+def _reclaims(pod, victim):
+    return (pod.queue, victim.queue) == (GUARANTEED, BORROWING)
+
+
+def _may_evict(pod, victim):
+    return _reclaims(pod, victim) or (victim.priority < pod.priority and victim.queue != GUARANTEED)
+
+
+def _may_go_before(other, pod):
+    return other.priority >= pod.priority or other.queue == GUARANTEED
+
+
+def _passes_cap(pod, pods):
+    placed = (each for each in pods.values() if each.node and each.queue == pod.queue)
+    return pod.queue and pod.millicores + sum(p.millicores for p in placed) > CAPS[pod.queue]
+
+
+def _level(pod, nodes):
+    if pod.near in (None, pod.node):
+        return pod.near and "nodes"
+    return "rack" if nodes[pod.near].zone == nodes[pod.node].zone else "anywhere"
+
+
+def _faults_of_bind(pod, nodes, others):
+    neighbours = [each for each in others.values() if each.node == pod.node]
+    yield from objections(pod, nodes[pod.node], neighbours)
+    if _passes_cap(pod, others):
+        yield PAST_CAP, pod.queue
+    if pod.level != _level(pod, nodes):
+        yield WRONG_LEVEL, pod.level
+
+
 def _around(pod, node, pods):
     """Those on the node, and those nominated to it whose room counts against this pod."""
     return [
         each
         for each in pods.values()
         if each.name != pod.name
-        and (each.node or (each.priority >= pod.priority and each.nominated)) == node.name
+        and (each.node or (_may_go_before(each, pod) and each.nominated)) == node.name
     ]
 
 
 def _could_preempt_on(pod, node, pods):
-    return _fits(
-        pod, node, [each for each in _around(pod, node, pods) if each.priority >= pod.priority]
-    )
+    staying = [each for each in _around(pod, node, pods) if not _may_evict(pod, each)]
+    return _fits(pod, node, staying)
 
 
 def stranded(nodes, pods, allows):
@@ -98,7 +143,7 @@ def stranded(nodes, pods, allows):
     return [
         Violation(STRANDED, pod.name)
         for pod in pods.values()
-        if not (pod.node or pod.gang)
+        if not (pod.node or pod.gang or _passes_cap(pod, pods))
         and any(
             allows(pod.name, node.name) and _could_preempt_on(pod, node, pods) for node in nodes
         )
@@ -116,19 +161,27 @@ def check(nodes, changes, allows=lambda pod, node: True):
             pod = Pod.of(stored)
             if pod.node and not (before and before.node):
                 counts["binds"] += 1
-                neighbours = [each for each in state.values() if each.node == pod.node]
-                for kind, rule in objections(pod, by_name[pod.node], neighbours):
+                counts["near binds"] += pod.node == pod.near
+                for kind, rule in _faults_of_bind(pod, by_name, state):
                     violations.append(Violation(kind, f"{name} on {pod.node}: {rule}"))
             if pod.evicted and not (pod.gang or (before and before.evicted)):
                 evictions.append((len(states), pod))
             state[name] = pod
         states.append(state)
     counts["evictions"] = len(evictions)
+    counts["reclaims"] = sum(
+        any(
+            _reclaims(p, victim) and p.nominated == victim.node for p in states[moment - 1].values()
+        )
+        for moment, victim in evictions
+    )
     victims_of = _attribute(evictions, states)
     for moment, victim in evictions:
         # A scheduler's view lags and its writes are delayed, so any moment of the victim's counts.
         lifetime = (state for state in reversed(states[:moment]) if victim.name in state)
-        if not any(_has_cause(victim, state, by_name, victims_of) for state in lifetime):
+        if victim.queue == GUARANTEED:
+            violations.append(Violation(UNSHIELDED, f"{victim.name} on {victim.node}"))
+        elif not any(_has_cause(victim, state, by_name, victims_of) for state in lifetime):
             violations.append(Violation(NEEDLESS, f"{victim.name} on {victim.node}"))
     return violations + stranded(nodes, states[-1], allows), counts
 
@@ -145,14 +198,14 @@ def _attribute(evictions, states):
 
 
 def _has_cause(victim, state, nodes, victims_of):
-    """A higher pod that was nominated to its node has no other room, and needs the victim's."""
+    """A pod that may evict it was nominated to its node, has no other room, and needs its."""
     node, waiting = nodes[victim.node], [each for each in state.values() if not each.node]
     for pod in waiting:
         victims = victims_of.get((pod.name, node.name))
-        if victims is None or pod.priority <= victim.priority:
+        if victims is None or not _may_evict(pod, victim):
             continue
         # The scheduler may have set room aside for these, with binds that are yet to land.
-        rivals = [each for each in waiting if each is not pod and each.priority >= pod.priority]
+        rivals = [each for each in waiting if each is not pod and _may_go_before(each, pod)]
         rooms = [(each, _around(pod, each, state)) for each in nodes.values()]
         staying = [each for each in _around(pod, node, state) if each.name not in victims]
         if (
@@ -165,13 +218,23 @@ def _has_cause(victim, state, nodes, victims_of):
 
 
 def _can_shut_out(pod, rooms, rivals):
-    """Whether the rivals can be placed so that the pod fits nowhere."""
+    """Whether the rivals can be placed so that the pod fits nowhere.
+
+    Room may be reserved for a member of a gang where that does not fit yet.
+    """
     open_rooms = [room for room in rooms if _fits(pod, *room)]
-    if not open_rooms:
-        return True
-    (node, there), *rest = open_rooms
-    return any(
-        _can_shut_out(pod, [(node, [*there, rival]), *rest], rivals[:at] + rivals[at + 1 :])
-        for at, rival in enumerate(rivals)
-        if _fits(rival, node, there)
-    )
+
+    @cache
+    def closes_from(at, added, left):
+        if at == len(open_rooms):
+            return True
+        node, there = open_rooms[at]
+        if not _fits(pod, node, [*there, *added]):
+            return closes_from(at + 1, frozenset(), left)
+        return any(
+            closes_from(at, added | {rival}, left - {rival})
+            for rival in left
+            if rival.gang or _fits(rival, node, [*there, *added])
+        )
+
+    return closes_from(0, frozenset(), frozenset(rivals))

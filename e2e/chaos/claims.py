@@ -18,11 +18,15 @@ def prepare(api, nodes):
 
 def equip(api, pod, dice):
     """A third of the time the pod gets a volume, a device or both."""
+    give(api, pod, volume=dice.random() < 0.15, device=dice.random() < 0.22)
+
+
+def give(api, pod, *, volume, device):
     name, spec = pod["metadata"]["name"], pod["spec"]
-    if dice.random() < 0.15:
+    if volume:
         api.create(build.volume_claim(name))
         spec["volumes"] = build.mounting(name)
-    if dice.random() < 0.22:
+    if device:
         api.create(build.resource_claim(name))
         spec["resourceClaims"] = build.claiming(name)
 

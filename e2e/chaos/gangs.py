@@ -42,30 +42,31 @@ def _by_gang(pods):
     return members
 
 
-def unsettled(nodes, pods):
+def unsettled(nodes, pods, allows):
     """What may not be so at rest."""
     violations = []
     for gang, members in _by_gang(pods).items():
         if is_partly_bound(members):
             violations.append(Violation(PARTLY_BOUND, f"{gang}, at the end"))
-        elif not any(each.node for each in members) and _seats(nodes, pods, members) >= SIZE:
+        elif not any(p.node for p in members) and _seats(nodes, pods, members, allows) >= SIZE:
             violations.append(Violation(STRANDED, f"gang {gang}"))
     return violations
 
 
-def _seats(nodes, pods, members):
+def _seats(nodes, pods, members, allows):
     there = {
         node: [p for p in pods.values() if (p.node or p.nominated) == node.name] for node in nodes
     }
-    seated = 0
+    seated = {node: [] for node in nodes}
     for pod in members:
-        if node := next((n for n in nodes if not any(objections(pod, n, there[n]))), None):
+        roomy = (n for n in nodes if not any(objections(pod, n, there[n])))
+        if node := next((n for n in roomy if allows(pod.name, n.name, seated[n])), None):
             there[node].append(pod)
-            seated += 1
-    return seated
+            seated[node].append(pod.name)
+    return sum(map(len, seated.values()))
 
 
-def check(nodes, changes):
+def check(nodes, changes, allows=lambda *_: True):
     """`changes` are of pods and Leases. The last state must be one at rest."""
     pods, since, spells, releases, renewals = {}, {}, [], [], []
     for moment, (resource, name, stored) in enumerate(changes):
@@ -96,7 +97,7 @@ def check(nodes, changes):
         earlier = (each for each in spells if each.gang == pod.gang and each.first < moment)
         if not any(_at_most(e.first, min(e.last, moment), renewals) >= TIMEOUT for e in earlier):
             violations.append(Violation(RELEASED_EARLY, pod.name))
-    return violations + unsettled(nodes, pods), len(releases)
+    return violations + unsettled(nodes, pods, allows), len(releases)
 
 
 def _at_most(first, last, renewals):

@@ -1,6 +1,7 @@
 """Judges who was given which volume and device. It shares no code with any scheduler."""
 
 GIVEN_TWICE, UNPREPARED = "volume or device given twice", "pod without its volume or device"
+HOARDED = "device held by a pod that waits"
 VOLUMES, VOLUME_CLAIMS = "persistentvolumes", "persistentvolumeclaims"
 DEVICE_CLAIMS = "resourceclaims"
 
@@ -18,7 +19,7 @@ class Grants:
         self._volumes = {}  # of each bound claim
         self._pools = {}  # of each allocated claim; a pool has one device
         self._served = {"volumes": set(), "resourceClaims": set()}
-        self._reserved, self._pods = set(), {}
+        self._reserved, self._members, self._pods = set(), set(), {}
         for resource, name, stored in changes:
             if resource == VOLUMES:
                 self._see_volume(name, stored)
@@ -31,12 +32,21 @@ class Grants:
             self._check_pod(name)
 
     def served(self):
-        """How many bound pods had a volume, and how many a device."""
-        return {what: len(names) for what, names in self._served.items()}
+        """How many bound pods had a volume, how many a device, and how many were in a gang too."""
+        counts = {what: len(names) for what, names in self._served.items()}
+        return counts | {"members with claims": len(self._members)}
 
-    def allows(self, pod_name, node):
-        """Whether a waiting pod could have what it claims on this node."""
+    def hoarded(self):
+        """What may not be so at rest."""
+        holders = ((name, self._pods.get(name)) for name in self._pools)
+        return [(HOARDED, name) for name, pod in holders if pod and "nodeName" not in pod["spec"]]
+
+    def allows(self, pod_name, node, beside=()):
+        """Whether a waiting pod could have what it claims on this node, `beside` such others."""
         spec, thing = self._pods[pod_name]["spec"], f"{node}-0"
+        wanted = self._served.keys() & spec.keys()
+        if any(wanted & self._pods[other]["spec"].keys() for other in beside):
+            return False
         is_free = self._owners.get(thing) is None and pod_name not in self._volumes
         has_volume = is_free or self._volumes.get(pod_name) == thing
         has_device = all(p != thing or claim == pod_name for claim, p in self._pools.items())
@@ -69,6 +79,8 @@ class Grants:
             return
         for what in self._served.keys() & spec.keys():
             self._served[what].add(name)
+            if "berth.dev/gang" in self._pods[name]["metadata"].get("annotations", {}):
+                self._members.add(name)
         if "volumes" in spec and _node_of(self._volumes.get(name, "")) != node:
             self.faults.append((UNPREPARED, f"{name} on {node}: volume"))
         pool = self._pools.get(name, "") if name in self._reserved else ""

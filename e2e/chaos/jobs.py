@@ -1,5 +1,6 @@
 """The controller of one gang at a time. Its members outrank or equal all pods, and evict none."""
 
+from e2e.chaos import claims
 from e2e.chaos.gangs import SIZE, TIMEOUT
 from tests.builders import priority_class
 from tests.gang_builders import member
@@ -17,9 +18,13 @@ def reconcile(api, members, dice, next_name, *, is_churning):
     is_over |= len(members) < SIZE and len(bound) == len(members)  # or it was half deleted
     fate = dice.random() if is_churning and len(bound) >= SIZE else 1
     if not members and is_churning:
-        gang = next_name()
+        # The large ones seldom start without a reservation.
+        gang, cpu = next_name(), dice.choice(["500m", "500m", "500m", "1500m"])
+        needs = {"volume": dice.random() < 0.4, "device": dice.random() < 0.6}
         for _ in range(SIZE):
-            api.create(_member(next_name(), gang, "500m"))
+            made = _member(next_name(), gang, cpu)
+            claims.give(api, made, **needs)
+            api.create(made)
     elif is_over or fate < 0.15:
         for each in members:
             api.delete("pods", each["metadata"]["name"])

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import count
 
-from e2e.chaos import claims, jobs
+from e2e.chaos import claims, jobs, sharing
 from e2e.chaos.checker import Node
 from e2e.support.api import Api, RequestError
-from tests.builders import anti_affinity, node, pod, priority_class
+from tests.builders import ZONE, anti_affinity, node, pod, priority_class
 
 NODES = [Node(f"n{n}", 4000, "ab"[n % 2], tainted=n == 0) for n in range(10)]
 
@@ -19,26 +19,29 @@ _TICK_SECONDS = 0.15
 _TAINT = {"key": "reserved", "effect": "NoSchedule"}
 
 
-def prepare(api):
+def prepare(api, *, is_mixed):
     claims.prepare(api, NODES)
+    if is_mixed:
+        sharing.prepare(api)
     for name, value in (("middle", 10), ("high", 100)):
         api.create(priority_class(name, value))
     api.create(jobs.PRIORITY_CLASS)
     for each in NODES:
-        taints = [_TAINT] * each.tainted
-        api.create(
-            node(each.name, f"{each.millicores}m", labels={"zone": each.zone}, taints=taints)
-        )
+        labels, taints = {"zone": each.zone, ZONE: each.zone}, [_TAINT] * each.tainted
+        api.create(node(each.name, f"{each.millicores}m", labels=labels, taints=taints))
 
 
 class Load:
-    """It also stands in for the kubelets, which end the pods that were evicted."""
+    """It also stands in for the kubelets, which end the pods that were evicted.
 
-    def __init__(self, plane, seed, *, with_claims, with_gangs):
+    Only a mixed load has what is Berth's own: gangs, queues and locality hints.
+    """
+
+    def __init__(self, plane, seed, *, with_claims, is_mixed):
         self._plane, self._dice, self._serials = plane, random.Random(f"load/{seed}"), count()
         self._stopped = threading.Event()
         self._pool = ThreadPoolExecutor(1)
-        self._with_claims, self._with_gangs = with_claims, with_gangs
+        self._with_claims, self._is_mixed = with_claims, is_mixed
         self.is_churning = True
 
     def __enter__(self):
@@ -63,7 +66,7 @@ class Load:
         leaving = [each for each in pods if "deletionTimestamp" in each["metadata"]]
         members = [each for each in pods if each["metadata"]["labels"]["app"] == jobs.APP]
         pods = [each for each in pods if each not in members]
-        if self._with_gangs:
+        if self._is_mixed:
             staying = [each for each in members if each not in leaving]
             jobs.reconcile(api, staying, dice, self._next_name, is_churning=self.is_churning)
         placed = [each for each in pods if each["spec"].get("nodeName") and each not in leaving]
@@ -93,10 +96,12 @@ class Load:
         spec = made["spec"]
         if dice.random() < 0.25:
             spec["priorityClassName"] = dice.choice(["middle", "middle", "high"])
-        elif (
-            self._with_claims
-        ):  # the checker judges an eviction by its preemptor's other needs alone
+        elif self._is_mixed and dice.random() < 0.35:
+            sharing.enqueue(made, dice)
+        elif self._with_claims:  # the checker judges an eviction by its preemptor's other needs
             claims.equip(api, made, dice)
+        if self._is_mixed and dice.random() < 0.2:
+            sharing.hint(made, NODES, dice)
         if dice.random() < 0.2:
             spec["affinity"] = anti_affinity({"app": app})
         if dice.random() < 0.2:

@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 
 from e2e.chaos.mutant import MUTANTS
 from e2e.support.berth import installed_command
@@ -16,15 +17,16 @@ SCHEDULERS = (BERTH, UPSTREAM, *MUTANTS)
 LEASE_SECONDS = 3
 
 _ELECTION = {"leaseDuration": f"{LEASE_SECONDS}s", "renewDeadline": "2s", "retryPeriod": "400ms"}
+_RESERVATIONS = {"name": "Reservations", "args": {"after": "500ms", "patience": "3s"}}
 _RESTART_SECONDS = 0.7
 
 
-def _installed(scheduler, proxy):
+def _installed(scheduler, preset, proxy):
     config = configuration(leaderElection=_ELECTION, clientConnection={"qps": 1000, "burst": 1000})
-    if scheduler == BERTH:  # the checker would take room that is reserved for room that is free
-        config["profiles"][0]["plugins"] = {"multiPoint": {"disabled": [{"name": "Reservations"}]}}
+    if scheduler == BERTH:
+        config["profiles"][0]["pluginConfig"] = [_RESERVATIONS]
     entry = ["e2e.chaos.mutant", scheduler] if scheduler in MUTANTS else ["scheduler"]
-    values = {"rollback": scheduler == UPSTREAM}
+    values = {"rollback": scheduler == UPSTREAM, "preset": preset}
     return installed_command(proxy, config, values=values, berth=[sys.executable, "-m", *entry])
 
 
@@ -42,14 +44,14 @@ class Replica:
 
 
 class Replicas:
-    def __init__(self, scheduler, plane):
-        self._scheduler, self._plane = scheduler, plane
+    def __init__(self, scheduler, preset, plane):
+        self._command_for, self._plane = partial(_installed, scheduler, preset), plane
         self._stopped = threading.Event()
 
     def __enter__(self):
         with ExitStack() as stack:
             proxies = [stack.enter_context(FaultProxy(self._plane)) for _ in range(2)]
-            commands = [stack.enter_context(_installed(self._scheduler, p)) for p in proxies]
+            commands = [stack.enter_context(self._command_for(p)) for p in proxies]
             processes = stack.enter_context(ProcessGroup())
             self.all = [
                 Replica(commands[n], proxy, processes, self._plane.directory / f"replica-{n}.log")

@@ -17,6 +17,7 @@ from scheduler.sandbox.control_plane import ControlPlane
 FAULTS_PER_RUN = 8
 # Longer than a Lease, a backoff and a reconnection together, and well short of the 5-minute sweep.
 SETTLE_SECONDS = 45
+_KEPT_OUT = "kept their room"
 
 
 class Outcome(NamedTuple):
@@ -29,17 +30,19 @@ def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
     """`plan` lists the faults; by default the seed draws them. `directory` keeps the logs."""
     dice = random.Random(seed)
     plan = plan or dice.sample(faults.FAULTS, FAULTS_PER_RUN)
+    is_mixed = scheduler == BERTH
+    preset = "pack" if is_mixed and seed % 2 else "default"
     with (
         ControlPlane(
             directory, controllers=False, api_server_flags=API_SERVER_FLAGS, pinned=True
         ) as plane,
         closing(Api(plane)) as api,
     ):
-        load.prepare(api)
+        load.prepare(api, is_mixed=is_mixed)
         history = History(plane)
         with (
-            Replicas(scheduler, plane) as replicas,
-            load.Load(plane, seed, with_claims=with_claims, with_gangs=scheduler == BERTH) as churn,
+            Replicas(scheduler, preset, plane) as replicas,
+            load.Load(plane, seed, with_claims=with_claims, is_mixed=is_mixed) as churn,
         ):
             stage = faults.Stage(plane, replicas, history, dice)
             for fault in plan:
@@ -53,10 +56,11 @@ def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
         (plane.directory / "history.json").write_text(json.dumps(history.changes))
         grants = Grants(history.changes)
         violations, counts = checker.check(load.NODES, history.of_pods(), grants.allows)
-        violations += map(checker.Violation._make, dict.fromkeys(grants.faults))
-        of_gangs, counts["releases"] = gangs.check(load.NODES, history.changes)
+        violations += map(checker.Violation._make, dict.fromkeys(grants.faults + grants.hoarded()))
+        of_gangs, counts["releases"] = gangs.check(load.NODES, history.changes, grants.allows)
         violations += of_gangs
         counts.update(grants.served())
+        counts["kept out"] = len({n for n, pod in history.of_pods() if _KEPT_OUT in str(pod)})
         logs = "".join(replica.log.read_text() for replica in replicas.all)
     counts["crashes"] = logs.count("Traceback (most recent call last)") + logs.count("\npanic: ")
     return Outcome(violations, counts, [fault.__name__ for fault in plan])
@@ -90,9 +94,11 @@ def _await_rest(history):
         time.sleep(1)
         history.read()
         pods = {name: checker.Pod.of(pod) for name, pod in dict(history.of_pods()).items() if pod}
-        stranded = checker.stranded(load.NODES, pods, Grants(history.changes).allows)
+        grants = Grants(history.changes)
         is_at_rest = _count(history) == known and not (
-            stranded or gangs.unsettled(load.NODES, pods)
+            checker.stranded(load.NODES, pods, grants.allows)
+            or gangs.unsettled(load.NODES, pods, grants.allows)
+            or grants.hoarded()
         )
         if is_at_rest or time.monotonic() > give_up:
             return

@@ -4,6 +4,8 @@ from e2e.chaos import checker, faults, grants
 from e2e.chaos.run import play
 from tests.builders import anti_affinity, pod
 from tests.claim_builders import allocated, claiming, mounting, resource_claim, volume, volume_claim
+from tests.gang_builders import annotated
+from tests.queue_builders import LABEL
 
 pytestmark = pytest.mark.newest  # the load has devices
 
@@ -12,7 +14,7 @@ def test_berth_comes_through_every_kind_of_fault():
     violations, counts, _ = play("berth", seed=1, plan=faults.FAULTS)
     assert (violations, counts["crashes"]) == ([], 0)
     assert counts["binds"] > len(faults.FAULTS)
-    assert counts["evictions"] and counts["volumes"] and counts["resourceClaims"]
+    assert all(counts[each] for each in ("evictions", "volumes", "resourceClaims", "near binds"))
 
 
 @pytest.mark.parametrize(
@@ -32,10 +34,9 @@ def test_the_checker_fails_a_berth_that_lacks_a_safeguard(mutant, fault, harm):
 NODES = [checker.Node("a", 2000, "x", tainted=False), checker.Node("t", 2000, "y", tainted=True)]
 
 
-def stored(name, cpu="1", *, nominated=None, evicted=False, **spec):
-    made = pod(name, cpu, labels={"app": "web"}, **spec) | {
-        "status": {"nominatedNodeName": nominated}
-    }
+def stored(name, cpu="1", *, nominated=None, evicted=False, queue=None, says=None, **spec):
+    made = annotated(pod(name, cpu, labels={"app": "web", LABEL: queue}, **spec), **(says or {}))
+    made["status"] = {"nominatedNodeName": nominated}
     made["metadata"]["deletionGracePeriodSeconds"] = 30 * evicted
     return name, made
 
@@ -82,6 +83,48 @@ def test_the_checker_judges_a_history(changes, kinds):
     assert [each.kind for each in checker.check(NODES, changes)[0]] == kinds
 
 
+def on_a(name, queue, **fields):
+    return stored(name, "2", nodeName="a", queue=queue, **fields)
+
+
+def hinted(near, level):
+    return stored("new", nodeName="a", says={"near_nodes": near, "locality_level": level})
+
+
+OWNER, GUEST = checker.GUARANTEED, checker.BORROWING
+CLAIMANT = stored("new", nominated="a", queue=OWNER)
+URGENT = stored("new", nominated="a", priority=1)
+GONE = [("old", None), ("new", None)]
+ELSEWHERE = stored("big", "4", nodeName="vast", queue=OWNER)
+
+
+@pytest.mark.parametrize(
+    ("changes", "kinds"),
+    [
+        ([ELSEWHERE, on_a("new", OWNER)], [checker.PAST_CAP]),
+        ([ELSEWHERE, on_a("new", GUEST)], []),
+        ([ELSEWHERE, stored("new", queue=OWNER)], []),
+        ([ELSEWHERE, stored("new", queue=GUEST)], [checker.STRANDED]),
+        ([on_a("old", GUEST), stored("new", queue=OWNER)], [checker.STRANDED]),
+        ([on_a("old", OWNER), stored("new", priority=1)], []),
+        ([on_a("old", GUEST), CLAIMANT, on_a("old", GUEST, evicted=True), *GONE], []),
+        ([on_a("old", None), CLAIMANT, on_a("old", None, evicted=True), *GONE], [checker.NEEDLESS]),
+        (
+            [on_a("old", OWNER), URGENT, on_a("old", OWNER, evicted=True), *GONE],
+            [checker.UNSHIELDED],
+        ),
+        ([hinted("a", "nodes")], []),
+        ([hinted("vast", "rack")], []),
+        ([hinted("t", "rack")], [checker.WRONG_LEVEL]),
+    ],
+)
+def test_the_checker_judges_queues_and_hints(changes, kinds):
+    nodes = [*NODES, checker.Node("vast", 4000, "x", tainted=False)]
+    is_full = ELSEWHERE in changes
+    changes = changes if is_full else [stored("big", "4", nodeName="vast", priority=9), *changes]
+    assert [each.kind for each in checker.check(nodes, changes)[0]] == kinds
+
+
 def with_device(name, pool, *, reserved=True):
     user = {"metadata": {"name": name, "uid": name}}
     claim = allocated(resource_claim(name), pool, "gpu-0", reserved_for=[user] * reserved)
@@ -93,6 +136,7 @@ def set_aside(for_claim):
 
 
 TRAINER = "pods", "p", pod("p", nodeName="a", resourceClaims=claiming("p"))
+WAITING = "pods", "p", pod("p", resourceClaims=claiming("p"))
 DATABASE = "pods", "p", pod("p", nodeName="a", volumes=mounting("p"))
 BOUND = grants.VOLUME_CLAIMS, "p", volume_claim("p", volumeName="a-0")
 FREED = grants.DEVICE_CLAIMS, "p", resource_claim("p")
@@ -110,7 +154,10 @@ FREED = grants.DEVICE_CLAIMS, "p", resource_claim("p")
         ([set_aside("q"), set_aside(None), set_aside("p"), BOUND, DATABASE], []),
         ([set_aside("q"), set_aside("p")], [grants.GIVEN_TWICE]),
         ([set_aside("p"), DATABASE], [grants.UNPREPARED]),
+        ([with_device("p", "a-0"), WAITING], [grants.HOARDED]),
+        ([with_device("p", "a-0"), WAITING, FREED], []),
     ],
 )
 def test_the_checker_judges_volumes_and_devices(changes, kinds):
-    assert [kind for kind, _ in grants.Grants(changes).faults] == kinds
+    judged = grants.Grants(changes)
+    assert [kind for kind, _ in judged.faults + judged.hoarded()] == kinds

@@ -2,14 +2,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from e2e.chaos import checker, gangs
+from e2e.chaos import checker, gangs, grants
+from tests.claim_builders import claiming
 from tests.gang_builders import member
 
 NODES = [checker.Node("a", 3000, "x", tainted=False)]
 
 
-def stored(name, node=None, *, evicted=False):
-    made = member(name, "g", gangs.SIZE, labels={"app": "gang"}, nodeName=node)
+def stored(name, node=None, *, evicted=False, **spec):
+    made = member(name, "g", gangs.SIZE, labels={"app": "gang"}, nodeName=node, **spec)
     made["metadata"]["deletionGracePeriodSeconds"] = 30 * evicted
     return "pods", name, made
 
@@ -50,6 +51,14 @@ RELEASE = [stored("p0", "a", evicted=True), ("pods", "p0", None)]
 )
 def test_the_checker_judges_gangs(changes, kinds):
     assert [each.kind for each in gangs.check(NODES, changes)[0]] == kinds
+
+
+@pytest.mark.parametrize(("nodes", "kinds"), [("ab", []), ("abc", [checker.STRANDED])])
+def test_members_that_each_want_a_device_fit_only_on_as_many_nodes(nodes, kinds):
+    changes = [stored(f"p{n}", resourceClaims=claiming(f"p{n}")) for n in range(3)]
+    nodes = [NODES[0]._replace(name=each) for each in nodes]
+    violations, _ = gangs.check(nodes, changes, grants.Grants(changes).allows)
+    assert [each.kind for each in violations] == kinds
 
 
 def test_a_release_is_no_needless_eviction():
