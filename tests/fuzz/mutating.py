@@ -2,8 +2,10 @@
 
 import json
 import re
+from itertools import islice
 
 LONGEST = 256 << 10  # as all of an object's annotations may be
+LARGEST_OBJECT = 1 << 20  # near what etcd stores
 
 _WHOLE_NUMBERS = (0, 1, -1, 2, 7, 101, 2**31 - 1, -(2**31), 2**53 + 1, 2**63 - 1, -(2**63))
 _OTHER_VALUES = (
@@ -162,6 +164,23 @@ def _of_same_type(dice, value, words):
         case dict():
             return {}
     return value
+
+
+def widen(dice, document, count):
+    """Gives one of its lists or mappings so many more entries, each under a name of its own."""
+    values = [holder[key] for holder, key in _places(document)]
+    chosen = dice.choice([each for each in values if each and isinstance(each, dict | list)])
+    if isinstance(chosen, dict):
+        name = dice.choice([*chosen])
+        chosen |= {
+            f"{name}{n}": chosen[name] for n in range(count) if isinstance(chosen[name], str)
+        }
+        return
+    written = json.dumps(chosen[0])
+    words = [*re.finditer(r'(?:^|: |\[)"[^"]*(?=")', written)]
+    at = dice.choice(words).end() if words else None
+    copies = (f"{written[:at]}{n}{written[at:]}" if at else written for n in range(count))
+    chosen += map(json.loads, islice(copies, LARGEST_OBJECT // len(written)))
 
 
 def json_bytes(dice, document):

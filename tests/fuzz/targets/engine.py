@@ -64,6 +64,12 @@ def _change_fields(dice, objects):
     objects[objects.index(chosen)] = changed | {"kind": chosen["kind"]}
 
 
+def _widen_a_pod(dice, objects):
+    pods = [each for each in objects if each["kind"] == "Pod"]
+    mutating.widen(dice, dice.choice(pods[-2:]), 3000)
+    objects += [node(f"small-{n}", "100m") for n in range(200)]
+
+
 def schedule_beside(rig, objects):
     """The bystander has a node of its own, which no other pod tolerates."""
     rig.add(*objects)
@@ -111,6 +117,7 @@ def decodes(data):
 TARGETS = {
     "kinds": Target(_any_object, decodes, (RefusedError,), 500),
     "annotations": Target(lambda dice: _case(dice, _annotate), survives, (), 60),
+    "wide-pods": Target(lambda dice: _case(dice, _widen_a_pod), survives, (), 2),
     "objects": Target(
         lambda dice: _case(dice, _change_fields), survives_if_readable, (RefusedError,), 60
     ),
