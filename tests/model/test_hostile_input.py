@@ -3,6 +3,7 @@
 import pytest
 
 from scheduler.model import protobuf
+from scheduler.model.cel import CelError, Program
 from scheduler.model.cel.patterns import find_all
 from scheduler.model.federation.wishes import SELECTOR, parse_wishes
 from scheduler.model.resize_record import read_record
@@ -52,6 +53,11 @@ def test_fields_of_a_fixed_length_do_not_shift_the_next():
 def test_a_pattern_that_python_warns_of_is_refused(pattern):
     with pytest.raises(ValueError, match="do not take the pattern"):
         find_all("a", pattern)
+
+
+def test_a_failure_that_quotes_half_a_character_is_an_ordinary_one():
+    with pytest.raises(CelError, match="formatting clause"):
+        Program('"%\N{MICRO SIGN}".format([1]) == ""', ()).holds({})
 
 
 @pytest.mark.parametrize(

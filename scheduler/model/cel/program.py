@@ -69,6 +69,8 @@ class Program:
             return result.plain_value()
         except RuntimeError as error:
             raise _failure(str(error)) from None
+        except UnicodeDecodeError as error:  # the runtime's message may quote half a character
+            raise _failure(error.object.decode(errors="replace")) from None
 
     def holds(self, data: Mapping[str, Any]) -> bool:
         result = self.evaluate(data)

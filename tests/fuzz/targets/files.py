@@ -17,6 +17,7 @@ from scheduler.model.errors import BerthError
 from scheduler.model.kinds import NODE
 from tests.fuzz import cluster, mutating
 from tests.fuzz.target import RAISED, RefusedError, Target
+from tests.fuzz.targets.values import texts
 from tests.support.command_line import berth
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -135,13 +136,9 @@ def replay(data):
     _run("simulate", trace=traces, nodes=nodes)
 
 
-def _texts(seeds):
-    return lambda dice: mutating.text(dice, seeds).encode()
-
-
 TARGETS = {
-    "trace": Target(_texts(_TRACES), trace, (BerthError,), 200),
-    "node-sheet": Target(_texts(_NODE_SHEETS), node_sheet, (BerthError,), 200),
+    "trace": Target(texts(*_TRACES), trace, (BerthError,), 200),
+    "node-sheet": Target(texts(*_NODE_SHEETS), node_sheet, (BerthError,), 200),
     "replay": Target(_sheets, replay, (RefusedError,), 10),
     "dump": Target(_dump, dump, (RefusedError,), 25),
     "manifests": Target(_manifests, manifests, (RefusedError,), 25),

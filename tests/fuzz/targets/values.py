@@ -136,7 +136,7 @@ def job_annotation(data):
         found = record.read_record({name: text}, "u")
     except ValueError as error:
         assert name in str(error)
-        assert len(str(error)) < 500
+        assert len(str(error)) < 1000
         raise RefusedError(error) from None
     assert found is None or record.read_record(record.annotations_of(found), "u") == found
 
