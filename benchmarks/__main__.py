@@ -8,6 +8,7 @@ from pathlib import Path
 import scheduler
 from benchmarks import (
     backfill,
+    engine,
     explaining,
     extensions,
     failover,
@@ -22,6 +23,7 @@ from benchmarks import (
     report,
     rightsizing,
     threads,
+    unfriendly,
     victims,
 )
 from benchmarks.contestants import BERTH, CONTESTANTS
@@ -34,6 +36,9 @@ from scheduler.model.errors import BerthError
 
 _THREADS, _REPLAY, _PACKING = "threads", "replay", "packing"
 _OTHERS = {
+    "engine": engine.measure,
+    "growth": engine.measure_growth,
+    "unfriendly": unfriendly.measure,
     **extensions.PARTS,
     "failover": failover.measure,
     "memory": memory.measure,

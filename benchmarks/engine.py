@@ -38,7 +38,7 @@ def measure(size: int, repeats: int) -> str:
     rows = []
     for name, target in TARGETS.items():
         workload = WORKLOADS[name](size)
-        costs = [cost(_engine(workload.nodes), workload.backlog) for _ in range(repeats)]
+        costs = [cost(engine_with(workload.nodes), workload.backlog) for _ in range(repeats)]
         deciding, whole = (1 / median(each) for each in zip(*costs, strict=True))
         verdict = f"{target:,}: {'met' if deciding >= target else 'missed'}" if target else ""
         rows.append([name, f"{deciding:,.0f}", f"{whole:,.0f}", verdict])
@@ -83,7 +83,7 @@ def cost(engine: Engine, backlog: Iterable[Json]) -> Cost:
 def _at_size(nodes: int, decisions: int, repeats: int) -> dict[str, float]:
     figures = {}
     empty = psutil.Process().memory_info().rss
-    engine = _engine(map(node, range(nodes)))
+    engine = engine_with(map(node, range(nodes)))
     for each in _parsed(_residents(nodes)):
         engine.handle(Seen(POD, each), 0.0)
     for name in TARGETS:
@@ -113,7 +113,7 @@ def _residents(nodes: int) -> Iterator[Json]:
         yield pod(f"resident-{number}", labels, 100 + app % 100, 200 + app % 500, nodeName=where)
 
 
-def _engine(nodes: Iterable[Json]) -> Engine:
+def engine_with(nodes: Iterable[Json]) -> Engine:
     engine = Engine(load_config(None).settings)
     for each in nodes:
         engine.handle(Seen(NODE, NODE.parse(json.dumps(each).encode())), 0.0)

@@ -3,14 +3,18 @@
 from collections.abc import Hashable, Iterable
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from scheduler.framework.cache import VectorCache
 from scheduler.framework.plugin import PercentPlugin, Plugin, Reads, Reason
 from scheduler.state.arrays import Ints, Mask
 from scheduler.state.cluster import Cluster
+from scheduler.state.lazy import Lazy
 from scheduler.state.one_row import OneRow
 from scheduler.state.rows import Rows
+
+_MAX_FLATNESSES = 1024
 
 
 class Runner:
@@ -24,7 +28,8 @@ class Runner:
         self._log = cluster.nodes.log if plugin.reads is Reads.NODE else cluster.log
         self._takes_numbers = plugin.takes_numbers
         self._score = plugin.score
-        self._flatness: tuple[Hashable, int, bool] = None, -1, False  # at that place in the log
+        self._flatness: Lazy[Hashable, bool] = Lazy(self._compare_scores, _MAX_FLATNESSES)
+        self._flatness_position = -1  # in the log
         self.may_be_flat = plugin.reads is Reads.NODE
         # Its cached scores are final, so they can be added up before the feasible rows are picked.
         self.scores_all_rows = self.row_local and type(plugin).normalise is cast(
@@ -59,7 +64,7 @@ class Runner:
     def forget(self) -> None:
         """Drops its cached results."""
         self._cache.forget(self.failing_among, self._score)
-        self._flatness = None, -1, False
+        self._flatness.clear()
 
     def scores(self, key: Hashable, feasible: Rows) -> Ints | int | None:
         """From 0 to 100 for each feasible row, or None if the plugin has nothing to say."""
@@ -78,12 +83,14 @@ class Runner:
 
     def is_flat(self, key: Hashable) -> bool:
         """Whether all rows score alike. Only for a plugin that `may_be_flat`."""
-        known_key, position, is_flat = self._flatness
-        if position != self._log.position or known_key != key:
-            raw = self.cached_scores(key)
-            is_flat = raw is None or not len(raw) or bool((raw == raw[0]).all())
-            self._flatness = key, self._log.position, is_flat
-        return is_flat
+        if self._flatness_position != self._log.position:
+            self._flatness_position = self._log.position
+            self._flatness.clear()
+        return self._flatness[key]
+
+    def _compare_scores(self, key: Hashable) -> bool:
+        raw = self.cached_scores(key)
+        return raw is None or not np.count_nonzero(raw != raw[:1])
 
     def _union(self, key: Hashable, rows: Rows) -> Mask | None:
         failing = None
