@@ -52,7 +52,12 @@ class Party:
     @cached_property
     def hardest_first(self) -> list[Pod]:
         """Those with the fewest places to go."""
-        options = {shape: (shape.slots().sum(), at) for at, shape in enumerate(self.counts)}
+        if len(self.counts) == 1:
+            return list(self.members)
+        options = {
+            shape: (shape.slots().sum(), shape.count_supplied_rows(), at)
+            for at, shape in enumerate(self.counts)
+        }
         return sorted(self.members, key=lambda pod: options[self.shape_of[pod.key]])
 
     @cached_property

@@ -10,6 +10,7 @@ from scheduler.framework.decider import Decider, Held
 from scheduler.framework.filtering import Keyed
 from scheduler.framework.gangs.ties import ties_among
 from scheduler.framework.plugin import Reads
+from scheduler.framework.reservation import Reserving
 from scheduler.model.gangs.wishes import MAX_SIZE
 from scheduler.model.pod import Pod
 from scheduler.state.arrays import Mask
@@ -56,6 +57,17 @@ class Shape:
             slots = np.minimum(slots, fitting)
         bound: Floats = np.maximum(slots, 0)
         return bound
+
+    def count_supplied_rows(self) -> int:
+        """The open ones that have its volumes and devices, which no eviction would bring."""
+        supplied = self.open_rows.copy()
+        for runner, key in self.filters:
+            if (
+                isinstance(runner.plugin, Reserving)
+                and (failing := runner.failing(key)) is not None
+            ):
+                supplied &= ~failing
+        return int(supplied.sum())
 
 
 def shapes_of(

@@ -7,6 +7,7 @@ from scheduler.engine.events import Refused
 from tests.builders import node, pod
 from tests.claim_builders import (
     NO_PROVISIONER,
+    bound_pair,
     claiming,
     device_class,
     mounting,
@@ -16,7 +17,7 @@ from tests.claim_builders import (
     volume,
     volume_claim,
 )
-from tests.gang_builders import gang, member
+from tests.gang_builders import gang, member, slots
 from tests.support.devices import devices_of
 from tests.support.gangs import bound
 from tests.support.objects import running
@@ -87,3 +88,12 @@ def test_a_gang_that_no_longer_fits_keeps_trying_to_free_its_devices_but_slowly(
     rig.answer_to = perform
     rig.wait(10)
     assert devices_of(rig, "g-0") + devices_of(rig, "g-1") == []
+
+
+@pytest.mark.parametrize("home", "ab")
+def test_a_member_evicts_on_no_node_that_another_needs_for_its_volume(home):
+    rig = Rig(*slots("a", "b"), running("on-a", "a"), running("on-b", "b"))
+    rig.add(*bound_pair("data", on=home), member("g-0", "g", 2, priority=9))
+    rig.add(member("g-1", "g", 2, priority=9, volumes=mounting("data")))
+    rig.finish_terminating()
+    assert (len(bound(rig, "g")), rig.node_of("g-1")) == (2, home)
