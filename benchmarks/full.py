@@ -25,11 +25,15 @@ from scheduler.sandbox.control_plane import ControlPlane
 
 SCHEDULERS = (BERTH, UPSTREAM)
 PODS_PER_NODE = 30
+# With an etcd before 3.4.31, only a later write to a pod shows the API server that its cache is
+# current. Until then it reads a consistent list from etcd.
+STILL, IN_USE = "full, still", "full, in use"
 
 _LATER_PODS = 20
 _BYTES_PER_POD = 130_000  # in etcd, the API server and kube-scheduler together
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 600
+_MERGE_PATCH = "application/merge-patch+json"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 
@@ -42,24 +46,27 @@ class Start:
 
 def measure(
     size: int, contestants: Sequence[str], keep: Path | None
-) -> Iterator[tuple[str, Start]]:
+) -> Iterator[tuple[str, str, Start]]:
     cluster = plan(size, PODS_PER_NODE)
     with _stored(cluster, keep) as data:
         for contestant in (each for each in contestants if each in SCHEDULERS):
             with reopened(data) as plane:
-                yield contestant, start(contestant, plane, cluster)
+                for state in (STILL, IN_USE):
+                    wait_until_idle(plane)
+                    yield state, contestant, start(contestant, plane, cluster, state)
 
 
-def start(contestant: str, plane: ControlPlane, cluster: Cluster) -> Start:
+def start(contestant: str, plane: ControlPlane, cluster: Cluster, state: str) -> Start:
     """Leaves no process, pod or Lease behind, so it can be run again."""
     first, *later = cluster.apps[: 1 + _LATER_PODS]
     with closing(plane.client()) as api:
+        restless = _a_resident(api, first) if state == IN_USE else None
         paths = [_create_pod(api, first)]
         meter = Meter(contestant, command(contestant, plane), plane)
-        first_bind = last_bind = _await_bind(api, paths[0], plane, meter)
+        first_bind = last_bind = _await_bind(api, paths[0], plane, meter, restless)
         for app in later:
             paths.append(_create_pod(api, app))
-            last_bind = _await_bind(api, paths[-1], plane, meter)
+            last_bind = _await_bind(api, paths[-1], plane, meter, restless)
         result = Start(first_bind, last_bind.seconds - first_bind.seconds, meter.peak_bytes())
         plane.processes.stop(meter.child)
         for path in paths:
@@ -93,8 +100,19 @@ def _create_pod(api: Client, app: App) -> str:
     return f"{pods}/{pod['metadata']['name']}"
 
 
-def _await_bind(api: Client, path: str, plane: ControlPlane, meter: Meter) -> Moment:
+def _a_resident(api: Client, app: App) -> str:
+    pods = f"/api/v1/namespaces/{app.namespace}/pods"
+    return f"{pods}/{api.request('GET', f'{pods}?limit=1')['items'][0]['metadata']['name']}"
+
+
+def _await_bind(
+    api: Client, path: str, plane: ControlPlane, meter: Meter, restless: str | None
+) -> Moment:
+    """The status of the `restless` pod changes at each look."""
     while "nodeName" not in api.request("GET", path)["spec"]:
+        if restless:
+            change = {"status": {"message": str(time.time())}}
+            api.request("PATCH", f"{restless}/status", change, content_type=_MERGE_PATCH)
         plane.processes.check()
         if meter.read().seconds > _PATIENCE_SECONDS:
             raise BerthError(f"{meter.child.name} did not bind {path} in {_PATIENCE_SECONDS} s")
@@ -125,7 +143,7 @@ def _hold() -> None:
         for contestant in map(str.strip, sys.stdin):
             if contestant in SCHEDULERS:
                 wait_until_idle(plane)
-                print(contestant, start(contestant, plane, cluster), flush=True)
+                print(contestant, start(contestant, plane, cluster, IN_USE), flush=True)
             else:
                 print(f"Name one of: {', '.join(SCHEDULERS)}", flush=True)
 

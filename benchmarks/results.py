@@ -26,7 +26,7 @@ class Results:
     size: int
     backlogs: dict[str, Runs[Result]] = field(default_factory=dict)  # by workload
     mixed: Runs[Outcome] = field(default_factory=dict)
-    full: Runs[Start] = field(default_factory=dict)
+    full: dict[str, Runs[Start]] = field(default_factory=dict)  # by the cluster's state
 
     def races(self) -> Iterator[tuple[str, Runs[Result] | Runs[Outcome]]]:
         yield from self.backlogs.items()

@@ -27,23 +27,28 @@ class Series:
 
     def run(self, names: Iterable[str]) -> Results:
         results, order = Results(self.size), turns(self.contestants, self.repeats)
+        started = time.monotonic()
+
+        def report(name: str, contestant: str) -> None:
+            if self.save:
+                results.save(self.save)
+            rate = results.rates().get(name, {}).get(contestant)
+            so_far = f", median so far {rate:,.0f} pods/s" if rate else ""
+            seconds = time.monotonic() - started
+            print(f"{name}, {contestant}: done at {seconds:.0f} s{so_far}", file=sys.stderr)
 
         def record(name: str, runs: Runs[T], outcomes: Iterable[tuple[str, T]]) -> None:
-            started = time.monotonic()
             for contestant, outcome in outcomes:
                 runs.setdefault(contestant, []).append(outcome)
-                if self.save:
-                    results.save(self.save)
-                rate = results.rates().get(name, {}).get(contestant)
-                so_far = f", median so far {rate:,.0f} pods/s" if rate else ""
-                seconds = time.monotonic() - started
-                print(f"{name}, {contestant}: done at {seconds:.0f} s{so_far}", file=sys.stderr)
+                report(name, contestant)
 
         for name in names:
             if name == MIXED:
                 record(name, results.mixed, mixed.races(order, *mixed.scaled(self.size)))
             elif name == FULL:
-                record(name, results.full, full.measure(self.size, self.contestants, self.keep))
+                for state, who, start in full.measure(self.size, self.contestants, self.keep):
+                    results.full.setdefault(state, {})[who] = [start]
+                    report(state, who)
             else:
                 runs = results.backlogs.setdefault(name, {})
                 record(name, runs, races(order, WORKLOADS[name](self.size)))

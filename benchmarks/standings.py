@@ -8,7 +8,7 @@ from benchmarks.full import Start
 from benchmarks.mixed import Outcome
 from benchmarks.race import Result
 from benchmarks.report import table
-from benchmarks.results import FULL, MIXED, Results, Runs
+from benchmarks.results import MIXED, Results, Runs
 from benchmarks.targets import verdicts
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ def standings(results: Results) -> Iterator[str]:
         yield table(["Work", "Figure", "Against kube-scheduler", "Target", "Verdict"], rows)
     yield from _medians(results.backlogs, _BACKLOG)
     yield from _medians({MIXED: results.mixed}, _MIXED)
-    yield from _medians({FULL: results.full}, _FULL)
+    yield from _medians(results.full, _FULL)
     if results.backlogs or results.mixed:
         yield _faults(results)
 

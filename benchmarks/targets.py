@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple, TypeVar
 
 from benchmarks.contestants import BERTH, CEILING, UPSTREAM
-from benchmarks.results import FULL, MIXED, Results, Runs
+from benchmarks.results import MIXED, Results, Runs
 
 T = TypeVar("T")
 
@@ -42,8 +42,9 @@ def verdicts(results: Results) -> Iterator[Verdict]:
     yield from _at_most(MIXED, "p99 wait", results.mixed, lambda r: r.p99_wait)
     yield from _at_most(MIXED, "CPU", results.mixed, lambda r: r.cpu_per_pod, _CPU_SHARE)
     yield from _at_most(MIXED, "memory", results.mixed, lambda r: r.peak_bytes)
-    yield from _at_most(FULL, "first bind", results.full, lambda r: r.first_bind.seconds)
-    yield from _at_most(FULL, "memory", results.full, lambda r: r.peak_bytes)
+    for state, starts in results.full.items():
+        yield from _at_most(state, "first bind", starts, lambda r: r.first_bind.seconds)
+        yield from _at_most(state, "memory", starts, lambda r: r.peak_bytes)
 
 
 def _speed(work: str, rates: dict[str, float]) -> Iterator[Verdict]:

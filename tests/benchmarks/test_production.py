@@ -43,7 +43,9 @@ def test_a_stored_cluster_serves_its_copies_and_can_be_raced(stored):
         }
         assert all(len(each["metadata"]["managedFields"]) == 2 for each in running)
 
-        start = full.start(BERTH, plane, Cluster(TINY.nodes, TINY.cores, TINY.apps[:2], []))
+        start = full.start(
+            BERTH, plane, Cluster(TINY.nodes, TINY.cores, TINY.apps[:2], []), full.IN_USE
+        )
         assert start.peak_bytes > 2**20
         assert len(api.request("GET", "/api/v1/pods")["items"]) == 168
         for each in pods:  # as before a scheduler saw them

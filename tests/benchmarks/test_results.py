@@ -48,7 +48,7 @@ def test_saved_parts_are_merged_and_judged(tmp_path):
         BERTH: [Outcome(250, 0.01, 0.2, 0.001, 100, ["a node is full"])],
         UPSTREAM: [Outcome(100, 0.001, 0.3, 0.01, 99, [])],
     }
-    full = {BERTH: [Start(Moment(9, 1), 1, 1)], UPSTREAM: [Start(Moment(8, 2), 1, 2)]}
+    full = {"full": {BERTH: [Start(Moment(9, 1), 1, 1)], UPSTREAM: [Start(Moment(8, 2), 1, 2)]}}
     Results(200, {"basic": {BERTH: runs(1)}}, mixed).save(tmp_path / "a")
     Results(200, {"basic": raced}, full=full).save(tmp_path / "b")
     results = read_results([tmp_path / "a", tmp_path / "b"])
