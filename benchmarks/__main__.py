@@ -76,7 +76,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=CONTESTANTS)
     parser.add_argument("--size", type=cluster_size, default=5000, help="nodes, and pods")
-    parser.add_argument("--repeats", type=int, default=1, help="the report gives medians")
+    parser.add_argument("--repeats", type=int, default=3, help="the report gives medians")
     parser.add_argument("--openb", type=Path, metavar="FOLDER", help="traces to replay and pack")
     parser.add_argument("--seed", type=int, default=0, help="shuffles the pods of `packing`")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keeps what `full` loads")

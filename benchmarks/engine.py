@@ -40,7 +40,7 @@ def measure(size: int, repeats: int) -> str:
         workload = WORKLOADS[name](size)
         costs = [cost(engine_with(workload.nodes), workload.backlog) for _ in range(repeats)]
         deciding, whole = (1 / median(each) for each in zip(*costs, strict=True))
-        verdict = f"{target:,}: {'met' if deciding >= target else 'missed'}" if target else ""
+        verdict = f"{target:,}: {_verdict(deciding >= target)}" if target else ""
         rows.append([name, f"{deciding:,.0f}", f"{whole:,.0f}", verdict])
     return table(["Workload", "Decisions/s", "With each pod's events", "Target"], rows)
 
@@ -50,11 +50,11 @@ def measure_growth(size: int, repeats: int) -> str:
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         small, large = pool.map(_at_size, (size, GROWTH * size), (size, size), (repeats, repeats))
     rows = [
-        [name, f"{few:,.0f}", f"{many:,.0f}", f"{many / few:.1f}x"]
+        [name, f"{few:,.0f}", f"{many:,.0f}", f"{many / few:.1f}x", _verdict(many <= GROWTH * few)]
         for (name, few), many in zip(small.items(), large.values(), strict=True)
     ]
     sizes = [f"{n:,} nodes, {n * _RESIDENTS_EACH:,} pods" for n in (size, GROWTH * size)]
-    return table(["", *sizes, f"Growth, of at most {GROWTH}x"], rows)
+    return table(["", *sizes, "Growth", f"At most {GROWTH}x"], rows)
 
 
 def cost(engine: Engine, backlog: Iterable[Json]) -> Cost:
@@ -78,6 +78,10 @@ def cost(engine: Engine, backlog: Iterable[Json]) -> Cost:
     if binds != len(pods):
         raise BerthError(f"the engine bound {binds} of {len(pods)} pods")
     return Cost(deciding / binds, (time.perf_counter() - started) / binds)
+
+
+def _verdict(is_met: bool) -> str:
+    return "met" if is_met else "missed"
 
 
 def _at_size(nodes: int, decisions: int, repeats: int) -> dict[str, float]:

@@ -29,7 +29,7 @@ METHODS = {
     "fetch": (),
 }
 _RESERVED = {*METHODS, "data", "name", "reads"}
-_INTERNAL = ("gate", "minds", "wakes", "shortfalls", "watches")
+_INTERNAL = ("gate", "minds", "wakes", "awaits", "shortfalls", "watches", "takes_numbers")
 
 
 def points_of(candidate: object) -> tuple[str, ...]:

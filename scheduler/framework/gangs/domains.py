@@ -38,7 +38,7 @@ def levels(party: Party) -> Iterator[list[Domain]]:
         yield fitting(party, (*outer, label))
     if preferred and not required:
         yield _fewest(party, preferred[-1])
-    yield allowed(party)
+    yield allowed(party, by_claims=True)
     yield from gathered(party)
 
 
@@ -49,17 +49,20 @@ def gathered(party: Party, freed: Freed | None = None) -> Iterator[list[Domain]]
         yield from (fitting(party, (*outer, label), freed) for label in (ZONE, HOSTNAME))
 
 
-def allowed(party: Party, freed: Freed | None = None) -> list[Domain]:
+def allowed(party: Party, freed: Freed | None = None, *, by_claims: bool = False) -> list[Domain]:
+    """`by_claims` also leaves out those that lack the members' volumes or devices just now."""
     if party.wishes.required:
-        return fitting(party, (party.wishes.required,), freed)
+        return fitting(party, (party.wishes.required,), freed, by_claims=by_claims)
     return [ANYWHERE] if party.spare_anywhere(freed) >= 0 else []
 
 
-def fitting(party: Party, labels: tuple[str, ...], freed: Freed | None = None) -> list[Domain]:
+def fitting(
+    party: Party, labels: tuple[str, ...], freed: Freed | None = None, *, by_claims: bool = True
+) -> list[Domain]:
     """Those that the bounds do not rule out."""
     cluster = party.decider.cluster
     codes, first_rows = _codes(party, labels)
-    spare = party.spare(codes, freed)
+    spare = party.spare(codes, freed, by_claims=by_claims)
     found = []
     for code in np.flatnonzero(spare[1:] >= 0).tolist():
         if (node := cluster.nodes.at[first_rows[code + 1]]) is not None:

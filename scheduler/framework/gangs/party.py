@@ -1,7 +1,7 @@
 """The members that are to be placed together, and bounds on where they could be."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -52,13 +52,18 @@ class Party:
     @cached_property
     def hardest_first(self) -> list[Pod]:
         """Those with the fewest places to go."""
+        return self._by(lambda shape: (_places(shape), _reach(shape)))
+
+    @cached_property
+    def choosiest_first(self) -> list[Pod]:
+        """Those with the fewest nodes to go to, however much were evicted."""
+        return self._by(lambda shape: (_reach(shape), _places(shape)))
+
+    def _by(self, options: Callable[[Shape], tuple[float, float]]) -> list[Pod]:
         if len(self.counts) == 1:
             return list(self.members)
-        options = {
-            shape: (shape.slots().sum(), shape.count_supplied_rows(), at)
-            for at, shape in enumerate(self.counts)
-        }
-        return sorted(self.members, key=lambda pod: options[self.shape_of[pod.key]])
+        ranks = {shape: (options(shape), at) for at, shape in enumerate(self.counts)}
+        return sorted(self.members, key=lambda pod: ranks[self.shape_of[pod.key]])
 
     @cached_property
     def rights(self) -> Rights | None:
@@ -90,13 +95,13 @@ class Party:
         shape, *others = self.counts
         return not others and shape.is_row_local and not shape.is_tied
 
-    def spare(self, codes: Ints, freed: Freed | None = None) -> Floats:
+    def spare(self, codes: Ints, freed: Freed | None = None, *, by_claims: bool = False) -> Floats:
         """For each code, a measure of the slots that would be left: negative if it cannot fit."""
         fits, total = np.ones(codes.max(initial=0) + 1, np.bool_), 0.0
         asked: Counter[str] = Counter()
         rooms: dict[str, Floats] = {}
         for shape, count in self.counts.items():
-            slots = shape.slots(freed)
+            slots = shape.slots(freed) * shape.supplied_rows if by_claims else shape.slots(freed)
             left = np.bincount(codes, slots, len(fits)) - count
             fits &= left >= 0
             total += left  # type: ignore[assignment]
@@ -126,3 +131,11 @@ class Party:
             yield
         finally:
             del confined[self.gang]
+
+
+def _places(shape: Shape) -> float:
+    return float(shape.slots()[shape.supplied_rows].sum())
+
+
+def _reach(shape: Shape) -> int:
+    return int(shape.supplied_rows.sum())

@@ -60,7 +60,7 @@ def evictable(party: Party, limit: int) -> Freed:
 
 def preempt(party: Party, limit: int) -> Clearance | None:
     freed = evictable(party, limit)
-    for domains in chain([allowed(party, freed)], gathered(party, freed)):
+    for domains in chain([allowed(party, freed, by_claims=True)], gathered(party, freed)):
         if (clearance := _preempt_in(domains, party, limit)) is not None:
             return clearance
     return None
@@ -73,11 +73,16 @@ def _preempt_in(domains: list[Domain], party: Party, limit: int) -> Clearance | 
         column = cluster.nodes.column(domains[0][-1][0])
         free = dict(zip(column.values, party.spare(column.codes).tolist(), strict=False))
         domains.sort(key=lambda domain: -max(free[value] for value in domain[-1][1]))
+    orders = [party.hardest_first]
+    if party.choosiest_first != party.hardest_first:  # one may take the only node of another
+        orders.append(party.choosiest_first)
     affordable = max(1, MAX_PREEMPTIONS // len(party.members))
     for domain in domains[: min(_DOMAINS_TRIED, affordable + 1)]:
-        with party.confined_to(domain), Trial(cluster) as trial:
-            if (clearance := _clear(party, limit, trial)) is not None:
-                found.append(_with_reprieves(party, clearance))
+        for order in orders:
+            with party.confined_to(domain), Trial(cluster) as trial:
+                if (clearance := _clear(party, order, limit, trial)) is not None:
+                    found.append(_with_reprieves(party, clearance))
+                    break
         if len(found) >= min(_DOMAINS_COMPARED, affordable):
             break
     for each in found:  # now that the budgets are as they were, and the reprieves are known
@@ -86,10 +91,10 @@ def _preempt_in(domains: list[Domain], party: Party, limit: int) -> Clearance | 
     return harmless or min(found, key=lambda each: each.as_plan().cost(), default=None)
 
 
-def _clear(party: Party, limit: int, trial: Trial) -> Clearance | None:
+def _clear(party: Party, order: list[Pod], limit: int, trial: Trial) -> Clearance | None:
     clearance, preemptions, at_once = Clearance(), 0, _PLANS_AT_ONCE
     in_hand: dict[Shape, list[Plan]] = {}
-    left = party.hardest_first
+    left = order
     for _ in range(2):  # one may need another's company
         tried, left, hopeless = left, [], set()
         for at, pod in enumerate(tried):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,8 @@ class Shape:
         bound: Floats = np.maximum(slots, 0)
         return bound
 
-    def count_supplied_rows(self) -> int:
+    @cached_property
+    def supplied_rows(self) -> Mask:
         """The open ones that have its volumes and devices, which no eviction would bring."""
         supplied = self.open_rows.copy()
         for runner, key in self.filters:
@@ -67,7 +69,7 @@ class Shape:
                 and (failing := runner.failing(key)) is not None
             ):
                 supplied &= ~failing
-        return int(supplied.sum())
+        return supplied
 
 
 def shapes_of(

@@ -97,3 +97,44 @@ def test_a_member_evicts_on_no_node_that_another_needs_for_its_volume(home):
     rig.add(member("g-1", "g", 2, priority=9, volumes=mounting("data")))
     rig.finish_terminating()
     assert (len(bound(rig, "g")), rig.node_of("g-1")) == (2, home)
+
+
+@pytest.mark.parametrize("home", "ab")
+@pytest.mark.parametrize("in_the_way", ["500m", "1"])
+def test_a_smaller_member_keeps_the_node_of_its_volume(home, in_the_way):
+    rig = Rig(*slots("a", "b"), node("c", "500m"))
+    rig.add(*(running(f"on-{each}", each, in_the_way if each == home else "1") for each in "ab"))
+    rig.add(*bound_pair("data", on=home), member("g-0", "g", 2, priority=9))
+    rig.add(member("g-1", "g", 2, "500m", priority=9, volumes=mounting("data")))
+    rig.finish_terminating()
+    assert (len(bound(rig, "g")), rig.node_of("g-1")) == (2, home)
+
+
+def test_nodes_without_the_device_do_not_use_up_the_tries_at_evicting():
+    rig = Rig(device_class(), node("small", "1"), node("large", "2"), running("low", "large", "2"))
+    rig.add(*(node(f"bare-{n}", "8") for n in range(20)))
+    rig.add(*(resource_slice(each, each, 1) for each in ("small", "large")), resource_claim("one"))
+    rig.add(*gang("g", 2, priority=9, resourceClaims=claiming("one")))
+    rig.finish_terminating()
+    assert bound(rig) == {"g-0": "large", "g-1": "large"}
+
+
+def test_nodes_without_the_device_do_not_hide_one_that_needs_no_eviction():
+    rig = Rig(device_class(), resource_claim("one"))
+    for n in range(17):
+        name = f"busy-{n}"
+        rig.add(node(name, str(32 + n), "16Gi"), resource_slice(name, name, 1))
+        rig.add(running(f"low-{n}", name, "1", extra={"memory": "5Gi"}))
+    rig.add(node("free", "32", "64Gi"), resource_slice("free", "free", 1))
+    rig.add(running("high", "free", "28", priority=100, extra={"memory": "44Gi"}))
+    rig.add(*(node(f"bare-{n}", "2" if n > 1 else "64", "64Gi") for n in range(40)))
+    rig.add(*gang("g", 2, priority=9, extra={"memory": "6Gi"}, resourceClaims=claiming("one")))
+    assert (bound(rig, "g"), rig.names(Evict)) == ({"g-0": "free", "g-1": "free"}, [])
+
+
+def test_racks_without_devices_do_not_use_up_the_tries_at_evicting():
+    rig = Rig(*(node(f"bare-{n}", "8", labels={"rack": f"r{n}"}) for n in range(20)))
+    rig.add(node("a", "2", labels={"rack": "a"}), resource_slice("a", "a", 2))
+    rig.add(running("low", "a", "2"), *trainers(2, priority=9, says={"required_topology": "rack"}))
+    rig.finish_terminating()
+    assert bound(rig) == {"g-0": "a", "g-1": "a"}

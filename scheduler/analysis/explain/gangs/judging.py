@@ -13,7 +13,6 @@ from scheduler.analysis.explain.obstacles.gangs import KEPT
 from scheduler.analysis.explain.placement import placement
 from scheduler.analysis.gangs.kept_room import KeptRoom
 from scheduler.analysis.gangs.muster import goes_with_its_gang
-from scheduler.framework.gangs.contracts import gang_timeout
 
 
 def judge(case: Case, kept: KeptRoom) -> Explanation:
@@ -34,7 +33,7 @@ def _judged_alone(case: Case) -> str:
     world, pod = case.world, case.pod
     assert pod.gang is not None
     opening, decider = f"It is in gang {pod.gang.gang}", world.decider_for(pod)
-    if gang_timeout(decider.profile) is None:
+    if not decider.heeds_gangs:
         return f"{opening}, which counts for nothing, since its profile lacks the plugin Gangs."
     text = f"{opening}, but is judged alone, since its scheduler is not known to be Berth."
     cause = causes_of_members(replace_in(case, decider=decider, only=None)).get(pod.key)
