@@ -32,6 +32,9 @@ class Resource(NamedTuple):
     namespaced: bool
 
 
+_ADMISSION_TRIES = 40
+
+
 class Api(Client):
     """Failures raise RequestError, which has `.status`. Use one instance per thread."""
 
@@ -43,7 +46,15 @@ class Api(Client):
 
     def create(self, body):
         namespace = body["metadata"].get("namespace", "default")
-        return self.request("POST", self.path(body["kind"], namespace=namespace), body)
+        path = self.path(body["kind"], namespace=namespace)
+        for _ in range(_ADMISSION_TRIES):
+            try:
+                return self.request("POST", path, body)
+            except RequestError as error:
+                if "no PriorityClass with name" not in str(error):
+                    raise
+            time.sleep(0.05)  # admission reads them from a cache
+        return self.request("POST", path, body)
 
     def get(self, resource, name, namespace="default"):
         return self.request("GET", self.path(resource, name, namespace))

@@ -48,7 +48,7 @@ def test_nodes_run_out_where_no_cap_does(cap, fields):
     world = world_of(*NODES, real_queue("a", max={"cpu": cap}))
     found = headroom(world, workload_of_pod(into("a", pod("p", **fields)), world.snapshot))
     assert (found.copies, found.limits[0].reason) == (20, "Insufficient cpu")
-    assert any("No queue holds" in note for note in found.notes) == bool(fields)
+    assert any("No queue holds" in note for note in found.caveats) == bool(fields)
 
 
 def test_pods_beyond_a_max_or_of_a_deleted_queue_are_repacked_like_any():

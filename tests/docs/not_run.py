@@ -7,7 +7,7 @@ from tests.docs.manual import commands
 # A block is left out if one of its commands matches.
 REASONS = {
     r"docker |make e2e-kind": "It needs Docker, and a registry or kind.",
-    r"make (bench|chaos)|\S*python -m e2e\.differential": "It takes minutes or hours.",
+    r"make (bench|chaos|fuzz)|\S*python -m e2e\.differential": "It takes minutes or hours.",
     r"(\w+=\S+ )*make test": "It is this suite.",
     r"python examples/presets/jobs": "A benchmark. tests/cli/test_simulate.py runs its start.",
     r"\S*python -m tests\.compatibility": "It rewrites listings, which tests/compatibility checks.",

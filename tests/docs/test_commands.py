@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import os
 import re
 import shlex
 import subprocess
@@ -43,7 +44,10 @@ def check(call):
             line.command.make_context("berth", line.arguments)
         case ["make", *_]:
             dry = [*call, "--dry-run", "--no-print-directory", "--old-file=.venv/.ready"]
-            recipe = subprocess.run(dry, cwd=ROOT, capture_output=True, text=True, check=True)
+            bare = {"PATH": os.environ["PATH"]}  # or it inherits the ARGS of `make test`
+            recipe = subprocess.run(
+                dry, cwd=ROOT, env=bare, capture_output=True, text=True, check=True
+            )
             for line in recipe.stdout.replace("\\\n", "").splitlines():
                 check(shlex.split(line))
         case [".venv/bin/python", "-m", module, *words] if module in WITH_A_PARSER:

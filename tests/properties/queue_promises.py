@@ -69,7 +69,9 @@ def check_cap(queues, cluster, pod):
 def check_plan(scene, preemptors, victims):
     """The preemptors are among the nominees. Gives the victims that are taken as borrowers."""
     queues, first = scene.queues, preemptors[0]
-    ruined = set(map(gang_of, filter(is_terminating, scene.leaving))) - {None}
+    # Members that are not bound yet give their room back together.
+    begun = [pod for pod in scene.leaving if is_terminating(pod) or not pod["spec"].get("nodeName")]
+    ruined = set(map(gang_of, begun)) - {None}
     own = queues.queue_of(first)
     # The rest of a gang that an earlier plan has begun to evict was judged then.
     evicted = [pod for pod in without(victims, scene.leaving) if gang_of(pod) not in ruined]
