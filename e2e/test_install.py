@@ -40,7 +40,13 @@ def git_url(directory):
 def test_an_installed_berth_schedules_pods(cluster, tmp_path, monkeypatch, source):
     environment = tmp_path / "environment"
     run(sys.executable, "-m", "venv", environment)
-    run(environment / "bin" / "pip", "install", "--quiet", source(tmp_path / "source"))
+    run(
+        environment / "bin" / "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        source(tmp_path / "source"),
+    )
     monkeypatch.chdir(tmp_path)
     cluster.create(node("a"))
     cluster.create(pod("web"))
