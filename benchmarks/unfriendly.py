@@ -107,6 +107,7 @@ def own_selectors(stage: Stage) -> Iterator[Row]:
         ("spread", _spread),
         ("node affinity and spread", _choosy),
     ):
+        stage.schedule(_pods("first", shape, 1, 1))  # it pays for indexes that all others use
         seconds = (stage.schedule(_pods("own", shape, stage.size // 5, n)) for n in (_APP_SIZE, 1))
         yield Row(f"Each pod has its own {work}", "pod", *seconds)
 
