@@ -95,6 +95,7 @@ def measure(size: int, repeats: int) -> str:
 
 def compare(size: int) -> Iterator[Row]:
     stage = Stage(size)
+    gc.collect()  # else the first row pays for the stage; `pauses` times the collector
     for part in PARTS:
         yield from part(stage)
 
