@@ -31,7 +31,21 @@ def _without_keeping(name):
     Writer.perform = take_doubt_for_failure
 
 
+def _without_looking_for_room():
+    from scheduler.framework.decider import Decider
+
+    candidates = Decider.candidates
+
+    def none_if_it_can_evict(self, attempt, shunned=()):
+        rows = candidates(self, attempt, shunned)
+        can_evict = attempt.nominated_row is None and getattr(self.refuse(attempt), "plan", None)
+        return rows[:0] if can_evict else rows
+
+    Decider.candidates = none_if_it_can_evict
+
+
 MUTANTS = {
+    "without-looking-for-room": _without_looking_for_room,
     "without-fencing": _without_fencing,
     "without-keeping-room": lambda: _without_keeping("Bind"),
     "without-keeping-devices": lambda: _without_keeping("Patch"),
