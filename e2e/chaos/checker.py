@@ -150,11 +150,8 @@ def stranded(nodes, pods, allows):
     ]
 
 
-def check(nodes, changes, allows=lambda pod, node: True, placing=None):
-    """The violations, and counts of what happened. The last state must be one at rest.
-
-    `placing` has, for each victim, the pods that had been sent to a node before its eviction.
-    """
+def check(nodes, changes, allows=lambda pod, node: True):
+    """The violations, and counts of what happened. The last state must be one at rest."""
     by_name = {node.name: node for node in nodes}
     states, evictions, violations, counts = [{}], [], [], Counter()
     for name, stored in changes:
@@ -182,10 +179,9 @@ def check(nodes, changes, allows=lambda pod, node: True, placing=None):
     for moment, victim in evictions:
         # A scheduler's view lags and its writes are delayed, so any moment of the victim's counts.
         lifetime = (state for state in reversed(states[:moment]) if victim.name in state)
-        sent = (placing or {}).get(victim.name, {})
         if victim.queue == GUARANTEED:
             violations.append(Violation(UNSHIELDED, f"{victim.name} on {victim.node}"))
-        elif not any(_has_cause(victim, state, by_name, victims_of, sent) for state in lifetime):
+        elif not any(_has_cause(victim, state, by_name, victims_of) for state in lifetime):
             violations.append(Violation(NEEDLESS, f"{victim.name} on {victim.node}"))
     return violations + stranded(nodes, states[-1], allows), counts
 
@@ -201,7 +197,7 @@ def _attribute(evictions, states):
     return victims_of
 
 
-def _has_cause(victim, state, nodes, victims_of, sent):
+def _has_cause(victim, state, nodes, victims_of):
     """A pod that may evict it was nominated to its node, has no other room, and needs its."""
     node, waiting = nodes[victim.node], [each for each in state.values() if not each.node]
     for pod in waiting:
@@ -209,14 +205,9 @@ def _has_cause(victim, state, nodes, victims_of, sent):
         if victims is None or not _may_evict(pod, victim):
             continue
         # The scheduler may have set room aside for these, with binds that are yet to land.
-        rivals, around = [], {name: _around(pod, each, state) for name, each in nodes.items()}
-        for other in (each for each in waiting if each is not pod):
-            if _may_go_before(other, pod) or (other.name in sent and not sent[other.name]):
-                rivals.append(other)
-            elif other.name in sent:
-                around[sent[other.name]].append(other)
-        rooms = [(nodes[name], there) for name, there in around.items()]
-        staying = [each for each in around[node.name] if each.name not in victims]
+        rivals = [each for each in waiting if each is not pod and _may_go_before(each, pod)]
+        rooms = [(each, _around(pod, each, state)) for each in nodes.values()]
+        staying = [each for each in _around(pod, node, state) if each.name not in victims]
         if (
             _could_preempt_on(pod, node, state)
             and not _fits(pod, node, {*staying, *rivals, state[victim.name]})

@@ -17,13 +17,12 @@ SCHEDULERS = (BERTH, UPSTREAM, *MUTANTS)
 LEASE_SECONDS = 3
 
 _ELECTION = {"leaseDuration": f"{LEASE_SECONDS}s", "renewDeadline": "2s", "retryPeriod": "400ms"}
-_CONNECTION = {"qps": 1000, "burst": 1000, "contentType": "application/json"}  # `sent` reads it
 _RESERVATIONS = {"name": "Reservations", "args": {"after": "500ms", "patience": "3s"}}
 _RESTART_SECONDS = 0.7
 
 
 def _installed(scheduler, preset, proxy):
-    config = configuration(leaderElection=_ELECTION, clientConnection=_CONNECTION)
+    config = configuration(leaderElection=_ELECTION, clientConnection={"qps": 1000, "burst": 1000})
     if scheduler == BERTH:
         config["profiles"][0]["pluginConfig"] = [_RESERVATIONS]
     entry = ["e2e.chaos.mutant", scheduler] if scheduler in MUTANTS else ["scheduler"]

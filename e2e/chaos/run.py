@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from e2e.chaos import checker, faults, gangs, load, sent
+from e2e.chaos import checker, faults, gangs, load
 from e2e.chaos.grants import Grants
 from e2e.chaos.history import API_SERVER_FLAGS, History
 from e2e.chaos.replicas import BERTH, Replicas
@@ -55,11 +55,7 @@ def play(scheduler, seed, plan=None, directory=None, *, with_claims=True):
             _await_rest(history)
         (plane.directory / "history.json").write_text(json.dumps(history.changes))
         grants = Grants(history.changes)
-        placing = sent.placing_before_evictions(
-            request for replica in replicas.all for request in replica.proxy.requests()
-        )
-        (plane.directory / "placing.json").write_text(json.dumps(placing))
-        violations, counts = checker.check(load.NODES, history.of_pods(), grants.allows, placing)
+        violations, counts = checker.check(load.NODES, history.of_pods(), grants.allows)
         violations += map(checker.Violation._make, dict.fromkeys(grants.faults + grants.hoarded()))
         of_gangs, counts["releases"] = gangs.check(load.NODES, history.changes, grants.allows)
         violations += of_gangs

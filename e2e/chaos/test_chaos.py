@@ -1,10 +1,7 @@
-import json
-
 import pytest
 
-from e2e.chaos import checker, faults, grants, sent
+from e2e.chaos import checker, faults, grants
 from e2e.chaos.run import play
-from e2e.support.proxy import Recorded
 from tests.builders import anti_affinity, pod
 from tests.claim_builders import allocated, claiming, mounting, resource_claim, volume, volume_claim
 from tests.gang_builders import annotated
@@ -85,45 +82,6 @@ MATE, MATE_EVICTED = stored("mate", nodeName="a"), stored("mate", nodeName="a", 
 )
 def test_the_checker_judges_a_history(changes, kinds):
     assert [each.kind for each in checker.check(NODES, changes)[0]] == kinds
-
-
-@pytest.mark.parametrize(
-    ("placing", "kinds"),
-    [
-        ({}, [checker.NEEDLESS]),
-        ({"low": "b"}, []),
-        ({"low": None}, []),
-        ({"low": "t"}, [checker.NEEDLESS]),
-        ({"new": "b"}, [checker.NEEDLESS]),
-    ],
-)
-def test_room_is_taken_once_a_lower_pod_has_been_sent_to_it(placing, kinds):
-    nodes = [*NODES, checker.Node("b", 2000, "x", tainted=False)]
-    urgent = stored("new", "2", priority=1, nominated="a")
-    changes = [OLD, stored("low"), urgent, EVICTED, ("new", None), ("low", None)]
-    violations, _ = checker.check(nodes, changes, placing={"old": placing})
-    assert [each.kind for each in violations] == kinds
-
-
-def test_only_writes_before_an_eviction_count_for_it():
-    writes = [
-        ("POST", "/pods/p1/binding", {"target": {"name": "n1"}}),
-        ("PATCH", "/persistentvolumes/n2-0", {"spec": {"claimRef": {"name": "p2"}}}),
-        ("PATCH", "/resourceclaims/p3", {"metadata": {"finalizers": ["kept"]}}),
-        ("GET", "/resourceclaims/p4", None),
-        ("DELETE", "/pods/p8", None),
-        ("PUT", "/resourceclaims/p3/status", with_device("p3", "n3-0")[2]),
-        ("DELETE", "/pods/p8", None),
-        ("DELETE", "/pods/p9", None),
-    ]
-    requests = [
-        Recorded(method, path, json.dumps(body).encode(), [], arrived=moment)
-        for moment, (method, path, body) in enumerate(writes)
-    ]
-    assert sent.placing_before_evictions(requests[::-1]) == {
-        "p8": {"p1": "n1", "p2": "n2", "p3": None},
-        "p9": {"p1": "n1", "p2": "n2", "p3": "n3"},
-    }
 
 
 def on_a(name, queue, **fields):

@@ -16,7 +16,6 @@ import json
 import re
 import ssl
 import threading
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -38,7 +37,6 @@ class Recorded:
     body: bytes
     headers: list = field(repr=False)
     status: int | None = None
-    arrived: float = field(default_factory=time.monotonic)
 
     def json(self):
         return json.loads(self.body)
