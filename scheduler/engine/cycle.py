@@ -20,7 +20,7 @@ from scheduler.engine.binding import Binding
 from scheduler.engine.consulting.consultations import Consultations
 from scheduler.engine.deferrals import Deferrals
 from scheduler.engine.delays import Delays
-from scheduler.engine.displacing import displacing
+from scheduler.engine.displacing import displaceable, displacing
 from scheduler.engine.editing import Editing, Outcome
 from scheduler.engine.events import Answer, Done
 from scheduler.engine.evictions import Evictions
@@ -41,6 +41,7 @@ from scheduler.framework.pacing import Paused
 from scheduler.framework.plugin import Hold
 from scheduler.framework.post_filter import Plan
 from scheduler.framework.profile import Settings
+from scheduler.framework.queues.rights import Rights
 from scheduler.framework.steering import PATIENCE_SECONDS
 from scheduler.model.pod import Pod
 
@@ -160,7 +161,7 @@ class Cycle:
                 pending.chosen_node = self._view.cluster.nodes.names[outcome.row]
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
             elif isinstance(outcome, NoRoom) and outcome.plan and not outcome.is_by_choice:
-                is_deferred = self._defer(pending)
+                is_deferred = self._defer(pending, outcome.plan, outcome.attempt.rights)
                 plan = None if is_deferred else self._gentlest(pending, outcome.plan)
                 outcome = replace(outcome, plan=plan)
         except Exception as error:
@@ -183,16 +184,17 @@ class Cycle:
         self._queue.parking.moved_on(pending)
         self.concluded(pending, decision)
 
-    def _defer(self, pending: Pending) -> bool:
+    def _defer(self, pending: Pending, plan: Plan, rights: Rights | None) -> bool:
         """Whether room may yet come free, which would make the evictions needless."""
         now = self._timers.now
-        return self.deferrals.defer(pending, now) or self.consultations.lanes.defer(pending, now)
+        yielding = partial(displaceable, pending, plan, self.preparing.pods(), now)
+        if self.deferrals.defer(pending, rights, yielding, now):
+            return True
+        return self.consultations.lanes.defer(pending, now)
 
     def _gentlest(self, pending: Pending, plan: Plan) -> Plan:
         if any(each.preempt_verb for each in self.consultations.needs_of(pending.pod)):
             return plan  # the one that they were asked about
-        if self._view.cluster.shares.is_active:  # priority alone does not say who may be displaced
-            return plan
         return displacing(pending, plan, self.preparing.pods(), self._timers.now)
 
     def _assume(

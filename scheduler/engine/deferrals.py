@@ -4,11 +4,15 @@ Evicting now could prove needless, so they wait until those binds are settled.
 """
 
 import math
+from collections.abc import Callable
 
 from scheduler.engine.binding import Binding
 from scheduler.engine.pending import Pending
 from scheduler.engine.queue import Queue
+from scheduler.framework.queues.rights import Rights, Title
+from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
+from scheduler.state.queues.lodging import address_of
 from scheduler.state.trial import Trial
 
 PATIENCE_SECONDS = 30.0  # or one pod whose writes all fail could hold a preemptor up for good
@@ -20,16 +24,28 @@ class Deferrals:
         self._deadlines: dict[Pending, float] = {}
         self._awaited: dict[Pending, set[Pending]] = {}
 
-    def defer(self, preemptor: Pending, now: float) -> bool:
+    def defer(
+        self,
+        preemptor: Pending,
+        rights: Rights | None,
+        displaceable: Callable[[], list[Pod]],
+        now: float,
+    ) -> bool:
         """False if the evictions are needed however those binds end."""
         pod = preemptor.pod
-        lower = [each for each in self._binding.unconfirmed() if each.pod.priority < pod.priority]
+        lower = [each for each in self._binding.unconfirmed() if _outranks(pod, rights, each.pod)]
         if not lower or now >= self._deadlines.get(preemptor, math.inf):
             return False
-        with Trial(self._cluster) as trial:
-            for each in lower:
-                trial.remove(each.pod.key)
-            if not preemptor.decider.fits_somewhere(pod, now):
+
+        def fits_without(others: list[Pod]) -> bool:
+            with Trial(self._cluster) as trial:
+                for each in others:
+                    trial.remove(each.key)
+                return preemptor.decider.fits_somewhere(pod, now)
+
+        if not fits_without(sent := [each.pod for each in lower]):
+            unsent = displaceable()
+            if not unsent or not fits_without(sent + unsent) or fits_without(unsent):
                 return False
         self._awaited[preemptor] = set(lower)
         deadline = self._deadlines.setdefault(preemptor, now + PATIENCE_SECONDS)
@@ -52,3 +68,9 @@ class Deferrals:
             if not awaited:
                 del self._awaited[preemptor]
                 self._queue.activate(preemptor)
+
+
+def _outranks(preemptor: Pod, rights: Rights | None, other: Pod) -> bool:
+    """One that reclaims outranks a borrower of any priority."""
+    is_lower = other.priority < preemptor.priority
+    return is_lower or bool(rights and rights.title(address_of(other)) is Title.BORROWING)

@@ -82,7 +82,9 @@ class Survey:
             return None
         lacking = {name: int(each[row]) for name, each in self._lacking.items() if each[row] > 0}
         search = NodeSearch(self._attempt, self._assessor, row, lacking, self._caps)
-        return search.run(self._relief or (), doomed, is_summed=bool(self._is_summed[row]))
+        placed = self._cluster.pods.by_key
+        elsewhere = [*(self._relief or ()), *(placed[key] for key in sorted(doomed))]
+        return search.run(elsewhere, doomed, is_summed=bool(self._is_summed[row]))
 
     @cached_property
     def _assessor(self) -> Assessor:
