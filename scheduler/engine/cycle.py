@@ -161,9 +161,9 @@ class Cycle:
                 pending.chosen_node = self._view.cluster.nodes.names[outcome.row]
                 reserved = pending.decider.reserve(pending.pod, outcome.row)
             elif isinstance(outcome, NoRoom) and outcome.plan and not outcome.is_by_choice:
-                is_deferred = self._defer(pending, outcome.plan, outcome.attempt.rights)
-                plan = None if is_deferred else self._gentlest(pending, outcome.plan)
-                outcome = replace(outcome, plan=plan)
+                plan = self._gentlest(pending, outcome.plan)
+                is_deferred = self._defer(pending, plan, outcome.attempt.rights)
+                outcome = replace(outcome, plan=None if is_deferred else plan)
         except Exception as error:
             outcome = error
         decision = None if isinstance(outcome, Exception) else outcome
@@ -187,7 +187,10 @@ class Cycle:
     def _defer(self, pending: Pending, plan: Plan, rights: Rights | None) -> bool:
         """Whether room may yet come free, which would make the evictions needless."""
         now = self._timers.now
-        yielding = partial(displaceable, pending, plan, self.preparing.pods(), now)
+        evicts = any(self.pending.get(pod.key) not in self.preparing for pod in plan.victims)
+        yielding = partial(
+            displaceable, pending, plan, self.preparing.pods() if evicts else (), now
+        )
         if self.deferrals.defer(pending, rights, yielding, now):
             return True
         return self.consultations.lanes.defer(pending, now)

@@ -45,7 +45,7 @@ class Deferrals:
 
         if not fits_without(sent := [each.pod for each in lower]):
             unsent = displaceable()
-            if not unsent or not fits_without(sent + unsent) or fits_without(unsent):
+            if not unsent or not fits_without(sent + unsent):
                 return False
         self._awaited[preemptor] = set(lower)
         deadline = self._deadlines.setdefault(preemptor, now + PATIENCE_SECONDS)

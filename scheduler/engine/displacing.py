@@ -1,17 +1,19 @@
 """A pod whose bind is not yet sent can give up its room, which harms less than an eviction."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import replace
 from itertools import islice
 
 from scheduler.engine.pending import Pending
 from scheduler.framework.attempt import Attempt
 from scheduler.framework.decider import Decider, Fits, NoRoom
-from scheduler.framework.gangs.breaking import gang_of
+from scheduler.framework.gangs.breaking import gang_of, half_evicted
 from scheduler.framework.post_filter import Plan, importance
+from scheduler.framework.queues.rights import ANY_PRIORITY
 from scheduler.framework.queues.toll import Assessor
 from scheduler.model.pod import Pod
 from scheduler.state.cluster import Cluster
+from scheduler.state.queues.lodging import address_of
 from scheduler.state.trial import Trial
 
 MAX_CONSIDERED = 512
@@ -21,6 +23,8 @@ _NODES_TRIED = 4  # a queue may spare each of a node's pods, but not all of them
 def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: float) -> Plan:
     """A plan that takes such pods first, if they are no more important than this one's victims."""
     decider, cluster = preemptor.decider, preemptor.decider.cluster
+    if plan.broken and half_evicted(plan.victims, ANY_PRIORITY, cluster):
+        return plan  # or the rest of that gang would run on for nothing
     waiting = displaceable(preemptor, plan, unbound, now)
     keys = {pod.key for pod in waiting}
     for _ in range(_NODES_TRIED):
@@ -31,7 +35,7 @@ def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: floa
                 if attempt.rights is None:
                     return gentler
                 allowed = _within_rights(gentler, keys, attempt, decider)
-                if allowed and _harm(allowed, keys) <= _harm(plan, keys):
+                if allowed and _harm(allowed, keys) < _harm(plan, keys):
                     return allowed
         row = cluster.nodes.row_of[rest.node]
         elsewhere = [pod for pod in waiting if cluster.pods.row_of[pod.key] != row]
@@ -42,6 +46,7 @@ def displacing(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: floa
 def displaceable(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: float) -> list[Pod]:
     """Those that could each stand in for the plan's victims."""
     decider, cluster = preemptor.decider, preemptor.decider.cluster
+    unbound = (pod for pod in unbound if pod.priority <= plan.victims[0].priority)
     if decider.heeds_gangs:
         unbound = (pod for pod in unbound if _goes_alone(pod, preemptor.pod, cluster))
     if decider.heeds_queues and cluster.shares.is_active:
@@ -51,15 +56,19 @@ def displaceable(preemptor: Pending, plan: Plan, unbound: Iterable[Pod], now: fl
             if isinstance(attempt, Attempt) and attempt.rights:
                 assessor = Assessor(attempt, attempt.rights)
                 return list(islice(_no_dearer(unbound, plan, assessor), MAX_CONSIDERED))
-    no_higher = (pod for pod in unbound if pod.priority <= plan.victims[0].priority)
-    return list(islice(no_higher, MAX_CONSIDERED))
+    return list(islice(unbound, MAX_CONSIDERED))
 
 
 def _no_dearer(unbound: Iterable[Pod], plan: Plan, assessor: Assessor) -> Iterator[Pod]:
     """Among queues, priority alone does not say who may go, nor what that costs."""
     dearest, asked = plan.cost().top_priority, [name for name, _ in assessor.rights.asked]
+    verdicts: dict[Hashable, bool] = {}  # for a whole gang, or for pods that are alike
     for pod in unbound:
-        if (toll := assessor.toll([pod], asked)) and toll.rank[1] <= dearest:
+        sort = gang_of(pod) or (address_of(pod), pod.requests, pod.priority, *pod.labels.items())
+        if sort not in verdicts:
+            toll = assessor.toll([pod], asked)
+            verdicts[sort] = toll is not None and toll.rank[1] <= dearest
+        if verdicts[sort]:
             yield pod
 
 
@@ -111,7 +120,10 @@ def _within_rights(
 
 def _harm(plan: Plan, waiting: Set[str]) -> tuple[float, ...]:
     others = tuple(pod for pod in plan.victims if pod.key not in waiting)
-    return replace(plan, victims=others).cost() if others else ()
+    if not others:
+        return ()
+    cost = replace(plan, victims=others).cost()
+    return cost.budgets_broken, cost.top_priority, cost.priority_sum, cost.evictions
 
 
 def _goes_alone(pod: Pod, preemptor: Pod, cluster: Cluster) -> bool:

@@ -62,7 +62,7 @@ class Preparing:
         self._watchers: Subscriptions[Pending] = Subscriptions()
         self._due: OrderedDict[Pending, None] = OrderedDict()
 
-    def __contains__(self, pending: Pending) -> bool:
+    def __contains__(self, pending: Pending | None) -> bool:
         return pending in self._steps
 
     def pods(self) -> Iterator[Pod]:

@@ -7,16 +7,13 @@ import msgspec
 
 from scheduler.engine.witness import Witness
 from scheduler.framework.change import Change, Changed
+from scheduler.framework.queues.rights import ABOVE_TENANTS
 from scheduler.model.kind import Kind
 from scheduler.model.kinds import DISRUPTION_BUDGET
 from scheduler.model.node import Node
-from scheduler.model.pod import SYSTEM_CRITICAL, Pod
+from scheduler.model.pod import Pod
 from scheduler.model.queue import QUEUE_LABEL
 from scheduler.state.cluster import Cluster
-
-# A hold in a queue counts against every priority of other queues. Else a victim's replacement could
-# take the room back, and be evicted again.
-_ABOVE_TENANTS = SYSTEM_CRITICAL - 1
 
 
 class View:
@@ -116,9 +113,9 @@ class View:
         holds.own_priorities.pop(pod.key, None)
         if node:
             row = self.cluster.row_for(node)
-            if pod.priority < _ABOVE_TENANTS and self.cluster.shares.queue_of(pod):
+            if pod.priority < ABOVE_TENANTS and self.cluster.shares.queue_of(pod):
                 holds.own_priorities[pod.key] = pod.priority
-                pod = msgspec.structs.replace(pod, priority=_ABOVE_TENANTS)
+                pod = msgspec.structs.replace(pod, priority=ABOVE_TENANTS)
             holds.add(pod, row)
             if old is not None and old[1] == row and old[0].same_inputs(pod):
                 return

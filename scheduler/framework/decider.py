@@ -24,7 +24,7 @@ from scheduler.framework.plugin import CANNOT_SCHEDULE, Hold, Plugin, PodError
 from scheduler.framework.post_filter import Plan, Release
 from scheduler.framework.profile import Profile
 from scheduler.framework.queues.contracts import heeds_queues
-from scheduler.framework.queues.rights import outranked_nominees
+from scheduler.framework.queues.rights import outranked_nominees, priority_against_holds
 from scheduler.framework.reservation import Edit, Reservation, Reserving
 from scheduler.framework.runner import Runner
 from scheduler.framework.steering import Pricing, Shortlisting, Sparing
@@ -247,7 +247,7 @@ class Decider:
         if vetoes:
             filters.append((self._vetoing, vetoes))
         scores = [((each, keys[each]), weight) for each, weight in self._scores if each in keys]
-        filtering = Filtering(cluster, filters, pod.priority)
+        filtering = Filtering(cluster, filters, priority_against_holds(pod, cluster))
         evicts_below = pod.priority
         for each in self._sparing:
             evicts_below = each.evicts_below(evicts_below)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scheduler.framework.decider import Decider
 from scheduler.framework.gangs.shapes import Freed, shapes_of
 from scheduler.framework.gangs.terms import Terms
-from scheduler.framework.queues.rights import yields_to_claim
+from scheduler.framework.queues.rights import priority_against_holds, yields_to_claim
 from scheduler.model.node import Node
 from scheduler.model.pod import Pod
 from scheduler.model.requests import Amounts
@@ -77,7 +77,7 @@ def _free(terms: Terms, member: Pod, resource: str, cluster: Cluster) -> Floats:
         and not (has_started and each.purpose is Purpose.RESERVATION)
         and not yields_to_claim(each, member, cluster)
     )
-    rows = Rows(cluster, held_against=member.priority)
+    rows = Rows(cluster, held_against=priority_against_holds(member, cluster))
     free = rows.allocatable(resource) - rows.requested(resource) - kept(others, resource, cluster)
     in_service = cluster.nodes.present & (rows.codes(_cordon) == 0)
     return np.where(in_service, free.astype(np.float64), -np.inf)

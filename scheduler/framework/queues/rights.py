@@ -19,6 +19,9 @@ from scheduler.state.queues.tenancy import Tenancy
 from scheduler.state.queues.tree import Share
 
 ANY_PRIORITY = 2**31
+# A hold in a queue counts against every priority of other queues. Else a victim's replacement could
+# take the room back, and be evicted again.
+ABOVE_TENANTS = SYSTEM_CRITICAL - 1
 
 
 class Title(IntEnum):
@@ -48,6 +51,12 @@ def unpromised_devices(share: Share, asks: Collection[str]) -> list[str]:
     """A guarantee of GPUs brings the CPU to use them, but one of CPU brings no GPU."""
     devices = list(filter(is_extended, asks))
     return [] if any(name in share.guaranteed for name in devices) else devices
+
+
+def priority_against_holds(pod: Pod, cluster: Cluster) -> int:
+    """Even a system-critical borrower must leave the room that was reclaimed from it."""
+    is_capped = pod.priority > ABOVE_TENANTS and cluster.shares.queue_of(pod)
+    return ABOVE_TENANTS if is_capped else pod.priority
 
 
 def outranked_nominees(pod: Pod, cluster: Cluster) -> list[str]:

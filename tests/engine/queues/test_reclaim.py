@@ -1,5 +1,8 @@
+import pytest
+
+from scheduler.model.pod import SYSTEM_CRITICAL
 from tests.builders import anti_affinity, node, pod
-from tests.gang_builders import gang, slots
+from tests.gang_builders import gang, member, slots
 from tests.queue_builders import GPU, into, queue, queued
 from tests.support.gangs import bound
 from tests.support.objects import budget
@@ -222,3 +225,19 @@ def test_an_overdue_gang_that_may_not_be_released_does_not_keep_waking_itself():
     rig.add(pod("plain", nodeName="n"), *members[3:])
     rig.wait(3600)
     assert (list(bound(rig, "g")), evicted(rig)) == (["g-2"], [])
+
+
+@pytest.mark.parametrize("priority", [0, SYSTEM_CRITICAL, SYSTEM_CRITICAL + 1000])
+@pytest.mark.parametrize("is_gang", [False, True])
+def test_a_victims_replacement_leaves_the_reclaimed_room_whatever_its_priority(priority, is_gang):
+    borrowers = on("n", "b", 1, 1, priority=priority)
+    rig = Rig(node("n", "2"), guaranteed("a", 2), queue("b"), *borrowers)
+    rig.add(*queued("a", 1, "2"))
+    rig.delete(borrowers[0])
+    again = (
+        member("again", "g", 1, priority=priority) if is_gang else pod("again", priority=priority)
+    )
+    rig.add(into("b", again))
+    rig.finish_terminating()
+    assert (rig.node_of("a-0"), rig.node_of("again")) == ("n", None)
+    assert evicted(rig) == ["nb-0", "nb-1"]

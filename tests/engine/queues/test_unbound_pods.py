@@ -2,11 +2,14 @@
 
 import pytest
 
-from scheduler.engine.actions import Bind
+from scheduler.engine.actions import Bind, Evict
 from scheduler.engine.events import Refused
+from scheduler.model.pod import SYSTEM_CRITICAL
 from tests.builders import node, pod
 from tests.claim_builders import mounting, storage_class, volume_claim
+from tests.gang_builders import member
 from tests.queue_builders import into, queue
+from tests.support.gangs import bound
 from tests.support.queues import evicted
 from tests.support.rig import Rig
 
@@ -114,3 +117,59 @@ def test_it_waits_if_it_needs_the_room_of_a_bind_and_of_a_waiting_pod(queues):
     rig.answer(bind, Refused(bind, 403, "denied"))
     rig.settle()
     assert (evicted(rig), rig.node_of("urgent")) == ([], "b")
+
+
+def test_waiting_pods_that_may_not_all_go_do_not_cut_that_wait_short():
+    queues = OWNER, queue("guest"), queue("some", guaranteed={"cpu": 1})
+    rig = rig_with(*queues, made("old", "guest", nodeName="a"), nodes="abc")
+    rig.stalls = lambda write: isinstance(write, Bind) and write.pod.name == "late"
+    rig.add(made("late", "guest", "1", on="c", priority=5), *waiting("db", "guest", "1", on="c"))
+    rig.add(*waiting("one", "some", "1", on="b"), *waiting("two", "some", "1", on="b"))
+    rig.add(made("urgent", "owner"))
+    assert evicted(rig) == []
+
+
+def test_a_reclaim_displaces_no_borrower_that_would_preempt_in_turn():
+    web = (made(f"web-{n}", "guest", "1", nodeName="b") for n in "12")
+    rig = rig_with(OWNER, queue("guest"), made("old", "guest", nodeName="a"), nodes="a")
+    rig.add(node("b", "4"), *web, *waiting("db", "guest", priority=100))
+    rig.add(made("urgent", "owner"))
+    rig.finish_terminating()
+    rig.wait(60)
+    assert (evicted(rig), rig.node_of("urgent")) == (["old"], "a")
+
+
+def test_nobody_is_displaced_if_that_spares_no_running_pod():
+    sizes = {"a-small": "1", "big": "3"}
+    running = (made(name, "some", cpu, nodeName="a", priority=5) for name, cpu in sizes.items())
+    rig = rig_with(queue("some", guaranteed={"cpu": 1}), node("a", "6"), *running, nodes="")
+    rig.add(*waiting("db", None, "1", priority=1))
+    rig.add(made("urgent", None, "3", priority=9))
+    assert evicted(rig) == ["big"]
+    assert "default/db" in rig.engine.cluster.pods.by_key
+
+
+@pytest.mark.parametrize("queues", [[], [OWNER]])
+def test_a_gang_that_is_half_evicted_is_finished_all_the_same(queues):
+    members = (member(f"g{n}", "g", 3, "1", nodeName=on) for n, on in enumerate("aab"))
+    high = made("high", None, "1", nodeName="c", priority=50)
+    rig = rig_with(*queues, node("b", "1"), *members, high, nodes="ac")
+    rig.add(*waiting("db", None, "1"))
+    rig.stalls = lambda write: isinstance(write, Evict) and write.pod.name != "g0"
+    rig.add(made("urgent", None, priority=9))
+    [last] = (write for write in rig.unanswered if write.pod.name == "g2")
+    rig.answer(last, Refused(last, 500, "try again"))
+    rig.stalls = lambda write: False
+    rig.settle()
+    rig.delete(high)
+    for _ in range(4):
+        rig.wait(30)
+        rig.finish_terminating()
+    assert not {"g0", "g1", "g2"} & set(bound(rig))
+
+
+def test_a_waiting_borrower_that_is_system_critical_leaves_the_reclaimed_room():
+    rig = rig_with(OWNER, queue("guest"), nodes="a")
+    rig.add(*waiting("db", "guest", priority=SYSTEM_CRITICAL))
+    rig.add(made("urgent", "owner"))
+    assert (evicted(rig), rig.node_of("urgent")) == ([], "a")

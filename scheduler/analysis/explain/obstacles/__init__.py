@@ -77,7 +77,8 @@ def _obstacles_of(refusing: Refusing, refusals: list[Refusal]) -> Iterator[Obsta
 
 def _as_refused(refusing: Refusing, refusal: Refusal, rows: Mask) -> Obstacle:
     """Also what a filter refuses only because of the pods that are nominated to a node."""
-    reason, cluster, priority = refusal.reason, refusing.cluster, refusing.case.pod.priority
+    reason, cluster = refusal.reason, refusing.cluster
+    priority = refusing.attempt.filtering.priority
 
     def detail(among: Ints) -> Detail:
         holders = [pod for row in among.tolist() for pod in cluster.holds.against(priority, row)]

@@ -68,7 +68,7 @@ class _Lack:
         if self.resource == PODS:
             return Detail(f"{name} takes at most {self.allocatable[row]:,} pods, and has as many")
         text = f"{self._asks()}; the most free is {rounded(self.resource, free)}, on {name}"
-        held = self.refusing.cluster.holds.against(self.refusing.attempt.pod.priority, row)
+        held = self.refusing.cluster.holds.against(self.refusing.attempt.filtering.priority, row)
         if held := [pod for pod in held if pod.request(self.resource)]:
             text += f", where room is held for {wording.some(pod.key for pod in held)}"
         return Detail(text, [pod.key for pod in reversed(self._users(row))])
