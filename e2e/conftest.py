@@ -1,6 +1,7 @@
 """One real control plane for the whole run, handed to each test empty."""
 
 import asyncio
+import gc
 import os
 from contextlib import closing, contextmanager
 
@@ -31,8 +32,14 @@ EMPTIED = """
 """.split()  # noqa: SIM905
 
 
+def pytest_configure():
+    """The suite is short of CPU, not of memory, so Go and Python collect garbage less often."""
+    os.environ.setdefault("GOGC", "400")
+    gc.set_threshold(50_000)
+
+
 def pytest_xdist_auto_num_workers():
-    """Tests spend much of their time waiting. But a cluster from outside can take only one."""
+    """One more than the cores, as tests also wait. But a cluster from outside takes one."""
     return 0 if os.environ.get("BERTH_E2E_KUBECONFIG") else min(4, (os.cpu_count() or 1) + 1)
 
 
