@@ -36,17 +36,20 @@ def git_url(directory):
     return f"git+{directory.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """Shared, so that the dependencies are installed once."""
+    made = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", made)
+    return made
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_berth_schedules_pods(cluster, tmp_path, monkeypatch, source):
-    environment = tmp_path / "environment"
-    run(sys.executable, "-m", "venv", environment)
-    run(
-        environment / "bin" / "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        source(tmp_path / "source"),
-    )
+def test_an_installed_berth_schedules_pods(cluster, environment, tmp_path, monkeypatch, source):
+    pip = environment / "bin" / "pip"
+    run(pip, "uninstall", "--quiet", "--yes", "berth-scheduler", cwd=tmp_path)
+    assert not (environment / "bin" / "berth").exists()
+    run(pip, "install", "--quiet", "--no-compile", source(tmp_path / "source"))
     monkeypatch.chdir(tmp_path)
     cluster.create(node("a"))
     cluster.create(pod("web"))
