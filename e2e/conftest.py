@@ -39,8 +39,8 @@ def pytest_configure():
 
 
 def pytest_xdist_auto_num_workers():
-    """More than the cores, as tests also wait. But a cluster from outside takes one."""
-    return 0 if os.environ.get("BERTH_E2E_KUBECONFIG") else min(4, 2 * (os.cpu_count() or 1))
+    """One more than the cores, as tests also wait. But a cluster from outside takes one."""
+    return 0 if os.environ.get("BERTH_E2E_KUBECONFIG") else min(4, (os.cpu_count() or 1) + 1)
 
 
 def pytest_collection_modifyitems(config, items):
