@@ -89,8 +89,7 @@ def _taking(waiting: list[Pod], rest: Plan, attempt: Attempt) -> Plan | None:
     full = {each.share for each in attempt.excesses()}
 
     def is_near(pod: Pod) -> bool:
-        share = cluster.shares.lodging(pod).share if full else None
-        return cluster.pods.row_of[pod.key] == row or bool(share and full & set(share.chain))
+        return cluster.pods.row_of[pod.key] == row or cluster.shares.is_charged_to_any(pod, full)
 
     near, victims = sorted(filter(is_near, waiting), key=importance), list(rest.victims)
     rows = [cluster.pods.row_of[pod.key] for pod in near]
@@ -113,8 +112,8 @@ def _within_rights(
     """Found again, since the queues used less while the waiting pods were left out."""
     row = attempt.cluster.nodes.row_of[gentler.node]
     doomed = {pod.key for pod in gentler.victims} & waiting
-    evicting = next(each for each in decider.profile.post_filters if each.evicts)
-    found = evicting.make_room_on(attempt, row, doomed) if doomed else None
+    evicting = decider.profile.evicting
+    found = evicting.make_room_on(attempt, row, doomed) if evicting and doomed else None
     return found if found and found.broken >= gentler.broken else None
 
 

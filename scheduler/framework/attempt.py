@@ -94,10 +94,8 @@ class Attempt:
         ):
             return True
         full = {each.share for each in self.excesses()}
-        charged = (
-            cluster.shares.lodging(pod).share for pod in (leaving_victims(cluster) if full else ())
-        )
-        return any(share is not None and not full.isdisjoint(share.chain) for share in charged)
+        leaving = leaving_victims(cluster) if full else ()
+        return any(cluster.shares.is_charged_to_any(pod, full) for pod in leaving)
 
     def row_being_cleared(self) -> int | None:
         """Its nominated row, if evictions can help there and victims have yet to leave."""

@@ -172,7 +172,7 @@ class Decider:
 
     def rather_evict(self, attempt: Attempt, feasible: Ints) -> NoRoom | None:
         """For an attempt with candidates, in a profile that puts a price on evictions."""
-        evicting = next((each for each in self.profile.post_filters if each.evicts), None)
+        evicting = self.profile.evicting
         if not (self._pricing and evicting and attempt.pod.may_preempt):
             return None
         if attempt.fits_where_nominated():

@@ -33,8 +33,13 @@ class Profile:
         return [(each, weight) for each, weight in self.steering if isinstance(each, kind)]
 
     @property
+    def evicting(self) -> PostFilter | None:
+        """The first post-filter that can give a plan."""
+        return next((each for each in self.post_filters if each.evicts), None)
+
+    @property
     def preempts(self) -> bool:
-        return any(each.evicts for each in self.post_filters)
+        return self.evicting is not None
 
     def plugins(self) -> Iterator[Plugin[Any] | PostFilter]:
         yield from (*self.gates, *self.filters, *(each for each, _ in self.scores))

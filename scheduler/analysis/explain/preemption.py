@@ -45,7 +45,7 @@ def awaited(attempt: Attempt) -> list[Pod]:
     cluster, full = attempt.cluster, {each.share for each in attempt.excesses()}
     pods = {pod.key: pod for pod in cluster.pods.on(attempt.nominated_row or 0) if pod.terminating}
     for pod in leaving_victims(cluster) if full else ():
-        if (share := cluster.shares.lodging(pod).share) and not full.isdisjoint(share.chain):
+        if cluster.shares.is_charged_to_any(pod, full):
             pods[pod.key] = pod
     return list(pods.values())
 

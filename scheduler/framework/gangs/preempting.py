@@ -129,8 +129,8 @@ def _next_plan(party: Party, pod: Pod, limit: int, in_hand: list[Plan], wanted: 
         while in_hand:
             if _still_works(attempt, plan := in_hand.pop()):
                 return plan
-        evicting = next(each for each in party.decider.profile.post_filters if each.evicts)
-        plans = evicting.plans(attempt, wanted, frozenset())
+        evicting = party.decider.profile.evicting
+        plans = evicting.plans(attempt, wanted, frozenset()) if evicting else []
         party.effort.steps += attempt.effort
         if not plans:
             return None

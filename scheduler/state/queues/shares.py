@@ -1,6 +1,6 @@
 """What each queue uses. Nothing is counted until someone asks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -98,6 +98,10 @@ class Shares:
 
     def queue_of(self, pod: Pod) -> Share | None:
         return self.lodging(pod).queue if self._queues.by_key else None
+
+    def is_charged_to_any(self, pod: Pod, shares: Set[Share]) -> bool:
+        share = self.lodging(pod).share if shares else None
+        return share is not None and not shares.isdisjoint(share.chain)
 
     def queue_name_of(self, pod: Pod) -> str:
         queue = self.queue_of(pod)
