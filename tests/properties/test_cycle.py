@@ -23,7 +23,7 @@ from tests.properties.seeds import seeds
 from tests.properties.storm import Storm, draws_claims
 
 
-@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_every_promise_holds(seed):
     Storm(seed).run()
 

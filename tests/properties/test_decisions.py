@@ -100,7 +100,7 @@ def contents(cluster):
     )
 
 
-@pytest.mark.parametrize("seed", seeds(15))
+@pytest.mark.parametrize("seed", seeds(25))
 def test_previews_equal_the_reference(seed):
     compare_with_reference(seed)
 
